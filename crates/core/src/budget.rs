@@ -1,0 +1,90 @@
+//! The limits that a caller sets on a run, and the progress that the run shows in return.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Instant;
+
+use crate::Statistics;
+
+/// Why a run had to end early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// The deadline passed.
+    Deadline,
+    /// The caller cancelled it.
+    Cancelled,
+    /// It would need more memory than it may have.
+    Memory,
+}
+
+/// What a run may spend.
+#[derive(Clone, Debug)]
+pub struct Budget {
+    /// When to give up, if ever.
+    pub deadline: Option<Instant>,
+    /// The most threads to use, at least 1.
+    pub threads: usize,
+    /// The most bytes that the search may hold.
+    pub memory: usize,
+    /// The seed of every random choice.
+    pub seed: u64,
+    /// The caller sets this to end the run.
+    pub cancel: Arc<AtomicBool>,
+    /// The run updates this as it goes.
+    pub progress: Arc<Progress>,
+}
+
+impl Default for Budget {
+    /// One thread and no limits.
+    fn default() -> Self {
+        Self {
+            deadline: None,
+            threads: 1,
+            memory: usize::MAX,
+            seed: 0,
+            cancel: Arc::default(),
+            progress: Arc::default(),
+        }
+    }
+}
+
+impl Budget {
+    /// An error once the run is cancelled or out of time.
+    pub fn check(&self) -> Result<(), Stop> {
+        if self.cancel.load(Relaxed) {
+            Err(Stop::Cancelled)
+        } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            Err(Stop::Deadline)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Counters that any thread may read while a search runs.
+#[derive(Debug, Default)]
+pub struct Progress {
+    subproblems: AtomicU64,
+    /// In units of `1 / WHOLE`.
+    proved: AtomicU64,
+}
+
+const WHOLE: f64 = (1u64 << 60) as f64;
+
+impl Progress {
+    /// Counts more subproblems as bounded, and a further share of the region as proved.
+    pub fn add(&self, subproblems: u64, proved_share: f64) {
+        self.subproblems.fetch_add(subproblems, Relaxed);
+        self.proved.fetch_add((proved_share * WHOLE) as u64, Relaxed);
+    }
+
+    /// The totals so far.
+    pub fn read(&self) -> Statistics {
+        Statistics {
+            subproblems: self.subproblems.load(Relaxed),
+            proved_share: (self.proved.load(Relaxed) as f64 / WHOLE).min(1.0),
+            bound: None,
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! The question that every command starts from.
+
+use std::sync::Arc;
+
+use crate::cases::{self, Case};
+use crate::eval::Enclosure;
+use crate::{Formula, Graph, NodeId};
+
+/// A graph and an unsafe condition: is there an input for which the condition holds?
+#[derive(Debug)]
+pub struct Problem {
+    graph: Arc<Graph>,
+    formula: Formula,
+    cases: Vec<Case>,
+    observed: Vec<NodeId>,
+}
+
+impl Problem {
+    /// Pairs a graph with a formula over its tensors. The formula includes the input region.
+    pub fn new(graph: Arc<Graph>, mut formula: Formula) -> Self {
+        formula.atoms.iter_mut().for_each(|atom| atom.normalise());
+        let types: Vec<_> = graph.input_types().collect();
+        let cases = cases::split(&formula, &types, |variable| graph.input_position(variable));
+        let ports = graph.inputs().iter().chain(graph.outputs()).map(|port| port.node);
+        let named = formula.atoms.iter().flat_map(|atom| &atom.terms).map(|term| term.0.node);
+        let mut observed: Vec<NodeId> = ports.chain(named).collect();
+        observed.dedup();
+        observed.sort_unstable();
+        observed.dedup();
+        Self { graph, formula, cases, observed }
+    }
+
+    /// The source graph.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// The unsafe condition as parsed.
+    pub fn formula(&self) -> &Formula {
+        &self.formula
+    }
+
+    /// The formula as a union of boxes, each with its own condition.
+    pub fn cases(&self) -> &[Case] {
+        &self.cases
+    }
+
+    /// The inputs, the outputs, and every other tensor that the formula names.
+    pub fn observed(&self) -> &[NodeId] {
+        &self.observed
+    }
+
+    /// Whether plain intervals on the source graph show that `case` has no solution.
+    /// They are loose, but they take unbounded inputs, and they keep exact zeros exact.
+    pub fn intervals_refute(&self, case: &Case) -> bool {
+        let ranges = self.graph.evaluate(&mut Enclosure, &case.region, &self.observed);
+        let mut may_hold = |id| self.formula.atom(id).decide(|v| *ranges.get(v)) != Some(false);
+        !case.disjuncts.iter().any(|disjunct| disjunct.holds(&mut may_hold))
+    }
+}

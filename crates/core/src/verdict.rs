@@ -1,0 +1,70 @@
+//! What an engine answers.
+
+use crate::{Stop, Witness};
+
+/// The answer to a [`crate::Problem`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// This input satisfies the unsafe condition.
+    Sat(Witness),
+    /// No real input satisfies it.
+    Unsat,
+    /// Neither was shown.
+    Undecided(Reason),
+}
+
+/// Why a problem is left open.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reason {
+    /// The budget ran out.
+    Stopped(Stop),
+    /// The inputs at these positions lack a bound.
+    Unbounded(Vec<usize>),
+    /// The condition holds at this input over the reals, but not in the model's floats.
+    RealOnly(Vec<f64>),
+    /// Near this input the condition is within rounding error of holding.
+    Tie(Vec<f64>),
+    /// The network's values are too large to bound in floating point.
+    Overflow,
+    /// The engine only looks for witnesses, and it found none.
+    NoWitnessFound,
+}
+
+/// Something that the user should know beside the verdict.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Warning {
+    /// The region is empty, so `unsat` says nothing about the network.
+    Vacuous,
+    /// The condition holds at this input in the model's floats, but not over the reals.
+    FloatOnly(Vec<f64>),
+    /// The witness is so near the boundary that another order of summation may miss it.
+    FragileWitness,
+}
+
+/// How far a search got.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Statistics {
+    /// The number of subproblems bounded.
+    pub subproblems: u64,
+    /// The share of the region that is proved safe, from 0 to 1. Each box counts equally.
+    pub proved_share: f64,
+    /// The lowest estimate of the safety margin in the open part. A proof needs it above zero.
+    pub bound: Option<f64>,
+}
+
+/// A verdict, with all that was learned on the way.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    /// The answer.
+    pub verdict: Verdict,
+    /// What else the user should know.
+    pub warnings: Vec<Warning>,
+    /// How far the search got.
+    pub statistics: Statistics,
+}
+
+impl From<Verdict> for Outcome {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, warnings: Vec::new(), statistics: Statistics::default() }
+    }
+}

@@ -1,0 +1,184 @@
+//! Replays a candidate input on the source graph. Nothing else can make a [`Witness`].
+
+use std::cell::OnceCell;
+
+use crate::eval::{Arithmetic, Enclosure, Evaluation, Exact, Native};
+use crate::{AtomId, Case, ElementType, Interval, Problem, Rational, Variable, exact};
+
+/// Ties in larger networks are left undecided, since exact evaluation would take seconds.
+const EXACT_OPERATION_LIMIT: usize = 2_000_000;
+
+/// A sturdy witness survives this many times the rounding error that its replay showed.
+const STURDINESS: f64 = 8.0;
+
+/// An input that satisfies the unsafe condition in the model's floats and over the reals.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Witness {
+    inputs: Vec<(f64, ElementType)>,
+    outputs: Vec<(f64, ElementType)>,
+    sturdy: bool,
+}
+
+/// In which arithmetics a candidate satisfies the unsafe condition.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Replay {
+    /// In both.
+    Confirmed(Witness),
+    /// Over the reals alone, at this input.
+    RealOnly(Vec<f64>),
+    /// In the model's floats alone, at this input.
+    FloatOnly(Vec<f64>),
+    /// In neither, or the reals could not be decided.
+    Rejected,
+}
+
+impl Witness {
+    /// Moves `candidate` to the nearest input of the model's type in `case`, and evaluates the
+    /// whole formula there, in floats and over the reals.
+    pub fn replay(problem: &Problem, case: &Case, candidate: &[f64]) -> Replay {
+        let Some(point) = Point::nearest(problem, case, candidate) else { return Replay::Rejected };
+        let (graph, observed) = (problem.graph(), problem.observed());
+        let floats = graph.evaluate(&mut Native::Documented, &point.floats, observed);
+        let reals = graph.evaluate(&mut Enclosure, &point.enclosures(), observed);
+        match (point.violates_in_floats(&floats), point.violates_over_reals(&reals)) {
+            (true, Some(true)) => {}
+            (false, Some(true)) => return Replay::RealOnly(point.floats),
+            (true, Some(false)) => return Replay::FloatOnly(point.floats),
+            _ => return Replay::Rejected,
+        }
+        let typed = |v: Variable| (*floats.get(v), graph.node(v.node).element_type);
+        let outputs: Vec<_> = graph.elements(graph.outputs()).map(typed).collect();
+        if outputs.iter().any(|(value, _)| !value.is_finite()) {
+            return Replay::RealOnly(point.floats);
+        }
+        let inputs = graph.elements(graph.inputs()).map(typed).collect();
+        Replay::Confirmed(Self { inputs, outputs, sturdy: point.is_sturdy(&floats, &reals) })
+    }
+
+    /// The scalar inputs, each a value of its type.
+    pub fn inputs(&self) -> &[(f64, ElementType)] {
+        &self.inputs
+    }
+
+    /// The scalar outputs, as the model's floats compute them.
+    pub fn outputs(&self) -> &[(f64, ElementType)] {
+        &self.outputs
+    }
+
+    /// Whether it is far enough from the boundary to survive another order of summation.
+    pub fn is_sturdy(&self) -> bool {
+        self.sturdy
+    }
+}
+
+/// The input nearest to `candidate`, if the model's floats satisfy the unsafe condition there.
+pub fn violates_in_floats(problem: &Problem, case: &Case, candidate: &[f64]) -> Option<Vec<f64>> {
+    let point = Point::nearest(problem, case, candidate)?;
+    let floats =
+        problem.graph().evaluate(&mut Native::Documented, &point.floats, problem.observed());
+    point.violates_in_floats(&floats).then_some(point.floats)
+}
+
+/// An input as the model receives it, and the real point that it stands for.
+struct Point<'a> {
+    problem: &'a Problem,
+    floats: Vec<f64>,
+    stand_ins: &'a [(usize, Rational)],
+}
+
+impl<'a> Point<'a> {
+    fn nearest(problem: &'a Problem, case: &'a Case, candidate: &[f64]) -> Option<Self> {
+        let types = problem.graph().input_types();
+        let floats: Vec<f64> = (candidate.iter().zip(&case.representable).zip(types))
+            .map(|((x, range), of)| of.round(x.clamp(range.lower, range.upper)) + 0.0)
+            .collect();
+        let usable = floats.len() == case.region.len() && floats.iter().all(|x| x.is_finite());
+        usable.then_some(Self { problem, floats, stand_ins: &case.stand_ins })
+    }
+
+    fn enclosures(&self) -> Vec<Interval> {
+        let mut ranges: Vec<_> = self.floats.iter().map(|&x| Interval::point(x)).collect();
+        self.stand_ins.iter().for_each(|(input, x)| ranges[*input] = Interval::enclosing(x));
+        ranges
+    }
+
+    fn real(&self, input: usize) -> Rational {
+        match self.stand_ins.binary_search_by_key(&input, |stand_in| stand_in.0) {
+            Ok(found) => self.stand_ins[found].1.clone(),
+            Err(_) => Exact.constant(self.floats[input]),
+        }
+    }
+
+    /// The truth of an atom that bounds one input, which is judged at the real point.
+    fn bound_holds(&self, id: AtomId) -> Option<bool> {
+        let atom = self.problem.formula().atom(id);
+        let [(variable, _)] = atom.terms[..] else { return None };
+        let input = self.problem.graph().input_position(variable)?;
+        Some(atom.holds(|_| self.real(input)))
+    }
+
+    fn formula_holds(&self, mut other_atom: impl FnMut(AtomId) -> bool) -> bool {
+        let root = &self.problem.formula().root;
+        root.holds(&mut |id| self.bound_holds(id).unwrap_or_else(|| other_atom(id)))
+    }
+
+    fn float_atom_holds(&self, id: AtomId, floats: &Evaluation<f64>) -> bool {
+        let atom = self.problem.formula().atom(id);
+        atom.terms.iter().all(|term| floats.get(term.0).is_finite())
+            && atom.holds(|variable| Exact.constant(*floats.get(variable)))
+    }
+
+    fn violates_in_floats(&self, floats: &Evaluation<f64>) -> bool {
+        let formula = self.problem.formula();
+        formula.root.holds(&mut |id| match self.bound_holds(id) {
+            // Readers of a witness allow a bound's nearest float, but not on a strict bound.
+            Some(truth) if !formula.atom(id).relation.is_strict() => truth,
+            _ => self.float_atom_holds(id, floats),
+        })
+    }
+
+    /// Intervals decide where they can, and exact evaluation settles ties.
+    fn violates_over_reals(&self, reals: &Evaluation<Interval>) -> Option<bool> {
+        let (graph, formula) = (self.problem.graph(), self.problem.formula());
+        let (values, mut undecided) = (OnceCell::new(), false);
+        let holds = self.formula_holds(|id| {
+            let atom = formula.atom(id);
+            if let Some(truth) = atom.decide(|variable| *reals.get(variable)) {
+                return truth;
+            }
+            let input = |variable| graph.input_position(variable);
+            if atom.terms.iter().all(|term| input(term.0).is_some()) {
+                return atom.holds(|variable| self.real(input(variable).unwrap_or_default()));
+            }
+            if graph.operation_count() > EXACT_OPERATION_LIMIT {
+                undecided = true;
+                return false;
+            }
+            let values = values.get_or_init(|| {
+                let inputs: Vec<_> = (0..self.floats.len()).map(|i| self.real(i)).collect();
+                graph.evaluate(&mut Exact, &inputs, self.problem.observed())
+            });
+            atom.holds(|variable| values.get(variable).clone())
+        });
+        (holds || !undecided).then_some(holds)
+    }
+
+    /// Two orders of summation sample the rounding error, and the atoms must absorb much more.
+    fn is_sturdy(&self, floats: &Evaluation<f64>, reals: &Evaluation<Interval>) -> bool {
+        let (graph, observed) = (self.problem.graph(), self.problem.observed());
+        let reversed = graph.evaluate(&mut Native::Reversed, &self.floats, observed);
+        self.formula_holds(|id| {
+            let atom = self.problem.formula().atom(id);
+            let (mut side, mut error) = (exact::nearest(&atom.constant), 0.0);
+            for (variable, factor) in &atom.terms {
+                let (float, real) = (*floats.get(*variable), *reals.get(*variable));
+                let from_real = (real.lower - float).max(float - real.upper).max(0.0);
+                let spread = from_real.max((reversed.get(*variable) - float).abs());
+                let factor = exact::nearest(factor);
+                side += factor * float;
+                error += factor.abs() * spread;
+            }
+            self.float_atom_holds(id, floats) && (error == 0.0 || side + STURDINESS * error < 0.0)
+        })
+    }
+}
