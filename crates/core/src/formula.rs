@@ -145,6 +145,15 @@ impl Conjunction {
         Self::any(branches)
     }
 
+    /// The same formula with each atom that is not kept replaced by truth.
+    pub fn keeping(&self, is_kept: &impl Fn(AtomId) -> bool) -> Self {
+        let choices = self.choices.iter().map(|c| c.iter().map(|b| b.keeping(is_kept)).collect());
+        Self {
+            atoms: self.atoms.iter().copied().filter(|&id| is_kept(id)).collect(),
+            choices: choices.filter(|choice: &Choice| !choice.contains(&Self::default())).collect(),
+        }
+    }
+
     /// The truth value, given those of the atoms.
     pub fn holds(&self, atom: &mut impl FnMut(AtomId) -> bool) -> bool {
         self.atoms.iter().all(|&id| atom(id))

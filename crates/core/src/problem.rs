@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::cases::{self, Case};
 use crate::eval::Enclosure;
-use crate::{Formula, Graph, NodeId};
+use crate::{AtomId, Formula, Graph, NodeId};
 
 /// A graph and an unsafe condition: is there an input for which the condition holds?
 #[derive(Debug)]
@@ -48,6 +48,26 @@ impl Problem {
     /// The inputs, the outputs, and every other tensor that the formula names.
     pub fn observed(&self) -> &[NodeId] {
         &self.observed
+    }
+
+    /// The problem with every atom about the network taken as true, so that it is unsatisfiable
+    /// only if the region is empty. `None` if the boxes of the cases already tell that.
+    pub fn region_alone(&self) -> Option<Self> {
+        let is_about_inputs = |id: AtomId| {
+            self.formula
+                .atom(id)
+                .terms
+                .iter()
+                .all(|term| self.graph.input_position(term.0).is_some())
+        };
+        let mut goes_beyond_boxes = false;
+        for disjunct in self.cases.iter().flat_map(|case| &case.disjuncts) {
+            disjunct.for_each_atom(&mut |id| goes_beyond_boxes |= is_about_inputs(id));
+        }
+        goes_beyond_boxes.then(|| {
+            let root = self.formula.root.keeping(&is_about_inputs);
+            Self::new(self.graph.clone(), Formula { atoms: self.formula.atoms.clone(), root })
+        })
     }
 
     /// Whether plain intervals on the source graph show that `case` has no solution.
