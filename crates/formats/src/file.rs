@@ -1,0 +1,120 @@
+//! Loads a file, unpacks it, tells its kind from its content, and decodes text.
+
+use std::borrow::Cow;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use crate::InputError;
+
+/// The most bytes that a compressed file may unpack to: protobuf's own limit.
+const UNPACKED_LIMIT: u64 = 1 << 31;
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// What a file appears to hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// An ONNX model.
+    Network,
+    /// A VNN-LIB property.
+    Property,
+    /// Neither.
+    Other,
+}
+
+/// The unpacked content of a file, and the path to blame in errors.
+#[derive(Clone, Debug)]
+pub struct File {
+    pub(crate) path: PathBuf,
+    pub(crate) bytes: Vec<u8>,
+}
+
+impl File {
+    /// Reads a file, and unpacks it if it is gzip-compressed.
+    pub fn read(path: &Path) -> Result<Self, InputError> {
+        let bytes = std::fs::read(path).map_err(|error| {
+            let packed = path.with_added_extension("gz");
+            let remedy = match packed.exists() {
+                true => format!("did you mean {}?", packed.display()),
+                false => "check the path and its permissions".to_owned(),
+            };
+            InputError::new(path, format!("cannot be read: {error}"), remedy)
+        })?;
+        Self::from_bytes(path, bytes)
+    }
+
+    /// Takes content that is already in memory.
+    pub fn from_bytes(path: &Path, mut bytes: Vec<u8>) -> Result<Self, InputError> {
+        if bytes.starts_with(&GZIP_MAGIC) {
+            bytes = unpack(path, &bytes)?;
+        }
+        Ok(Self { path: path.to_owned(), bytes })
+    }
+
+    /// The path that it was read from.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// A checksum that tells whether the content has changed.
+    pub fn checksum(&self) -> u32 {
+        let mut crc = flate2::Crc::new();
+        crc.update(&self.bytes);
+        crc.sum()
+    }
+
+    /// Guesses the kind from the first bytes.
+    pub fn kind(&self) -> Kind {
+        // A model opens with the tag of `ir_version`, which no text does.
+        if self.bytes.first() == Some(&0x08) {
+            return Kind::Network;
+        }
+        let head = decode(&self.bytes[..self.bytes.len().min(4096)]);
+        match head.trim_start().chars().next() {
+            Some('(' | ';') => Kind::Property,
+            _ => Kind::Other,
+        }
+    }
+
+    /// The content as text, from UTF-8 or marked UTF-16.
+    pub(crate) fn text(&self) -> Cow<'_, str> {
+        decode(&self.bytes)
+    }
+
+    pub(crate) fn error(&self, cause: impl Into<String>, remedy: impl Into<String>) -> InputError {
+        InputError::new(&self.path, cause, remedy)
+    }
+}
+
+fn unpack(path: &Path, packed: &[u8]) -> Result<Vec<u8>, InputError> {
+    // The trailer states the size, but only a plausible one is worth reserving.
+    let stated = packed.last_chunk().map_or(0, |&size| u32::from_le_bytes(size) as usize);
+    let mut bytes = Vec::with_capacity(stated.min(packed.len().saturating_mul(1024)).min(1 << 29));
+    let mut decoder = flate2::bufread::MultiGzDecoder::new(packed).take(UNPACKED_LIMIT + 1);
+    match decoder.read_to_end(&mut bytes) {
+        Ok(size) if size as u64 <= UNPACKED_LIMIT => Ok(bytes),
+        Ok(_) => {
+            Err(InputError::new(path, "unpacks to over 2 GiB", "check that it is the right file"))
+        }
+        Err(error) => {
+            let cause = format!("the gzip data is damaged or truncated: {error}");
+            Err(InputError::new(path, cause, "copy or compress the file again"))
+        }
+    }
+}
+
+/// Bytes of another encoding become U+FFFD, which is harmless in a comment and refused elsewhere.
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect();
+        Cow::Owned(String::from_utf16_lossy(&units))
+    };
+    match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => match std::str::from_utf8(rest) {
+            Ok(text) => Cow::Borrowed(text),
+            Err(_) => String::from_utf8_lossy(rest),
+        },
+    }
+}

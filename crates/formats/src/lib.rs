@@ -1,0 +1,12 @@
+//! Readers and writers. A format's quirks end here.
+//!
+//! This crate is internal. Programs use the `nnprove` crate, whose API is stable.
+
+pub mod competition;
+mod error;
+mod file;
+pub mod onnx;
+pub mod vnnlib;
+
+pub use error::{InputError, Place};
+pub use file::{File, Kind};

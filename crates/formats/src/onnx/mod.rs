@@ -1,0 +1,60 @@
+//! Imports an ONNX model as a source graph. Only this module knows the `onnx-rs` crate.
+
+mod import;
+mod node;
+mod ops;
+mod tensor;
+
+use std::collections::BTreeMap;
+
+use nnprove_core::Graph;
+
+use crate::{File, InputError, Kind};
+
+/// An imported model, with the facts about its file that the graph does not keep.
+#[derive(Debug)]
+pub struct Model {
+    /// The network.
+    pub graph: Graph,
+    /// The version of the standard operator set.
+    pub opset: i64,
+    /// The program that wrote the file.
+    pub producer: String,
+    /// How often each operator occurs.
+    pub operators: BTreeMap<String, usize>,
+    /// The number of stored floating-point values.
+    pub parameters: usize,
+}
+
+const EXPORT_AGAIN: &str = "copy or export the model again";
+
+/// Reads a model. External data is looked for in the file's folder.
+pub fn read(file: &File) -> Result<Model, InputError> {
+    let model = onnx_rs::parse(&file.bytes).map_err(|error| error.to_string());
+    let is_whole = |model: &onnx_rs::Model| model.graph.is_some() && !model.opset_import.is_empty();
+    match (model, file.kind()) {
+        (Ok(model), _) if is_whole(&model) => import::import(file, &model),
+        (_, Kind::Property) => Err(file.error(
+            "this is a VNN-LIB property, not an ONNX model",
+            "are the arguments swapped? The network comes first, then the property",
+        )),
+        (_, Kind::Other) if file.bytes.is_empty() => Err(file.error("it is empty", EXPORT_AGAIN)),
+        (_, Kind::Other) => Err(file.error(
+            "this is not an ONNX model",
+            "export the network to ONNX, for instance with torch.onnx.export",
+        )),
+        (Ok(_), Kind::Network) => Err(file.error(
+            "the ONNX model is truncated: it lacks its graph or operator set",
+            EXPORT_AGAIN,
+        )),
+        (Err(error), Kind::Network) => {
+            Err(file
+                .error(format!("the ONNX model is truncated or damaged: {error}"), EXPORT_AGAIN))
+        }
+    }
+}
+
+/// The names of the operators that can be imported.
+pub fn operators() -> impl Iterator<Item = &'static str> {
+    ops::OPERATORS.iter().map(|operator| operator.name)
+}

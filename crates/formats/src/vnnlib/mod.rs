@@ -1,0 +1,103 @@
+//! Reads VNN-LIB: the competition's dialect and that of the 2022 standard.
+//!
+//! Parsing needs no network. Binding then ties each declared name to an element of a tensor.
+
+mod bind;
+mod lexer;
+mod parser;
+mod term;
+
+use nnprove_core::{AtomId, Conjunction, Formula, Graph};
+
+use crate::{File, InputError, Kind, Place};
+
+/// What the assertions about a network's outputs describe.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Asserts {
+    /// A counterexample, as in the competition.
+    #[default]
+    Unsafe,
+    /// What must hold, as in the examples of the 2022 standard.
+    Safe,
+}
+
+/// A fault at a byte offset in the text.
+#[derive(Debug)]
+struct Fault {
+    offset: usize,
+    cause: String,
+    remedy: String,
+}
+
+impl Fault {
+    fn new(offset: usize, cause: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { offset, cause: cause.into(), remedy: remedy.into() }
+    }
+
+    fn in_file(self, file: &File) -> InputError {
+        let place = Some(Place::of(&file.text(), self.offset));
+        InputError { place, ..file.error(self.cause, self.remedy) }
+    }
+}
+
+/// A declared scalar.
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    /// Its name as written.
+    pub name: String,
+    offset: usize,
+}
+
+/// A parsed property. Its variables are positions in `declarations`.
+#[derive(Clone, Debug)]
+pub struct Query {
+    /// The variables, in the file's order.
+    pub declarations: Vec<Declaration>,
+    /// The conjunction of all assertions.
+    pub formula: Formula<u32>,
+}
+
+/// Parses a property without a network.
+pub fn parse(file: &File) -> Result<Query, InputError> {
+    if file.kind() == Kind::Network {
+        return Err(file.error(
+            "this is an ONNX model, not a VNN-LIB property",
+            "are the arguments swapped? The network comes first, then the property",
+        ));
+    }
+    parser::parse(&file.text()).map_err(|fault| fault.in_file(file))
+}
+
+/// Reads the unsafe condition, region included, over the tensors of `graph`.
+pub fn read(file: &File, graph: &Graph, asserts: Asserts) -> Result<Formula, InputError> {
+    let query = parse(file)?;
+    let mut formula = bind::bind(query, graph).map_err(|fault| fault.in_file(file))?;
+    if asserts == Asserts::Safe && !negate_conclusion(&mut formula, graph) {
+        return Err(file.error(
+            "it asserts nothing about the outputs, so there is no safe condition to prove",
+            "assert the safe condition, or read the file with `--asserts unsafe`",
+        ));
+    }
+    Ok(formula)
+}
+
+/// Keeps the conjuncts that mention only inputs, and negates the rest as one.
+/// Returns false if there is no rest.
+fn negate_conclusion(formula: &mut Formula, graph: &Graph) -> bool {
+    let Formula { atoms, root } = formula;
+    let is_premise = |id: AtomId| {
+        atoms[id.index()].terms.iter().all(|term| graph.input_position(term.0).is_some())
+    };
+    let mut conclusion = Conjunction::default();
+    conclusion.atoms.extend(root.atoms.extract_if(.., |id| !is_premise(*id)));
+    conclusion.choices.extend(root.choices.extract_if(.., |choice| {
+        let mut all = true;
+        choice.iter().for_each(|branch| branch.for_each_atom(&mut |id| all &= is_premise(id)));
+        !all
+    }));
+    root.and(conclusion.negated(&mut |id| {
+        atoms.push(atoms[id.index()].negated());
+        AtomId(atoms.len() as u32 - 1)
+    }));
+    conclusion != Conjunction::default()
+}

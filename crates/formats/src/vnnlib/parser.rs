@@ -1,0 +1,320 @@
+//! Parses commands, formulas and terms in one pass, with no syntax tree in between.
+
+use nnprove_core::exact::{DECIMAL_LIMIT, DecimalError, parse_decimal};
+use nnprove_core::{Atom, AtomId, Conjunction, Formula, Rational, Relation};
+use rustc_hash::FxHashMap;
+
+use super::lexer::{Lexer, Token};
+use super::term::Term;
+use super::{Declaration, Fault, Query};
+
+/// The deepest nesting of parentheses. Code that walks a formula recurses this deep.
+const DEPTH_LIMIT: usize = 500;
+
+const COMMANDS: &str = "a property consists of (declare-const NAME Real) and (assert FORMULA)";
+const FORMULAS: &str =
+    "a formula is a comparison (<, <=, =, >=, >), or and, or, not, => of formulas";
+const TERMS: &str = "a term is a number, a variable, or +, -, *, / of terms";
+
+type Parsed<T> = Result<T, Fault>;
+
+pub(super) fn parse(text: &str) -> Parsed<Query> {
+    let mut parser = Parser {
+        lexer: Lexer::new(text),
+        command_start: 0,
+        declarations: Vec::new(),
+        variables: FxHashMap::default(),
+        atoms: Vec::new(),
+        plain_atoms: FxHashMap::default(),
+    };
+    let (mut root, mut asserted) = (Conjunction::default(), false);
+    loop {
+        match parser.lexer.next()? {
+            Token::Open => asserted |= parser.command(&mut root)?,
+            Token::End => break,
+            other => return Err(parser.unexpected(other, "`(`", COMMANDS)),
+        }
+    }
+    if !asserted {
+        return Err(Fault::new(text.len(), "the file asserts nothing: is it truncated?", COMMANDS));
+    }
+    Ok(Query { declarations: parser.declarations, formula: Formula { atoms: parser.atoms, root } })
+}
+
+struct Parser<'a> {
+    lexer: Lexer<'a>,
+    command_start: usize,
+    declarations: Vec<Declaration>,
+    variables: FxHashMap<&'a str, u32>,
+    atoms: Vec<Atom<u32>>,
+    /// Comparisons of two words, by their text. Huge files repeat a few of them endlessly.
+    plain_atoms: FxHashMap<(Relation, &'a str, &'a str), AtomId>,
+}
+
+impl<'a> Parser<'a> {
+    fn here(&self, cause: impl Into<String>, remedy: impl Into<String>) -> Fault {
+        Fault::new(self.lexer.start, cause, remedy)
+    }
+
+    fn unexpected(&self, token: Token, expected: &str, remedy: &str) -> Fault {
+        let found = match token {
+            Token::Open => "`(`".to_owned(),
+            Token::Close => "`)`".to_owned(),
+            Token::Word(word) => quote(word),
+            Token::End => {
+                let remedy = "add the missing `)`, or copy the file again if it is truncated";
+                return Fault::new(self.command_start, "the file ends inside this command", remedy);
+            }
+        };
+        self.here(format!("expected {expected} but found {found}"), remedy)
+    }
+
+    fn word(&mut self, expected: &str, remedy: &str) -> Parsed<&'a str> {
+        match self.lexer.next()? {
+            Token::Word(word) => Ok(word),
+            other => Err(self.unexpected(other, expected, remedy)),
+        }
+    }
+
+    fn expect(&mut self, token: Token, remedy: &str) -> Parsed<()> {
+        match self.lexer.next()? {
+            found if found == token => Ok(()),
+            other if token == Token::Open => Err(self.unexpected(other, "`(`", remedy)),
+            other => Err(self.unexpected(other, "`)`", remedy)),
+        }
+    }
+
+    /// Parses one command after its `(`. Returns whether it was an assertion.
+    fn command(&mut self, root: &mut Conjunction) -> Parsed<bool> {
+        self.command_start = self.lexer.start;
+        match self.word("a command", COMMANDS)? {
+            "assert" => {
+                self.formula(root, 1)?;
+                self.expect(
+                    Token::Close,
+                    "an assertion holds one formula; join several with `and`",
+                )?;
+                return Ok(true);
+            }
+            "declare-const" => self.declaration(false)?,
+            "declare-fun" => self.declaration(true)?,
+            "set-logic" | "set-info" | "set-option" | "check-sat" | "get-model" | "exit" => {
+                self.skip_list()?;
+            }
+            "vnnlib-version" | "declare-network" => {
+                let remedy = "write it in version 1, with (declare-const X_0 Real) for each scalar";
+                return Err(self.here("VNN-LIB 2.0 is unsupported", remedy));
+            }
+            other => return Err(self.here(format!("unknown command {}", quote(other)), COMMANDS)),
+        }
+        Ok(false)
+    }
+
+    fn skip_list(&mut self) -> Parsed<()> {
+        let mut depth = 1usize;
+        while depth > 0 {
+            match self.lexer.next()? {
+                Token::Open => depth += 1,
+                Token::Close => depth -= 1,
+                // A missing `)` must not swallow the assertions after it.
+                token @ (Token::End | Token::Word("assert")) => {
+                    return Err(self.unexpected(token, "`)`", "close the command before this one"));
+                }
+                Token::Word(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn declaration(&mut self, has_arguments: bool) -> Parsed<()> {
+        let form = "write (declare-const X_0 Real) or (declare-fun X_0 () Real)";
+        let name = self.word("a name", form)?;
+        if parse_decimal(name) != Err(DecimalError::Malformed) {
+            return Err(self.here(format!("{} is a number, not a name", quote(name)), form));
+        }
+        if self.variables.insert(name, self.declarations.len() as u32).is_some() {
+            return Err(self.here(format!("{} is declared twice", quote(name)), "declare it once"));
+        }
+        self.declarations.push(Declaration { name: name.to_owned(), offset: self.lexer.start });
+        if has_arguments {
+            self.expect(Token::Open, form)?;
+            self.expect(Token::Close, form)?;
+        }
+        match self.word("a sort", form)? {
+            "Real" => self.expect(Token::Close, form),
+            other => Err(self.here(format!("the sort {} is unsupported", quote(other)), form)),
+        }
+    }
+
+    fn descend(&self, depth: usize) -> Parsed<usize> {
+        if depth >= DEPTH_LIMIT {
+            let remedy = "flatten it: `and`, `or` and `+` take any number of operands";
+            return Err(self.here(format!("the formula nests over {DEPTH_LIMIT} deep"), remedy));
+        }
+        Ok(depth + 1)
+    }
+
+    /// Parses a formula and conjoins it to `into`.
+    fn formula(&mut self, into: &mut Conjunction, depth: usize) -> Parsed<()> {
+        match self.lexer.next()? {
+            Token::Open => {}
+            Token::Word("true") => return Ok(()),
+            Token::Word("false") => {
+                into.and(Conjunction::any([]));
+                return Ok(());
+            }
+            other => return Err(self.unexpected(other, "a formula", FORMULAS)),
+        }
+        let (start, depth) = (self.lexer.start, self.descend(depth)?);
+        match self.word("an operator", FORMULAS)? {
+            "and" => {
+                self.formula(into, depth)?;
+                while !self.lexer.closes()? {
+                    self.formula(into, depth)?;
+                }
+            }
+            "or" => into.and(Conjunction::any(self.formulas(depth)?)),
+            connective @ ("not" | "=>") => {
+                let mut parts = self.formulas(depth)?;
+                if (connective == "not") != (parts.len() == 1) {
+                    let remedy = "`not` takes one formula, and `=>` two or more";
+                    return Err(Fault::new(start, "the number of operands is wrong", remedy));
+                }
+                let conclusion = if connective == "not" { None } else { parts.pop() };
+                let negations: Vec<_> = parts.iter().map(|part| self.negated(part)).collect();
+                into.and(Conjunction::any(negations.into_iter().chain(conclusion)));
+            }
+            "<" => self.comparison(Relation::Below, false, into, depth)?,
+            "<=" => self.comparison(Relation::AtMost, false, into, depth)?,
+            "=" => self.comparison(Relation::HalfOfEquality, false, into, depth)?,
+            ">=" => self.comparison(Relation::AtMost, true, into, depth)?,
+            ">" => self.comparison(Relation::Below, true, into, depth)?,
+            other => return Err(self.here(format!("unknown operator {}", quote(other)), FORMULAS)),
+        }
+        Ok(())
+    }
+
+    /// One or more formulas, up to the closing parenthesis.
+    fn formulas(&mut self, depth: usize) -> Parsed<Vec<Conjunction>> {
+        let mut parts = Vec::new();
+        while parts.is_empty() || !self.lexer.closes()? {
+            let mut part = Conjunction::default();
+            self.formula(&mut part, depth)?;
+            parts.push(part);
+        }
+        Ok(parts)
+    }
+
+    fn negated(&mut self, formula: &Conjunction) -> Conjunction {
+        formula.negated(&mut |id| self.push(self.atoms[id.index()].negated()))
+    }
+
+    fn push(&mut self, atom: Atom<u32>) -> AtomId {
+        self.atoms.push(atom);
+        AtomId(self.atoms.len() as u32 - 1)
+    }
+
+    /// A chain of two or more terms, each related to the next, or with `descending` the reverse.
+    fn comparison(
+        &mut self,
+        relation: Relation,
+        descending: bool,
+        into: &mut Conjunction,
+        depth: usize,
+    ) -> Parsed<()> {
+        let mut ahead = self.lexer.clone();
+        let key = match (ahead.next()?, ahead.next()?, ahead.next()?) {
+            _ if relation == Relation::HalfOfEquality => None,
+            (Token::Word(a), Token::Word(b), Token::Close) => {
+                Some(if descending { (relation, b, a) } else { (relation, a, b) })
+            }
+            _ => None,
+        };
+        if let Some(&known) = key.and_then(|key| self.plain_atoms.get(&key)) {
+            self.lexer = ahead;
+            into.atoms.push(known);
+            return Ok(());
+        }
+        let mut left = self.term(depth)?;
+        loop {
+            let right = self.term(depth)?;
+            let next = if self.lexer.closes()? { None } else { Some(right.clone()) };
+            if relation == Relation::HalfOfEquality {
+                into.atoms.push(self.push(right.clone().compared_with(left.clone(), relation)));
+            }
+            let (low, high) = if descending { (right, left) } else { (left, right) };
+            let id = self.push(low.compared_with(high, relation));
+            into.atoms.push(id);
+            self.plain_atoms.extend(key.map(|key| (key, id)));
+            let Some(next) = next else { return Ok(()) };
+            left = next;
+        }
+    }
+
+    fn term(&mut self, depth: usize) -> Parsed<Term> {
+        match self.lexer.next()? {
+            Token::Open => {}
+            Token::Word(word) => return self.leaf(word),
+            other => return Err(self.unexpected(other, "a term", TERMS)),
+        }
+        let (start, depth) = (self.lexer.start, self.descend(depth)?);
+        let operator = self.word("an operator", TERMS)?;
+        if !matches!(operator, "+" | "-" | "*" | "/") {
+            return Err(self.here(format!("unknown operator {}", quote(operator)), TERMS));
+        }
+        let (mut result, mut count) = (self.term(depth)?, 1);
+        while !self.lexer.closes()? {
+            let next = self.term(depth)?;
+            result = combine(operator, result, next).map_err(|cause| {
+                Fault::new(start, cause, "multiply and divide only by constants other than zero")
+            })?;
+            count += 1;
+        }
+        match (operator, count) {
+            ("-", 1) => Ok(result.negated()),
+            ("/", 1) => Err(Fault::new(start, "`/` has no divisor", "write (/ TERM NUMBER)")),
+            _ => Ok(result),
+        }
+    }
+
+    fn leaf(&self, word: &str) -> Parsed<Term> {
+        if let Some(&index) = self.variables.get(word) {
+            return Ok(Term::variable(index));
+        }
+        let quoted = || quote(word);
+        match parse_decimal(word) {
+            Ok(number) => Ok(Term::number(number)),
+            Err(DecimalError::TooLarge) => Err(self.here(
+                format!("the number {} is too long or too large", quoted()),
+                format!("use at most {DECIMAL_LIMIT} digits, and an exponent no larger"),
+            )),
+            Err(_) if word.starts_with(char::is_alphabetic) => Err(self.here(
+                format!("the variable {} is not declared", quoted()),
+                "declare it before its first use, or correct the name",
+            )),
+            Err(_) => Err(self.here(
+                format!("{} is neither a number nor a declared variable", quoted()),
+                "write numbers like -0.5 or 1e-3, and a negated variable like (- X_0)",
+            )),
+        }
+    }
+}
+
+fn combine(operator: &str, left: Term, right: Term) -> Result<Term, &'static str> {
+    match (operator, left.as_number().cloned(), right.as_number()) {
+        ("+", ..) => Ok(left.plus(right)),
+        ("-", ..) => Ok(left.plus(right.negated())),
+        ("*", _, Some(factor)) => Ok(left.times(factor)),
+        ("*", Some(factor), _) => Ok(right.times(&factor)),
+        ("/", _, Some(divisor)) if divisor.is_zero() => Err("this term divides by zero"),
+        ("/", _, Some(divisor)) => Ok(left.times(&(Rational::ONE / divisor))),
+        _ => Err("this term is not linear"),
+    }
+}
+
+/// A word for a message: short, and with invisible characters spelled out.
+fn quote(word: &str) -> String {
+    const SHOWN: usize = 60;
+    let head: String = word.chars().take(SHOWN).flat_map(char::escape_debug).collect();
+    format!("`{head}{}`", if word.chars().nth(SHOWN).is_some() { "..." } else { "" })
+}
