@@ -1,0 +1,24 @@
+//! Rounding-safe bounds on a network over a box, in SIMD.
+//!
+//! Every product is an ordinary rounded one. Its error is bounded beforehand from the magnitudes
+//! involved, and paid for in the constant term. `docs/soundness.md` derives the bounds.
+//!
+//! This crate is internal. Programs use the `nnprove` crate, whose API is stable.
+
+mod intervals;
+pub mod kernels;
+mod linear;
+mod network;
+mod points;
+
+pub use intervals::IntervalBounds;
+pub use kernels::{Isa, LANES};
+pub use linear::{Failure, LinearBounds, Relaxed};
+pub use network::{Element, Network, NeuronRange, Objective};
+pub use points::{PointBatch, PointNetwork};
+
+/// Nothing is bounded whose magnitude exceeds this. That caps what an underflow can cost.
+const HUGE: f64 = 1e100;
+
+/// Added to every magnitude. The slack that it buys exceeds all underflow below [`HUGE`].
+const TINY: f64 = 1e-130;

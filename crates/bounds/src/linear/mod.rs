@@ -1,0 +1,149 @@
+//! Linear bounds by back-substitution, in a basis that leaves out the stable neurons.
+//!
+//! Each neuron's argument is written as a linear form in the free inputs and in the outputs of
+//! earlier *unstable* neurons. Stable neurons vanish into the forms, so substitution runs through
+//! a small triangular system. Beside each form goes a magnitude, which bounds the sum of the
+//! absolute values of all that went into it, and so its rounding error.
+
+mod cuts;
+mod propagate;
+
+use nnprove_core::{Activation, Interval, Line, Stop};
+
+use crate::kernels::{LANES, Matrix, Rows, Triangle};
+use crate::{Element, Network};
+
+/// Why a box could not be bounded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// Its values are too large.
+    Overflow,
+    /// The budget ran out.
+    Stopped(Stop),
+}
+
+/// A neuron that is in the basis, between two lines.
+#[derive(Clone, Copy, Debug)]
+pub struct Relaxed {
+    /// The neuron.
+    pub neuron: Element,
+    /// The range of its argument.
+    pub range: Interval,
+    /// Its argument at the point last evaluated.
+    pub argument: f64,
+    /// `None` for a neuron that passes its argument on, and is here only to reset the magnitudes.
+    pub function: Option<Activation>,
+    /// The most by which its argument's form is off, substitution included.
+    slack: f64,
+}
+
+/// The workspace for linear bounds on one network. It stops allocating once it has grown.
+#[derive(Debug)]
+pub struct LinearBounds<'a> {
+    network: &'a Network,
+    layers: Vec<LayerForms>,
+    triangle: Triangle,
+    relaxed: Vec<Relaxed>,
+    /// For each relaxed neuron, how steeply its argument depends on each free input.
+    influence: Vec<f64>,
+    rows: Rows,
+    /// The slack of each objective in `rows`.
+    row_slack: [f64; LANES],
+    /// The positions in the list of ranges that the current layer has to tighten.
+    undecided: Vec<u32>,
+    /// The value of each column at the point last evaluated.
+    values: Vec<f64>,
+    /// The relative error of one substitution.
+    substitution_error: f64,
+}
+
+#[derive(Debug)]
+struct LayerForms {
+    /// A row for each column of the basis so far, and a column for each neuron.
+    forms: Matrix<f64>,
+    /// One row: the magnitude of each neuron's argument, and later of its output.
+    magnitudes: Matrix<f64>,
+    /// Times a magnitude, this bounds how far a form is from the true value.
+    error: f64,
+    /// The neurons whose output is their form.
+    inlined: Vec<u32>,
+    /// The neurons whose outputs are the columns from `first_column` on.
+    columns: Vec<u32>,
+    first_column: usize,
+    /// For an observed layer, its values at the point last evaluated.
+    values: Vec<f64>,
+}
+
+impl<'a> LinearBounds<'a> {
+    /// Allocates the workspace.
+    pub fn new(network: &'a Network) -> Self {
+        let mut layers: Vec<LayerForms> = Vec::new();
+        for layer in &network.layers {
+            let inherited =
+                layer.terms.iter().map(|term| layers[term.from].error).fold(0.0, f64::max);
+            layers.push(LayerForms {
+                forms: Matrix::zeros(1, layer.size()),
+                magnitudes: Matrix::zeros(1, layer.size()),
+                error: inherited + layer.error,
+                inlined: Vec::new(),
+                columns: Vec::new(),
+                first_column: 0,
+                values: vec![0.0; if layer.observed { layer.size() } else { 0 }],
+            });
+        }
+        let most_columns: usize = network.layers.iter().map(|layer| layer.size()).sum();
+        Self {
+            network,
+            layers,
+            triangle: Triangle::default(),
+            relaxed: Vec::new(),
+            influence: Vec::new(),
+            rows: Rows::new(),
+            row_slack: [0.0; LANES],
+            undecided: Vec::new(),
+            values: Vec::new(),
+            substitution_error: (3 * most_columns + 8) as f64 * f64::EPSILON,
+        }
+    }
+
+    /// The inputs that the box leaves room to vary. Points and cuts are over these alone.
+    #[inline]
+    pub fn free_inputs(&self) -> &[u32] {
+        &self.layers[0].columns
+    }
+
+    /// The neurons in the basis, in order.
+    #[inline]
+    pub fn relaxed(&self) -> &[Relaxed] {
+        &self.relaxed
+    }
+
+    /// The lines below and above each neuron of [`Self::relaxed`], as functions of its form.
+    #[inline]
+    pub fn lines(&self) -> &[[Line; 2]] {
+        &self.triangle.lines
+    }
+
+    /// How steeply the argument of a relaxed neuron depends on each free input, roughly.
+    #[inline]
+    pub fn influence(&self, relaxed: usize) -> &[f64] {
+        let count = self.free_inputs().len();
+        &self.influence[relaxed * count..][..count]
+    }
+}
+
+impl Relaxed {
+    /// Lines that enclose the neuron as a function of its computed form, with all rounding paid.
+    #[inline]
+    fn lines(&self, near: Option<f64>, substitution_error: f64) -> [Line; 2] {
+        let [mut below, mut above] = match self.function {
+            Some(function) => function.relax(self.range, near),
+            None => [Line { slope: 1.0, intercept: 0.0 }; 2],
+        };
+        let room =
+            |line: Line| line.slope.abs() * self.slack + line.intercept.abs() * substitution_error;
+        below.intercept -= room(below);
+        above.intercept += room(above);
+        [below, above]
+    }
+}

@@ -1,0 +1,234 @@
+//! Carries the forms through the layers, and tightens each neuron whose phase is still open.
+
+use nnprove_core::{Activation, Budget, Interval, Line, Piece, Stop};
+
+use super::{Failure, LayerForms, LinearBounds, Relaxed};
+use crate::kernels::{LANES, Rows};
+use crate::{HUGE, NeuronRange, TINY};
+
+/// Magnitudes ignore cancellation, so they outgrow the values layer by layer. At this ratio a
+/// whole layer enters the basis, which resets them.
+const MOST_EXCESS: f64 = 1e6;
+
+/// Up to this many columns, a layer is too quick to be worth a look at the budget.
+const QUICK_COLUMNS: usize = 400;
+
+/// Hears each range that was tightened, with the neurons and lines that showed it.
+pub type Observer<'o> = &'o mut dyn FnMut(NeuronRange, &[Relaxed], &[[Line; 2]]);
+
+impl LinearBounds<'_> {
+    /// Computes all forms on `region`. `ranges` must hold on it, and are tightened and thinned out.
+    /// After a failure they still hold.
+    pub fn propagate(
+        &mut self,
+        region: &[Interval],
+        ranges: &mut Vec<NeuronRange>,
+        budget: &Budget,
+        mut observer: Option<Observer>,
+    ) -> Result<(), Failure> {
+        self.load_inputs(region)?;
+        let (mut read, mut kept, mut cells) = (0, 0, 0);
+        let mut layers = self.network.layers.iter().enumerate().skip(1);
+        let result = layers.try_for_each(|(number, layer)| {
+            let columns = self.triangle.ranges.len();
+            cells += columns * layer.size();
+            let count = ranges[read..].partition_point(|r| r.neuron.layer as usize == number);
+            let bytes = size_of::<f64>() * (cells + (columns + count).pow(2));
+            if bytes > budget.memory / budget.threads {
+                return Err(Failure::Stopped(Stop::Memory));
+            }
+            let largest = self.multiply(number)?;
+            let Some(function) = layer.activation else {
+                let inlined = &mut self.layers[number].inlined;
+                inlined.extend(inlined.len() as u32..layer.size() as u32);
+                return Ok(());
+            };
+            let resets = self.magnitudes_outgrow_values(number, largest);
+            self.tighten(
+                number,
+                function,
+                resets,
+                &mut ranges[read..][..count],
+                budget,
+                &mut observer,
+            )?;
+            ranges.copy_within(read..read + count, kept);
+            kept += self.sort_neurons(number, function, &mut ranges[kept..][..count]);
+            read += count;
+            Ok(())
+        });
+        ranges.drain(kept..read);
+        result
+    }
+
+    fn load_inputs(&mut self, region: &[Interval]) -> Result<(), Failure> {
+        let inputs = &mut self.layers[0];
+        inputs.inlined.clear();
+        inputs.columns.clear();
+        inputs.first_column = 1;
+        for (input, range) in region.iter().enumerate() {
+            if !range.is_bounded() || range.magnitude() > HUGE {
+                return Err(Failure::Overflow);
+            }
+            inputs.magnitudes.row_mut(0)[input] = range.magnitude() + TINY;
+            inputs.forms.row_mut(0)[input] = range.lower;
+            // A pinned decimal is one ulp wide, which the error of layer 0 covers.
+            let is_pinned = range.upper <= range.lower.next_up();
+            if is_pinned { &mut inputs.inlined } else { &mut inputs.columns }.push(input as u32);
+        }
+        self.triangle.reset(inputs.columns.iter().map(|&input| region[input as usize]));
+        self.relaxed.clear();
+        self.influence.clear();
+        Ok(())
+    }
+
+    /// Computes one layer's forms and magnitudes. Returns the largest magnitude.
+    fn multiply(&mut self, number: usize) -> Result<f64, Failure> {
+        let (isa, layer) = (self.network.isa, &self.network.layers[number]);
+        let (earlier, rest) = self.layers.split_at_mut(number);
+        let LayerForms { forms, magnitudes, .. } = &mut rest[0];
+        forms.reset(self.triangle.ranges.len());
+        forms.row_mut(0).copy_from_slice(&layer.bias);
+        magnitudes.row_mut(0).copy_from_slice(&layer.bias_magnitude);
+        for term in &layer.terms {
+            let from = &earlier[term.from];
+            term.map.accumulate(isa, &from.forms, &from.inlined, forms);
+            for picks in [&from.inlined, &from.columns] {
+                term.map.accumulate_absolute(isa, &from.magnitudes, picks, magnitudes);
+            }
+        }
+        let largest = isa.vectorise(
+            #[inline(always)]
+            || {
+                for term in &layer.terms {
+                    let from = &earlier[term.from];
+                    for (&input, column) in from.columns.iter().zip(from.first_column..) {
+                        term.map.add_row(input as usize, forms.row_mut(column));
+                    }
+                }
+                largest_absolute(magnitudes.row(0))
+            },
+        );
+        if largest <= HUGE { Ok(largest) } else { Err(Failure::Overflow) }
+    }
+
+    fn magnitudes_outgrow_values(&self, number: usize, largest: f64) -> bool {
+        let forms = &self.layers[number].forms;
+        let is_negligible = |(column, range): (usize, &Interval)| {
+            let row = forms.row(column);
+            let value = self.network.isa.vectorise(
+                #[inline(always)]
+                || largest_absolute(row),
+            );
+            MOST_EXCESS * value * range.magnitude() < largest
+        };
+        largest > MOST_EXCESS * TINY && self.triangle.ranges.iter().enumerate().all(is_negligible)
+    }
+
+    /// Tightens the ranges of the neurons that are curved, or with `resets` of all. Those that
+    /// remain so enter the basis.
+    fn tighten(
+        &mut self,
+        number: usize,
+        function: Activation,
+        resets: bool,
+        ranges: &mut [NeuronRange],
+        budget: &Budget,
+        observer: &mut Option<Observer>,
+    ) -> Result<(), Failure> {
+        let Self { layers, triangle, relaxed, influence, rows, undecided, .. } = self;
+        let layer = &mut layers[number];
+        let (columns, earlier) = (triangle.ranges.len(), relaxed.len());
+        layer.columns.clear();
+        layer.first_column = columns;
+        undecided.clear();
+        undecided.extend((0..ranges.len() as u32).filter(|&position| {
+            resets || function.piece(ranges[position as usize].range) == Piece::Curved
+        }));
+        for batch in undecided.chunks(LANES) {
+            if columns > QUICK_COLUMNS {
+                budget.check().map_err(Failure::Stopped)?;
+            }
+            let mut indices = [0; LANES];
+            for (index, &position) in indices.iter_mut().zip(batch) {
+                *index = ranges[position as usize].neuron.index as usize;
+            }
+            rows.reset(columns);
+            let sources = layer.forms.padded().chunks_exact(layer.forms.stride());
+            for (lanes, source) in rows.forms.padded_mut().as_chunks_mut().0.iter_mut().zip(sources)
+            {
+                *lanes = indices.map(|index| source[index]);
+            }
+            rows.substitute::<2>(self.network.isa, triangle, columns, batch.len());
+
+            for (lane, (&position, index)) in batch.iter().zip(indices).enumerate() {
+                let magnitude = &mut layer.magnitudes.row_mut(0)[index];
+                let slack = (layer.error + self.substitution_error) * *magnitude;
+                let [lower, negated_upper] = rows.totals.each_ref().map(|totals| {
+                    let (substituted, direct) =
+                        (totals.row(Rows::SUBSTITUTED), totals.row(Rows::DIRECT));
+                    // Substitution can overflow where the forms do not.
+                    let is_better =
+                        substituted[lane] > direct[lane] && substituted[lane].is_finite();
+                    (if is_better { substituted[lane] } else { direct[lane] }) - slack
+                });
+                let entry = &mut ranges[position as usize];
+                entry.range = entry.range.intersect(Interval::new(lower, -negated_upper));
+                if let Some(observer) = observer {
+                    observer(*entry, &relaxed[..earlier], &triangle.lines[..earlier]);
+                }
+                let (NeuronRange { neuron, range }, output) =
+                    (*entry, function.interval(entry.range));
+                let function = match function.piece(range) {
+                    Piece::Curved => Some(function),
+                    Piece::Identity if resets => None,
+                    Piece::Identity | Piece::Zero => continue,
+                };
+                let neuron = Relaxed { neuron, range, argument: 0.0, function, slack };
+                triangle.push(
+                    &layer.forms,
+                    index,
+                    neuron.lines(None, self.substitution_error),
+                    output,
+                );
+                relaxed.push(neuron);
+                layer.columns.push(index as u32);
+                *magnitude = output.magnitude() + TINY;
+                let [low, high] = rows.coefficients.each_ref().map(|side| side.column(lane));
+                let inputs = low.zip(high).take(triangle.first).skip(1);
+                influence.extend(inputs.map(|(low, high)| 0.5 * (low.abs() + high.abs())));
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves the neurons that are not zero to the front and returns their number.
+    /// Those that are not in the basis are inlined.
+    fn sort_neurons(
+        &mut self,
+        number: usize,
+        function: Activation,
+        ranges: &mut [NeuronRange],
+    ) -> usize {
+        let LayerForms { inlined, columns, .. } = &mut self.layers[number];
+        let (mut kept, mut in_basis) = (0, columns.iter().peekable());
+        inlined.clear();
+        for position in 0..ranges.len() {
+            let entry = ranges[position];
+            if function.piece(entry.range) != Piece::Zero {
+                if in_basis.next_if_eq(&&entry.neuron.index).is_none() {
+                    inlined.push(entry.neuron.index);
+                }
+                ranges[kept] = entry;
+                kept += 1;
+            }
+        }
+        kept
+    }
+}
+
+/// The largest absolute value, or a NaN. The bits of such floats order like integers.
+#[inline(always)]
+fn largest_absolute(values: &[f64]) -> f64 {
+    f64::from_bits(values.iter().fold(0, |largest, value| largest.max(value.abs().to_bits())))
+}

@@ -1,0 +1,265 @@
+//! A bounded dual simplex on a dense tableau.
+//!
+//! Every column starts at the bound that its cost prefers, so the basis is always dual feasible
+//! and there is no first phase. Adding a row keeps it so, and the next solve goes on from there.
+//! The tolerances suit rows and bounds that the caller has scaled to about 1.
+
+use nnprove_core::Interval;
+
+const FEASIBILITY_TOLERANCE: f64 = 1e-13;
+const SMALLEST_PIVOT: f64 = 1e-11;
+
+/// How a solve ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// The point is optimal, and the multipliers are its duals.
+    Optimal,
+    /// The multipliers weigh the rows into one that no point of the box satisfies.
+    Infeasible,
+    /// The pivots ran out. The multipliers still give a lower bound.
+    Unfinished,
+}
+
+/// Minimises `cost · x` over a box, subject to rows `a · x <= limit`.
+#[derive(Clone, Debug, Default)]
+pub struct Simplex {
+    /// The columns, then the rows' left sides.
+    variables: Vec<Variable>,
+    /// Each row expresses one basic variable in the non-basic ones.
+    tableau: Vec<f64>,
+    reduced_costs: Vec<f64>,
+    basic: Vec<usize>,
+    non_basic: Vec<usize>,
+    /// The row that showed infeasibility, and the direction in which it could not move.
+    ray: Option<(usize, f64)>,
+    pivot_row: Vec<f64>,
+    /// Ratios and positions of the variables that could enter.
+    candidates: Vec<(f64, usize)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Variable {
+    bounds: Interval,
+    value: f64,
+    is_basic: bool,
+    /// Its place in `basic` or in `non_basic`.
+    position: usize,
+}
+
+impl Simplex {
+    /// Starts a new problem from each column's bounds and cost, and keeps the memory.
+    /// The bound that a cost prefers must be finite; a cost of zero prefers the lower one.
+    pub fn reset(&mut self, columns: impl Iterator<Item = (Interval, f64)>) {
+        self.variables.clear();
+        self.tableau.clear();
+        self.reduced_costs.clear();
+        self.basic.clear();
+        self.non_basic.clear();
+        for (position, (bounds, cost)) in columns.enumerate() {
+            let value = if cost >= 0.0 { bounds.lower } else { bounds.upper };
+            self.variables.push(Variable { bounds, value, is_basic: false, position });
+            self.reduced_costs.push(cost);
+            self.non_basic.push(position);
+        }
+    }
+
+    /// Adds the row `coefficients · x <= limit`.
+    pub fn add_row(&mut self, coefficients: impl Iterator<Item = f64>, limit: f64) {
+        let (width, start) = (self.non_basic.len(), self.tableau.len());
+        self.tableau.resize(start + width, 0.0);
+        let (earlier, row) = self.tableau.split_at_mut(start);
+        let mut value = 0.0;
+        for (coefficient, variable) in coefficients.zip(&self.variables[..width]) {
+            value += coefficient * variable.value;
+            if variable.is_basic {
+                add_multiple(row, coefficient, &earlier[variable.position * width..][..width]);
+            } else {
+                row[variable.position] += coefficient;
+            }
+        }
+        let bounds = Interval::new(f64::NEG_INFINITY, limit);
+        self.basic.push(self.variables.len());
+        self.variables.push(Variable {
+            bounds,
+            value,
+            is_basic: true,
+            position: self.basic.len() - 1,
+        });
+    }
+
+    /// Pivots until the problem is solved, at most `pivots` times.
+    pub fn solve(&mut self, pivots: usize) -> Status {
+        self.ray = None;
+        for _ in 0..pivots {
+            let Some((row, direction, distance)) = self.most_infeasible() else {
+                return Status::Optimal;
+            };
+            let Some(column) = self.entering(row, direction, distance) else {
+                self.ray = Some((row, direction));
+                return Status::Infeasible;
+            };
+            self.pivot(row, column, direction);
+        }
+        Status::Unfinished
+    }
+
+    /// A column's value at the current point.
+    #[inline]
+    pub fn value(&self, column: usize) -> f64 {
+        self.variables[column].value
+    }
+
+    /// A row's multiplier, which is never negative and never NaN.
+    #[inline]
+    pub fn multiplier(&self, row: usize) -> f64 {
+        let width = self.non_basic.len();
+        let variable = self.variables[width + row];
+        let multiplier = match (self.ray, variable.is_basic) {
+            (None, true) => 0.0,
+            (None, false) => -self.reduced_costs[variable.position],
+            (Some((ray, _)), true) => f64::from(variable.position == ray),
+            (Some((ray, direction)), false) => {
+                direction * self.tableau[ray * width + variable.position]
+            }
+        };
+        multiplier.max(0.0)
+    }
+
+    /// The row furthest outside its bounds, the direction back, and the distance.
+    fn most_infeasible(&self) -> Option<(usize, f64, f64)> {
+        let (mut worst, mut distance) = (None, FEASIBILITY_TOLERANCE);
+        for (row, &index) in self.basic.iter().enumerate() {
+            let Variable { bounds, value, .. } = self.variables[index];
+            for (direction, excess) in [(1.0, bounds.lower - value), (-1.0, value - bounds.upper)] {
+                if excess > distance {
+                    (worst, distance) = (Some((row, direction, excess)), excess);
+                }
+            }
+        }
+        worst
+    }
+
+    /// The long-step ratio test. Variables that cannot repair the row alone flip to their other
+    /// bound, in order of ratio, and the first that can enters.
+    fn entering(&mut self, row: usize, direction: f64, mut distance: f64) -> Option<usize> {
+        let width = self.non_basic.len();
+        self.candidates.clear();
+        for (column, &index) in self.non_basic.iter().enumerate() {
+            let Variable { bounds, value, .. } = self.variables[index];
+            let gain = direction * self.tableau[row * width + column];
+            let can_move = if gain > 0.0 { value < bounds.upper } else { value > bounds.lower };
+            if can_move && gain.abs() > SMALLEST_PIVOT {
+                self.candidates.push(((self.reduced_costs[column] / gain).abs(), column));
+            }
+        }
+        let gain = |column: usize| self.tableau[row * width + column].abs();
+        // Among equal ratios the small pivots come first, so that they flip instead of entering.
+        self.candidates
+            .sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(gain(a.1).total_cmp(&gain(b.1))));
+        let flips = self.candidates.iter().position(|&(_, column)| {
+            distance -= gain(column) * self.variables[self.non_basic[column]].bounds.width();
+            distance <= FEASIBILITY_TOLERANCE
+        })?;
+        for flip in 0..flips {
+            let column = self.candidates[flip].1;
+            let Variable { bounds, value, .. } = self.variables[self.non_basic[column]];
+            self.move_to(column, if value == bounds.lower { bounds.upper } else { bounds.lower });
+        }
+        Some(self.candidates[flips].1)
+    }
+
+    /// Moves a non-basic variable, and the basic ones with it.
+    fn move_to(&mut self, column: usize, value: f64) {
+        let step =
+            value - std::mem::replace(&mut self.variables[self.non_basic[column]].value, value);
+        for (row, &index) in self.tableau.chunks_exact(self.non_basic.len()).zip(&self.basic) {
+            self.variables[index].value += step * row[column];
+        }
+    }
+
+    fn pivot(&mut self, row: usize, column: usize, direction: f64) {
+        let (width, leaving, entering) =
+            (self.non_basic.len(), self.basic[row], self.non_basic[column]);
+        let inverse = 1.0 / self.tableau[row * width + column];
+        let Variable { bounds, value, .. } = self.variables[leaving];
+        let target = if direction > 0.0 { bounds.lower } else { bounds.upper };
+        self.move_to(column, self.variables[entering].value + (target - value) * inverse);
+
+        self.pivot_row.clear();
+        self.pivot_row
+            .extend(self.tableau[row * width..][..width].iter().map(|entry| -entry * inverse));
+        self.pivot_row[column] = inverse;
+        for other in self.tableau.chunks_exact_mut(width).chain([&mut self.reduced_costs[..]]) {
+            let factor = std::mem::take(&mut other[column]);
+            add_multiple(other, factor, &self.pivot_row);
+        }
+        self.tableau[row * width..][..width].copy_from_slice(&self.pivot_row);
+
+        (self.basic[row], self.non_basic[column]) = (entering, leaving);
+        self.variables[leaving] =
+            Variable { bounds, value: target, is_basic: false, position: column };
+        self.variables[entering].is_basic = true;
+        self.variables[entering].position = row;
+    }
+}
+
+#[inline(always)]
+fn add_multiple(sum: &mut [f64], factor: f64, row: &[f64]) {
+    sum.iter_mut().zip(row).for_each(|(sum, entry)| *sum += factor * entry);
+}
+
+#[cfg(test)]
+mod tests {
+    use microlp::{ComparisonOp, OptimizationDirection, Problem};
+
+    use super::*;
+    use crate::safe;
+
+    #[test]
+    fn warm_solves_agree_with_another_solver_and_their_duals_prove_it() {
+        let mut rng = fastrand::Rng::with_seed(6);
+        let (mut simplex, mut infeasible, mut optimal) = (Simplex::default(), 0, 0);
+        for round in 0..600 {
+            let width = rng.usize(1..9);
+            // Every other round draws from a coarse grid, which makes degenerate vertices.
+            let mut draw =
+                || if round % 2 == 0 { rng.f64() * 2.0 - 1.0 } else { f64::from(rng.i8(-2..=2)) };
+            let region: Vec<_> = (0..width).map(|_| Interval::new(-1.0, draw().abs())).collect();
+            let mut functions: Vec<Vec<f64>> =
+                vec![(0..=width).map(|i| draw() * i.min(1) as f64).collect()];
+            let columns = region.iter().copied().zip(functions[0][1..].to_vec());
+            simplex.reset(columns.clone());
+            let mut oracle = Problem::new(OptimizationDirection::Minimize);
+            let names: Vec<_> =
+                columns.map(|(b, cost)| oracle.add_var(cost, (b.lower, b.upper))).collect();
+            for _ in 0..10 {
+                let row: Vec<f64> = (0..=width).map(|_| draw()).collect();
+                simplex.add_row(row[1..].iter().copied(), -row[0]);
+                let terms: Vec<_> = names.iter().copied().zip(row[1..].iter().copied()).collect();
+                oracle.add_constraint(&terms[..], ComparisonOp::Le, -row[0]);
+                functions.push(row);
+
+                let status = simplex.solve(200);
+                let weights = (0..functions.len() - 1).map(|row| simplex.multiplier(row));
+                let weights = [f64::from(status == Status::Optimal)].into_iter().chain(weights);
+                let mut sum = vec![0.0; width + 1];
+                safe::combine(weights.zip(functions.iter().map(|f| &f[..])), &region, &mut sum);
+                let bound = safe::minimum(&sum, &region);
+                let Ok(solution) = oracle.solve() else {
+                    assert!(status == Status::Infeasible && bound > 0.0, "round {round}");
+                    infeasible += 1;
+                    break;
+                };
+                let best = solution.into_solution().unwrap().objective();
+                let reached: f64 = (0..width).map(|i| functions[0][i + 1] * simplex.value(i)).sum();
+                assert_eq!(status, Status::Optimal, "round {round}");
+                assert!(
+                    (reached - best).abs() < 1e-7 && (bound - best).abs() < 1e-7,
+                    "round {round}"
+                );
+                optimal += 1;
+            }
+        }
+        assert!(infeasible > 100 && optimal > 1000, "{infeasible} infeasible, {optimal} optimal");
+    }
+}
