@@ -1,0 +1,350 @@
+//! One thread of the search: bounds a box, and closes, shrinks or splits it.
+
+use std::ops::{ControlFlow, Range};
+
+use nnprove_bounds::{Failure, IntervalBounds, NeuronRange};
+use nnprove_check::{Step, TreeNode};
+use nnprove_core::{Interval, Piece, Reason, Stop};
+use nnprove_lp::safe;
+
+use super::Shared;
+use super::branch::Blame;
+use super::hunt::Hunter;
+use super::refute::{Open, Refuter};
+use crate::driver::{self, Halt, Worker};
+use crate::tune;
+
+/// A box that holds a violation with no witness is split this often before it is left open.
+const MOST_STRIKES: u8 = 8;
+
+/// Progress is reported after about this much work, in evaluations of the network.
+const REPORT_WORK: u64 = 20_000;
+
+/// A box and the disjuncts that may still hold in it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Subproblem {
+    case: usize,
+    /// Empty, like `open`, until a root is first bounded.
+    region: Vec<Interval>,
+    open: Vec<u32>,
+    /// A cache: ranges that held on an enclosing box.
+    ranges: Vec<NeuronRange>,
+    node: TreeNode,
+    /// The part of the whole region that it stands for.
+    share: f64,
+    /// The parent's estimate of the least margin, and the least margin that it saw.
+    pub bound: f64,
+    margin: f64,
+    strikes: u8,
+}
+
+impl Subproblem {
+    pub fn root(case: usize, share: f64) -> Self {
+        Self { case, share, bound: f64::NEG_INFINITY, margin: f64::NEG_INFINITY, ..Self::default() }
+    }
+
+    /// Like `clone`, but in the memory of a subproblem that is done with.
+    fn copy_into(&self, mut spare: Self) -> Self {
+        spare.region.clone_from(&self.region);
+        spare.open.clone_from(&self.open);
+        spare.ranges.clone_from(&self.ranges);
+        Self { region: spare.region, open: spare.open, ranges: spare.ranges, ..*self }
+    }
+}
+
+impl driver::Subproblem for Subproblem {
+    fn priority(&self) -> f64 {
+        self.margin
+    }
+
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + self.region.capacity() * size_of::<Interval>()
+            + self.open.capacity() * size_of::<u32>()
+            + self.ranges.capacity() * size_of::<NeuronRange>()
+    }
+}
+
+pub(super) struct Searcher<'a> {
+    shared: &'a Shared<'a>,
+    intervals: Option<IntervalBounds<'a>>,
+    refuter: Refuter<'a>,
+    hunter: Hunter<'a>,
+    blame: Blame,
+    spares: Vec<Subproblem>,
+    /// For each disjunct that is open on the current box, its part of `obeyed`.
+    open: Vec<(u32, Range<usize>)>,
+    /// Cuts that the solutions of an open disjunct obey.
+    obeyed: Vec<usize>,
+    point: Vec<f64>,
+    clipped: Vec<Interval>,
+    hull: Vec<Interval>,
+    weight_count: u64,
+    /// Boxes, work and proved share that the budget's progress does not show yet.
+    unreported: (u64, u64, f64),
+}
+
+impl Worker for Searcher<'_> {
+    type Subproblem = Subproblem;
+
+    // The kernels fill their vectors from one box, so a larger batch would gain nothing.
+    fn batch_size(&self) -> usize {
+        1
+    }
+
+    fn expand(
+        &mut self,
+        batch: &mut Vec<Subproblem>,
+        children: &mut Vec<Subproblem>,
+    ) -> ControlFlow<Halt> {
+        while let Some(mut subproblem) = batch.pop() {
+            if let Err(stop) = self.bound(&mut subproblem) {
+                batch.push(subproblem);
+                return ControlFlow::Break(Halt::Stopped(stop));
+            }
+            let before = children.len();
+            self.divide(subproblem, children);
+
+            let relaxed = self.refuter.bounds.relaxed().len() as u64;
+            let work = 8
+                + self.refuter.region.len() as u64
+                + relaxed
+                + relaxed.pow(3) / (2 * self.weight_count);
+            self.unreported.0 += 1;
+            self.unreported.1 += work;
+            if self.unreported.1 > REPORT_WORK {
+                self.report_progress();
+            }
+            if self.hunter.after_box(work, children.len() > before) {
+                return ControlFlow::Break(Halt::Satisfied);
+            }
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+impl<'a> Searcher<'a> {
+    pub fn new(shared: &'a Shared<'a>, index: usize) -> Self {
+        Self {
+            shared,
+            intervals: None,
+            refuter: Refuter::new(shared),
+            hunter: Hunter::new(shared, index),
+            blame: Blame::default(),
+            spares: Vec::new(),
+            open: Vec::new(),
+            obeyed: Vec::new(),
+            point: Vec::new(),
+            clipped: Vec::new(),
+            hull: Vec::new(),
+            weight_count: shared.network.weight_count().max(1) as u64,
+            unreported: (0, 0, 0.0),
+        }
+    }
+
+    pub fn report_progress(&mut self) {
+        let (boxes, _, proved) = std::mem::take(&mut self.unreported);
+        self.shared.budget.progress.add(boxes, proved);
+    }
+
+    /// Fills in a root, with the disjuncts and neurons that intervals leave open.
+    fn enter(&mut self, root: &mut Subproblem) {
+        let Shared { problem, network, proof, .. } = self.shared;
+        let case = &problem.cases()[root.case];
+        root.region.clone_from(&case.region);
+        root.node = proof.name();
+        proof.record(root.node, || Step::Enter { case: root.case });
+        let intervals = self.intervals.get_or_insert_with(|| IntervalBounds::new(network));
+        intervals.propagate(&root.region, |found, piece| {
+            proof.tighten(root.node, found, &[], &[]);
+            root.ranges.extend((piece != Piece::Zero).then_some(found));
+        });
+        for (disjunct, condition) in (0..).zip(&case.disjuncts) {
+            let least = |&atom| (atom, intervals.range(network.objective(atom)).lower);
+            match condition.atoms.iter().map(least).find(|pair| pair.1 > 0.0) {
+                Some((atom, least)) => proof.close_by_interval(root.node, disjunct, atom, least),
+                None => root.open.push(disjunct),
+            }
+        }
+    }
+
+    /// Sets `self.open` to the disjuncts that survive on the box and are worth searching further.
+    fn bound(&mut self, subproblem: &mut Subproblem) -> Result<(), Stop> {
+        let Shared { problem, budget, proof, refuted_by_intervals, .. } = self.shared;
+        self.open.clear();
+        self.obeyed.clear();
+        if subproblem.open.is_empty() {
+            self.enter(subproblem);
+        }
+        if subproblem.open.is_empty() || refuted_by_intervals[subproblem.case].get() == Some(&true)
+        {
+            return Ok(());
+        }
+        let Subproblem { region, ranges, node, .. } = subproblem;
+        let mut observer =
+            |found, relaxed: &_, lines: &_| proof.tighten(*node, found, relaxed, lines);
+        let observer = proof.is_recorded().then_some(&mut observer as _);
+        match self.refuter.bounds.propagate(region, ranges, budget, observer) {
+            Ok(()) => {}
+            Err(Failure::Stopped(stop)) => return Err(stop),
+            Err(Failure::Overflow) => {
+                self.point.clear();
+                self.point.extend(region.iter().map(|side| side.middle()));
+                self.hunter.suggest(subproblem.case, &self.point, 0.0);
+                self.hunter.replay(subproblem.case, &self.point, 0.0);
+                self.give_up(subproblem, Reason::Overflow);
+                return Ok(());
+            }
+        }
+
+        let disjuncts = &problem.cases()[subproblem.case].disjuncts;
+        self.refuter.enter(*node, region, subproblem.open.iter().map(|&d| &disjuncts[d as usize]));
+        self.blame.reset(&self.refuter.bounds);
+        let (mut bound, mut margin, mut strike) = (f64::INFINITY, f64::INFINITY, false);
+        for position in 0..subproblem.open.len() {
+            if position % 64 == 63 {
+                budget.check()?;
+            }
+            let disjunct = subproblem.open[position];
+            let Some(open) = self.refuter.refute(&disjuncts[disjunct as usize]) else {
+                proof.close(subproblem.node, disjunct, &self.refuter.cuts, &self.refuter.used);
+                continue;
+            };
+            if self.is_worth_splitting(subproblem, open, &mut strike) {
+                (bound, margin) = (bound.min(open.bound), margin.min(open.margin));
+                self.blame.charge(&self.refuter.bounds);
+                let start = self.obeyed.len();
+                self.obeyed.extend(&self.refuter.used);
+                self.open.push((disjunct, start..self.obeyed.len()));
+            }
+        }
+        (subproblem.bound, subproblem.margin) = (bound, margin);
+        subproblem.strikes += u8::from(strike);
+        Ok(())
+    }
+
+    /// Hands an open disjunct's point to the hunter. A box that holds a violation or a tie can
+    /// never be closed, so it is split only while that may lead to a witness.
+    fn is_worth_splitting(
+        &mut self,
+        subproblem: &mut Subproblem,
+        open: Open,
+        strike: &mut bool,
+    ) -> bool {
+        self.point.clear();
+        self.point.extend(subproblem.region.iter().map(|side| side.lower));
+        for (&input, &x) in self.refuter.bounds.free_inputs().iter().zip(&self.refuter.point) {
+            self.point[input as usize] = x;
+        }
+        self.hunter.suggest(subproblem.case, &self.point, open.margin);
+        let noise = 4.0 * open.slack;
+        if open.margin > noise {
+            return true;
+        }
+        self.hunter.replay(subproblem.case, &self.point, open.margin);
+        let has_room = open.bound < -2.0 * noise;
+        *strike |= open.margin < -noise || !has_room;
+        let goes_on =
+            subproblem.strikes < MOST_STRIKES && !self.shared.intervals_refute(subproblem.case);
+        if !goes_on {
+            self.give_up(subproblem, Reason::Tie(self.point.clone()));
+        }
+        goes_on
+    }
+
+    fn give_up(&self, subproblem: &mut Subproblem, reason: Reason) {
+        if !self.shared.intervals_refute(subproblem.case) {
+            self.shared.findings.leave_open(reason);
+            subproblem.share = 0.0;
+        }
+    }
+
+    /// Shrinks the box that was just bounded, splits it, and shrinks both halves.
+    fn divide(&mut self, mut parent: Subproblem, children: &mut Vec<Subproblem>) {
+        parent.open.clear();
+        parent.open.extend(self.open.iter().map(|open| open.0));
+        let before = parent.share;
+        if !self.shrink(&mut parent) {
+            return self.recycle(parent);
+        }
+        if parent.share < tune!("REBOUND", 0.0) * before {
+            return children.push(parent);
+        }
+        let Some(position) = self.blame.heaviest_input(&self.refuter.bounds, &self.hull) else {
+            self.point.clear();
+            self.point.extend(parent.region.iter().map(|side| side.middle()));
+            self.hunter.replay(parent.case, &self.point, f64::NEG_INFINITY);
+            self.give_up(&mut parent, Reason::Tie(self.point.clone()));
+            return self.recycle(parent);
+        };
+        let axis = self.refuter.bounds.free_inputs()[position] as usize;
+        let (at, proof) = (parent.region[axis].middle(), &self.shared.proof);
+        let names = [proof.name(), proof.name()];
+        proof.record(parent.node, || Step::Split { axis, at, children: names });
+        parent.share *= 0.5;
+        let mut halves = [parent.copy_into(self.spares.pop().unwrap_or_default()), parent];
+        (halves[0].node, halves[0].region[axis].upper) = (names[0], at);
+        (halves[1].node, halves[1].region[axis].lower) = (names[1], at);
+        if self.point[axis] < at {
+            halves.reverse();
+        }
+        for mut half in halves {
+            if self.shrink(&mut half) { children.push(half) } else { self.recycle(half) }
+        }
+    }
+
+    /// Clips the box with the cuts of each open disjunct, and keeps the hull of what is left, also
+    /// in `self.hull`. Returns false if nothing is.
+    fn shrink(&mut self, subproblem: &mut Subproblem) -> bool {
+        let (cuts, free) = (&self.refuter.cuts, self.refuter.bounds.free_inputs());
+        let proof = &self.shared.proof;
+        subproblem.open.retain({
+            let (mut spans, mut is_first) = (self.open.iter(), true);
+            let Self { clipped, hull, obeyed, .. } = self;
+            let (region, node) = (&subproblem.region, subproblem.node);
+            move |&disjunct| {
+                let span =
+                    spans.find(|open| open.0 == disjunct).map_or(0..0, |open| open.1.clone());
+                clipped.clear();
+                clipped.extend(free.iter().map(|&input| region[input as usize]));
+                if !obeyed[span.clone()].iter().all(|&cut| safe::clip(cuts.function(cut), clipped))
+                {
+                    proof.close(node, disjunct, cuts, &obeyed[span]);
+                    return false;
+                }
+                if std::mem::take(&mut is_first) {
+                    std::mem::swap(hull, clipped);
+                } else {
+                    hull.iter_mut()
+                        .zip(&*clipped)
+                        .for_each(|(side, other)| *side = side.hull(*other));
+                }
+                true
+            }
+        });
+        if subproblem.open.is_empty() {
+            return false;
+        }
+        let before = subproblem.share;
+        for (&input, &side) in free.iter().zip(&self.hull) {
+            let old = std::mem::replace(&mut subproblem.region[input as usize], side);
+            if old != side {
+                subproblem.share *= side.width() / old.width();
+            }
+        }
+        self.unreported.2 += before - subproblem.share;
+        proof.record(subproblem.node, || {
+            let cuts = self.obeyed.iter().map(|&cut| cuts.ids[cut]).collect();
+            Step::Shrink { region: subproblem.region.clone(), cuts }
+        });
+        true
+    }
+
+    fn recycle(&mut self, done: Subproblem) {
+        const MOST_SPARES: usize = 64;
+        self.unreported.2 += done.share;
+        if self.spares.len() < MOST_SPARES {
+            self.spares.push(done);
+        }
+    }
+}

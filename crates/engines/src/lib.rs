@@ -1,0 +1,47 @@
+//! The engines that answer a [`Problem`], and the search driver that they share.
+//!
+//! This crate is internal. Programs use the `nnprove` crate, whose API is stable.
+
+mod attack;
+mod driver;
+mod findings;
+mod input_split;
+
+use nnprove_check::Sink;
+use nnprove_core::{Budget, Outcome, Problem};
+
+pub use attack::AttackEngine;
+pub use input_split::InputSplit;
+
+/// Every engine. Listing one here offers it to users and enrols it in the differential tests.
+pub const REGISTRY: &[&dyn Engine] =
+    &[&InputSplit { attack: true }, &InputSplit { attack: false }, &AttackEngine];
+
+/// A way to answer a problem.
+pub trait Engine: Sync {
+    /// Its name on the command line.
+    fn name(&self) -> &'static str;
+
+    /// Why it cannot work on `problem`, in plain words, if that is so.
+    fn refusal(&self, _problem: &Problem) -> Option<String> {
+        None
+    }
+
+    /// Answers a problem that it does not refuse. If it answers `unsat` and there is a `proof`,
+    /// the steps sent there prove it.
+    fn solve(&self, problem: &Problem, budget: &Budget, proof: Option<&dyn Sink>) -> Outcome;
+}
+
+#[doc(hidden)]
+pub fn tune(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
+#[doc(hidden)]
+#[macro_export]
+macro_rules! tune {
+    ($name:literal, $default:expr) => {{
+        static VALUE: std::sync::LazyLock<f64> =
+            std::sync::LazyLock::new(|| $crate::tune($name, $default));
+        *VALUE
+    }};
+}

@@ -1,0 +1,188 @@
+//! The answer to a problem, and the forms in which it is written.
+
+use std::fmt;
+use std::time::Duration;
+
+use nnprove_core::{Outcome, Reason, Statistics, Stop};
+use nnprove_formats::competition;
+use serde::Serialize;
+
+use crate::{Asserts, JSON_VERSION, wording};
+
+/// Whether the unsafe condition can be met.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// It can: the property fails, and there is a [`Witness`].
+    Sat,
+    /// No real input meets it: the property holds.
+    Unsat,
+    /// Neither was shown. [`Answer::reason`] says why.
+    Unknown,
+    /// The time ran out first.
+    TimedOut,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Sat => "sat",
+            Self::Unsat => "unsat",
+            Self::Unknown => "unknown",
+            Self::TimedOut => "timed-out",
+        })
+    }
+}
+
+/// An input that breaks the property, both in the model's floats and over the reals.
+///
+/// It displays in the form of VNN-COMP: `((X_0 0.25) (Y_0 3.5))`, with one pair on each line.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Witness {
+    inputs: Vec<f64>,
+    outputs: Vec<f64>,
+    #[serde(skip)]
+    replayed: nnprove_core::Witness,
+}
+
+impl Witness {
+    /// The flattened inputs. Each is exactly a value of the model's input type.
+    pub fn inputs(&self) -> &[f64] {
+        &self.inputs
+    }
+
+    /// The flattened outputs, as the model's floats compute them.
+    pub fn outputs(&self) -> &[f64] {
+        &self.outputs
+    }
+}
+
+impl fmt::Display for Witness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&competition::witness_text(&self.replayed))
+    }
+}
+
+/// A verdict, with its witness or its reason, and how far the search got.
+#[derive(Clone, Debug)]
+pub struct Answer {
+    verdict: Verdict,
+    witness: Option<Witness>,
+    pub(crate) reason: Option<Reason>,
+    warnings: Vec<String>,
+    statistics: Statistics,
+    engine: &'static str,
+    pub(crate) asserts: Asserts,
+    pub(crate) elapsed: Duration,
+}
+
+/// The JSON form of an answer.
+#[derive(Serialize)]
+pub(crate) struct Json<'a> {
+    version: u32,
+    verdict: String,
+    asserts: String,
+    arithmetic: &'static str,
+    engine: &'static str,
+    seconds: f64,
+    subproblems: u64,
+    proved_share: f64,
+    bound: Option<f64>,
+    reason: Option<String>,
+    point: Option<&'a [f64]>,
+    warnings: &'a [String],
+    witness: Option<&'a Witness>,
+}
+
+impl Answer {
+    pub(crate) fn new(
+        outcome: Outcome,
+        engine: &'static str,
+        asserts: Asserts,
+        elapsed: Duration,
+    ) -> Self {
+        let (verdict, witness, reason) = match outcome.verdict {
+            nnprove_core::Verdict::Sat(replayed) => {
+                let [inputs, outputs] = [replayed.inputs(), replayed.outputs()]
+                    .map(|typed| typed.iter().map(|pair| pair.0).collect());
+                (Verdict::Sat, Some(Witness { inputs, outputs, replayed }), None)
+            }
+            nnprove_core::Verdict::Unsat => (Verdict::Unsat, None, None),
+            nnprove_core::Verdict::Undecided(reason @ Reason::Stopped(Stop::Deadline)) => {
+                (Verdict::TimedOut, None, Some(reason))
+            }
+            nnprove_core::Verdict::Undecided(reason) => (Verdict::Unknown, None, Some(reason)),
+        };
+        let warnings = outcome.warnings.iter().map(wording::warning).collect();
+        Self {
+            verdict,
+            witness,
+            reason,
+            warnings,
+            statistics: outcome.statistics,
+            engine,
+            asserts,
+            elapsed,
+        }
+    }
+
+    /// Whether the unsafe condition can be met.
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    /// The input that breaks the property, if the verdict is [`Verdict::Sat`].
+    pub fn witness(&self) -> Option<&Witness> {
+        self.witness.as_ref()
+    }
+
+    /// Why the problem is left open and what to try, in plain words.
+    pub fn reason(&self) -> Option<String> {
+        self.reason.as_ref().map(wording::reason)
+    }
+
+    /// What the user should know beside the verdict, such as that a proof is vacuous.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The number of subproblems that were bounded.
+    pub fn subproblems(&self) -> u64 {
+        self.statistics.subproblems
+    }
+
+    /// The share of the region that is proved safe, from 0 to 1. Each of its boxes counts equally.
+    pub fn proved_share(&self) -> f64 {
+        self.statistics.proved_share
+    }
+
+    /// The lowest estimate of the safety margin in what is still open. A proof needs it above zero.
+    pub fn bound(&self) -> Option<f64> {
+        self.statistics.bound.filter(|_| self.reason.is_some())
+    }
+
+    /// The object that `nnprove verify --json` prints, on one line.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(&self.json()).expect("the keys are strings")
+    }
+
+    pub(crate) fn json(&self) -> Json<'_> {
+        Json {
+            version: JSON_VERSION,
+            verdict: self.verdict.to_string(),
+            asserts: self.asserts.to_string(),
+            arithmetic: "real",
+            engine: self.engine,
+            seconds: self.elapsed.as_secs_f64(),
+            subproblems: self.subproblems(),
+            proved_share: self.proved_share(),
+            bound: self.bound(),
+            reason: self.reason(),
+            point: match &self.reason {
+                Some(Reason::RealOnly(point) | Reason::Tie(point)) => Some(point),
+                _ => None,
+            },
+            warnings: &self.warnings,
+            witness: self.witness(),
+        }
+    }
+}

@@ -1,0 +1,211 @@
+//! The results file of a batch: one JSON object on each line, only ever appended to.
+//!
+//! A row is done once its line is whole. A kill can tear only the last line, which the next run
+//! cuts off. Rows are recognised by their text, so the list may be extended or reordered.
+
+use std::collections::{HashMap, VecDeque};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use nnprove_formats::competition::Row;
+use nnprove_formats::{File, InputError};
+use serde::{Deserialize, Serialize};
+
+use crate::cli::output::cannot_write;
+use crate::{Answer, Asserts, Error, JSON_VERSION, answer};
+
+/// Each line reaches the system at once, which is enough for a kill. It reaches the disk after at
+/// most this long.
+const SYNC_INTERVAL: Duration = Duration::from_secs(1);
+
+/// How every line begins.
+const OPENING: &[u8] = b"{\"line\":";
+
+/// Of the network's file and of the property's.
+pub(super) type Checksums = [u32; 2];
+
+#[derive(Serialize)]
+struct Line<'a> {
+    line: usize,
+    onnx: &'a str,
+    vnnlib: &'a str,
+    timeout: Option<f64>,
+    checksums: Option<Checksums>,
+    #[serde(flatten)]
+    result: RowResult<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum RowResult<'a> {
+    Answered(answer::Json<'a>),
+    Refused { version: u32, verdict: &'a str, asserts: String, error: String },
+}
+
+/// What resuming needs of a line.
+#[derive(Deserialize)]
+struct Stored {
+    version: u32,
+    onnx: String,
+    vnnlib: String,
+    timeout: Option<f64>,
+    checksums: Option<Checksums>,
+    verdict: String,
+    asserts: String,
+}
+
+pub(super) struct Journal {
+    path: PathBuf,
+    file: std::fs::File,
+    asserts: Asserts,
+    synced: Instant,
+}
+
+fn timeout(row: &Row) -> Option<f64> {
+    row.instance.as_ref().ok()?.timeout
+}
+
+impl Journal {
+    /// Opens or creates the file. Returns it with the verdict of each row that it already holds.
+    pub fn open(
+        path: &Path,
+        rows: &[Row],
+        asserts: Asserts,
+    ) -> Result<(Self, Vec<Option<String>>), Error> {
+        let failed = |error: io::Error| cannot_write(path, &error);
+        if path.exists() && !path.is_file() {
+            return Err(failed(io::Error::other("it is not a regular file")));
+        }
+        let mut file = std::fs::File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(path)
+            .map_err(failed)?;
+        if let Err(std::fs::TryLockError::WouldBlock) = file.try_lock() {
+            let remedy = "wait for it to end, or name another results file";
+            return Err(
+                InputError::new(path, "another batch is writing to this file", remedy).into()
+            );
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).map_err(failed)?;
+        let (stored, whole) = read_lines(path, &bytes)?;
+        let verdicts = match_rows(path, rows, &stored, asserts)?;
+        file.set_len(whole as u64).map_err(failed)?;
+        if bytes[..whole].last().is_some_and(|&byte| byte != b'\n') {
+            file.write_all(b"\n").map_err(failed)?;
+        }
+        Ok((Self { path: path.to_owned(), file, asserts, synced: Instant::now() }, verdicts))
+    }
+
+    /// Records a row, and returns its verdict.
+    pub fn append(
+        &mut self,
+        row: &Row,
+        answer: &Result<Answer, Error>,
+        checksums: Option<Checksums>,
+    ) -> Result<String, Error> {
+        let verdict =
+            answer.as_ref().map_or("error".to_owned(), |answer| answer.verdict().to_string());
+        let result = match answer {
+            Ok(answer) => RowResult::Answered(answer.json()),
+            Err(error) => RowResult::Refused {
+                version: JSON_VERSION,
+                verdict: &verdict,
+                asserts: self.asserts.to_string(),
+                error: error.to_string(),
+            },
+        };
+        let (onnx, vnnlib) = (&row.onnx[..], &row.vnnlib[..]);
+        let line = Line { line: row.line, onnx, vnnlib, timeout: timeout(row), checksums, result };
+        let text = serde_json::to_string(&line).expect("the keys are strings") + "\n";
+        self.file.write_all(text.as_bytes()).map_err(|error| cannot_write(&self.path, &error))?;
+        if self.synced.elapsed() > SYNC_INTERVAL {
+            self.sync()?;
+        }
+        Ok(verdict)
+    }
+
+    pub fn sync(&mut self) -> Result<(), Error> {
+        self.synced = Instant::now();
+        self.file.sync_data().map_err(|error| cannot_write(&self.path, &error))
+    }
+}
+
+/// The whole lines with their numbers, and how many bytes they take.
+fn read_lines(path: &Path, bytes: &[u8]) -> Result<(Vec<(usize, Stored)>, usize), InputError> {
+    let (mut stored, mut whole) = (Vec::new(), 0);
+    for (number, line) in (1..).zip(bytes.split_inclusive(|&byte| byte == b'\n')) {
+        let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+        let is_ours = text.starts_with(OPENING) || OPENING.starts_with(text);
+        let refuse =
+            |cause: &str, remedy: &str| Err(InputError::new(path, cause, remedy).at_line(number));
+        match serde_json::from_slice::<Stored>(text) {
+            Ok(line) if line.version <= JSON_VERSION => stored.push((number, line)),
+            Ok(_) => {
+                return refuse("a later version of nnprove wrote this", "resume with that version");
+            }
+            Err(_) if text.is_empty() => {}
+            Err(error) if is_ours && error.is_eof() && !line.ends_with(b"\n") => break,
+            Err(_) => {
+                let remedy =
+                    "name another results file, or delete the line if it is a damaged result";
+                return refuse(
+                    "this is not a result of `nnprove batch`, so the file is left alone",
+                    remedy,
+                );
+            }
+        }
+        whole += line.len();
+    }
+    Ok((stored, whole))
+}
+
+/// Pairs rows with stored lines, and refuses lines that answered a different question.
+fn match_rows(
+    path: &Path,
+    rows: &[Row],
+    stored: &[(usize, Stored)],
+    asserts: Asserts,
+) -> Result<Vec<Option<String>>, InputError> {
+    let mut unclaimed: HashMap<_, VecDeque<_>> = HashMap::new();
+    for (number, line) in stored {
+        let key = (&line.onnx, &line.vnnlib, line.timeout.map(f64::to_bits));
+        unclaimed.entry(key).or_default().push_back((*number, line));
+    }
+    let mut known = HashMap::new();
+    let mut checksum = |file: &PathBuf| {
+        *known
+            .entry(file.clone())
+            .or_insert_with(|| File::read(file).ok().map(|file| file.checksum()))
+    };
+    let verdicts = rows.iter().map(|row| {
+        let key = (&row.onnx, &row.vnnlib, timeout(row).map(f64::to_bits));
+        let Some((number, line)) = unclaimed.get_mut(&key).and_then(VecDeque::pop_front) else {
+            return Ok(None);
+        };
+        let refuse = |cause: String| {
+            let remedy = "name another results file, or delete the line to have its row run again";
+            Err(InputError::new(path, cause, remedy).at_line(number))
+        };
+        if line.asserts != asserts.to_string() {
+            return refuse(format!("this result was made with `--asserts {}`", line.asserts));
+        }
+        if let (Ok(instance), Some(then), true) =
+            (&row.instance, line.checksums, line.verdict != "error")
+        {
+            for (file, then) in [&instance.network, &instance.property].into_iter().zip(then) {
+                if checksum(file).is_some_and(|now| now != then) {
+                    return refuse(format!(
+                        "{} has changed since this result was made",
+                        file.display()
+                    ));
+                }
+            }
+        }
+        Ok(Some(line.verdict.clone()))
+    });
+    verdicts.collect()
+}

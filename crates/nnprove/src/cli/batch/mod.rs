@@ -1,0 +1,144 @@
+//! `nnprove batch`.
+
+mod journal;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use nnprove_core::{Reason, Stop};
+use nnprove_formats::File;
+use nnprove_formats::competition::{self, Instance, Row};
+
+use self::journal::{Checksums, Journal};
+use super::arguments::Batch;
+use super::output::{note, print};
+use super::supervisor::Supervisor;
+use super::{ANSWERED, REFUSED};
+use crate::{Answer, Error, JSON_VERSION, Network, Problem};
+
+/// A network and its file's checksum, loaded by the first row that needs it.
+type SharedNetwork = Arc<OnceLock<Result<(Network, u32), Error>>>;
+
+pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
+    let rows = competition::read_instances(&File::read(&arguments.instances)?)?;
+    let asserts = arguments.search.asserts;
+    let (mut journal, mut verdicts) = Journal::open(&arguments.output, &rows, asserts)?;
+    let resumed = verdicts.iter().flatten().count();
+    if resumed > 0 {
+        note(&format!(
+            "Resuming: {resumed} of {} rows are in {}.",
+            rows.len(),
+            arguments.output.display()
+        ));
+    }
+
+    let supervisor = Supervisor::new(arguments.search.options(), asserts);
+    let pending: Vec<usize> = (0..rows.len()).filter(|&row| verdicts[row].is_none()).collect();
+    let mut networks = Networks::for_rows(pending.iter().map(|&row| &rows[row]));
+    let style = ProgressStyle::with_template("{elapsed:>4} {bar:30} {pos}/{len} {wide_msg}");
+    let bar = ProgressBar::new(rows.len() as u64)
+        .with_style(style.expect("the template is valid"))
+        .with_position(resumed as u64)
+        .with_finish(ProgressFinish::AndClear);
+    for position in pending.into_iter().take_while(|_| !supervisor.is_interrupted()) {
+        let row = &rows[position];
+        bar.set_message(format!("{} {}", row.onnx, row.vnnlib));
+        let (answer, checksums) = match &row.instance {
+            Ok(instance) => {
+                solve(arguments, instance, networks.take(&instance.network), &supervisor, &bar)
+            }
+            Err(error) => (Err(error.clone().into()), None),
+        };
+        match &answer {
+            // An interrupted row is not recorded, so that the next run does it.
+            Ok(answer) if answer.reason == Some(Reason::Stopped(Stop::Cancelled)) => break,
+            Ok(answer) => answer.warnings().iter().for_each(|warning| {
+                bar.suspend(|| {
+                    note(&format!("warning in the row on line {}: {warning}", row.line))
+                });
+            }),
+            Err(error) => {
+                bar.suspend(|| note(&format!("error in the row on line {}: {error}", row.line)))
+            }
+        }
+        verdicts[position] = Some(journal.append(row, &answer, checksums)?);
+        bar.inc(1);
+    }
+    drop(bar);
+    journal.sync()?;
+    report(arguments, &verdicts)
+}
+
+fn solve(
+    arguments: &Batch,
+    instance: &Instance,
+    network: SharedNetwork,
+    supervisor: &Supervisor,
+    bar: &ProgressBar,
+) -> (Result<Answer, Error>, Option<Checksums>) {
+    let timeout = [instance.timeout, arguments.timeout].into_iter().flatten().reduce(f64::min);
+    let (instance, asserts) = (instance.clone(), arguments.search.asserts);
+    let checksums = Arc::new(OnceLock::new());
+    let seen = checksums.clone();
+    let read = move || {
+        let load = || {
+            let file = File::read(&instance.network)?;
+            Ok((Network::from_file(&file)?, file.checksum()))
+        };
+        let (network, checksum) = network.get_or_init(load).clone()?;
+        let property = File::read(&instance.property)?;
+        seen.get_or_init(|| [checksum, property.checksum()]);
+        Problem::from_file(&network, &property, asserts)
+    };
+    (supervisor.run(Instant::now(), timeout, read, |_| bar.tick()), checksums.get().copied())
+}
+
+/// Keeps each network from its first row to its last.
+struct Networks(HashMap<PathBuf, (usize, SharedNetwork)>);
+
+impl Networks {
+    fn for_rows<'a>(rows: impl Iterator<Item = &'a Row>) -> Self {
+        let mut networks: HashMap<_, (usize, SharedNetwork)> = HashMap::new();
+        for instance in rows.flat_map(|row| &row.instance) {
+            networks.entry(instance.network.clone()).or_default().0 += 1;
+        }
+        Self(networks)
+    }
+
+    fn take(&mut self, path: &Path) -> SharedNetwork {
+        let (rows_left, network) = self.0.get_mut(path).expect("every row was counted");
+        *rows_left -= 1;
+        if *rows_left == 0 { std::mem::take(network) } else { network.clone() }
+    }
+}
+
+fn report(arguments: &Batch, verdicts: &[Option<String>]) -> Result<u8, Error> {
+    const KINDS: [&str; 6] = ["sat", "unsat", "unknown", "timed-out", "error", "pending"];
+    let total =
+        |kind: &str| verdicts.iter().filter(|v| v.as_deref().unwrap_or("pending") == kind).count();
+    print(&if arguments.json {
+        let totals: BTreeMap<_, _> = KINDS.into_iter().map(|kind| (kind, total(kind))).collect();
+        let json = serde_json::json!({ "version": JSON_VERSION, "rows": verdicts.len(), "totals": totals });
+        format!("{json}\n")
+    } else {
+        let met = KINDS.into_iter().filter(|kind| total(kind) > 0);
+        met.map(|kind| format!("{} {kind}", total(kind))).collect::<Vec<_>>().join(", ") + "\n"
+    })?;
+    let (asserts, output) = (arguments.search.asserts, arguments.output.display());
+    note(&format!(
+        "The assertions were read as the {asserts} condition. The results are in {output}."
+    ));
+    if total("pending") > 0 {
+        note("The batch was interrupted. Run the same command again to resume.");
+    }
+    if total("error") > 0 {
+        note(
+            "Some rows were refused. To retry one, delete its line from the results and run again.",
+        );
+        return Ok(REFUSED);
+    }
+    Ok(ANSWERED)
+}

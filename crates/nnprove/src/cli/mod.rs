@@ -1,0 +1,58 @@
+//! The command line. It is no part of the library's API.
+
+mod arguments;
+mod batch;
+mod output;
+mod supervisor;
+mod verify;
+
+use std::ffi::OsString;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+use clap::Parser;
+
+use self::arguments::{Arguments, Command};
+use self::output::{note, print};
+use crate::Error;
+
+/// The exit statuses.
+const ANSWERED: u8 = 0;
+const OUR_FAULT: u8 = 1;
+const REFUSED: u8 = 2;
+const UNEXPECTED: u8 = 3;
+
+/// Runs one command, and returns its exit status.
+pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
+    let start = Instant::now();
+    let command = match Arguments::try_parse_from(words) {
+        Ok(arguments) => arguments.command,
+        Err(message) => {
+            let _ = message.print();
+            return if message.use_stderr() { REFUSED } else { ANSWERED };
+        }
+    };
+    match catch_unwind(AssertUnwindSafe(|| dispatch(command, start))) {
+        Ok(Ok(status)) => status,
+        Ok(Err(error)) => {
+            note(&format!("error: {error}"));
+            REFUSED
+        }
+        Err(_) => {
+            note("error: this is a fault in nnprove, not in your files; please report it");
+            OUR_FAULT
+        }
+    }
+}
+
+fn dispatch(command: Command, start: Instant) -> Result<u8, Error> {
+    match command {
+        Command::Verify(arguments) => verify::run(&arguments, start),
+        Command::Batch(arguments) => batch::run(&arguments),
+        Command::Inspect { file, json } => {
+            let description = crate::inspect(file)?;
+            print(&if json { description.to_json() + "\n" } else { description.to_string() })?;
+            Ok(ANSWERED)
+        }
+    }
+}

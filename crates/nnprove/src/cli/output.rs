@@ -1,0 +1,76 @@
+//! Writes to the standard streams and to files, without panicking and without leaving halves.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use nnprove_formats::InputError;
+
+use crate::Error;
+
+/// Writes the answer. A reader that has gone away, as `head` does, is no error.
+pub(super) fn print(text: &str) -> Result<(), Error> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(cannot_write(Path::new("standard output"), &error))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes a line for the user to stderr.
+pub(super) fn note(text: &str) {
+    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+pub(super) fn cannot_write(path: &Path, error: &io::Error) -> Error {
+    let remedy =
+        "check that its folder exists, that you may write there, and that the disk has room";
+    InputError::new(path, format!("cannot be written: {error}"), remedy).into()
+}
+
+/// A file that will appear whole or not at all.
+pub(super) struct OutputFile {
+    path: PathBuf,
+    /// Where it is written first. A device or a pipe is written directly.
+    draft: Option<PathBuf>,
+}
+
+impl OutputFile {
+    /// Checks that the file can be written, and that it is none of `inputs`.
+    pub fn prepare(path: &Path, inputs: &[&Path]) -> Result<Self, Error> {
+        let real = path.canonicalize().ok();
+        if real.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == real) {
+            let cause = "this input would be overwritten by the result";
+            return Err(InputError::new(path, cause, "name another file for the result").into());
+        }
+        if path.is_dir() {
+            return Err(cannot_write(path, &io::ErrorKind::IsADirectory.into()));
+        }
+        if path.starts_with("/dev/fd")
+            || path.starts_with("/dev/stdout")
+            || path.exists() && !path.is_file()
+        {
+            return Ok(Self { path: path.to_owned(), draft: None });
+        }
+        let target = real.unwrap_or_else(|| path.to_owned());
+        let draft = target.with_added_extension(format!("{}.part", std::process::id()));
+        std::fs::write(&draft, "")
+            .and_then(|()| std::fs::remove_file(&draft))
+            .map_err(|error| cannot_write(path, &error))?;
+        Ok(Self { path: target, draft: Some(draft) })
+    }
+
+    pub fn write(&self, text: &str) -> Result<(), Error> {
+        let written = match &self.draft {
+            None => std::fs::File::options()
+                .append(true)
+                .open(&self.path)
+                .and_then(|mut file| file.write_all(text.as_bytes())),
+            Some(draft) => std::fs::write(draft, text)
+                .and_then(|()| std::fs::rename(draft, &self.path))
+                .inspect_err(|_| drop(std::fs::remove_file(draft))),
+        };
+        written.map_err(|error| cannot_write(&self.path, &error))
+    }
+}

@@ -1,0 +1,50 @@
+//! Picks an engine and runs it.
+
+use std::time::Instant;
+
+use nnprove_core::{Budget, Outcome, Verdict, Warning};
+use nnprove_engines::{Engine, InputSplit, REGISTRY};
+
+use crate::{Answer, Error, Options, Problem};
+
+/// Decides whether some input in the region meets the unsafe condition.
+///
+/// It fails only if the options name an engine that does not exist or that refuses the problem.
+pub fn verify(problem: &Problem, options: &Options) -> Result<Answer, Error> {
+    let start = Instant::now();
+    let engine = find(options)?;
+    if let Some(refusal) = engine.refusal(&problem.inner) {
+        return Err(Error::request(&refusal, "leave the choice of the engine to `auto`"));
+    }
+    let budget = options.budget(start);
+    let has_cases = !problem.inner.cases().is_empty();
+    let mut outcome = match has_cases {
+        true => engine.solve(&problem.inner, &budget, None),
+        false => Outcome::from(Verdict::Unsat),
+    };
+    if outcome.verdict == Verdict::Unsat {
+        outcome.statistics.proved_share = 1.0;
+        if !has_cases || constraints_empty_the_region(&problem.inner, &budget) {
+            outcome.warnings.push(Warning::Vacuous);
+        }
+    }
+    Ok(Answer::new(outcome, engine.name(), problem.asserts, start.elapsed()))
+}
+
+pub(crate) fn find(options: &Options) -> Result<&'static dyn Engine, Error> {
+    let name = options.engine.as_deref().unwrap_or("auto");
+    REGISTRY.iter().copied().find(|engine| engine.name() == name).ok_or_else(|| {
+        let names: Vec<_> = REGISTRY.iter().map(|engine| engine.name()).collect();
+        Error::request(
+            &format!("there is no engine `{name}`"),
+            &format!("choose from {}", names.join(", ")),
+        )
+    })
+}
+
+fn constraints_empty_the_region(problem: &nnprove_core::Problem, budget: &Budget) -> bool {
+    let budget = Budget { progress: Default::default(), threads: 1, ..budget.clone() };
+    problem.region_alone().is_some_and(|region| {
+        InputSplit { attack: false }.solve(&region, &budget, None).verdict == Verdict::Unsat
+    })
+}

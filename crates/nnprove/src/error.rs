@@ -1,0 +1,57 @@
+//! The one error type.
+
+use std::fmt;
+use std::path::Path;
+
+use nnprove_formats::InputError;
+
+/// Input that nnprove refuses. Its text names the file, the place, the cause and the remedy.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<Refusal>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Refusal {
+    File(InputError),
+    Request(String),
+}
+
+impl Error {
+    /// A request that cannot be met, through no fault of a file.
+    pub(crate) fn request(cause: &str, remedy: &str) -> Self {
+        Self(Box::new(Refusal::Request(format!("{cause}\n  help: {remedy}"))))
+    }
+
+    /// The file at fault, if one is.
+    pub fn file(&self) -> Option<&Path> {
+        match &*self.0 {
+            Refusal::File(error) => Some(&error.file),
+            Refusal::Request(_) => None,
+        }
+    }
+
+    /// The line and the column in that file, counted from 1, if it is a text.
+    pub fn position(&self) -> Option<(usize, usize)> {
+        match &*self.0 {
+            Refusal::File(error) => error.place.map(|place| (place.line, place.column)),
+            Refusal::Request(_) => None,
+        }
+    }
+}
+
+#[doc(hidden)]
+impl From<InputError> for Error {
+    fn from(error: InputError) -> Self {
+        Self(Box::new(Refusal::File(error)))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.0 {
+            Refusal::File(error) => error.fmt(f),
+            Refusal::Request(text) => f.write_str(text),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,150 @@
+//! The description of a property. With no network at hand, its names tell which are the inputs.
+
+use nnprove_core::{Atom, Case, Conjunction, ElementType, Rational, cases, exact};
+use nnprove_formats::vnnlib::Query;
+use serde_json::json;
+
+use super::Description;
+use crate::wording::{count, list};
+
+/// How many boxes, ranges in a box, and alternatives are spelled out.
+const SHOWN: usize = 8;
+
+pub(super) fn describe(mut query: Query) -> Description {
+    query.formula.atoms.iter_mut().for_each(Atom::normalise);
+    let names: Vec<&str> = query.declarations.iter().map(|declared| &declared.name[..]).collect();
+    let input_stem = if names.iter().any(|name| stem(name) == "X") {
+        Some("X")
+    } else {
+        names.first().map(|n| stem(n))
+    };
+    let (inputs, outputs): (Vec<usize>, Vec<usize>) =
+        (0..names.len()).partition(|&variable| Some(stem(names[variable])) == input_stem);
+    let position = |variable: u32| inputs.binary_search(&(variable as usize)).ok();
+    let cases = cases::split(&query.formula, &vec![ElementType::F64; inputs.len()], position);
+
+    let speaker = Speaker { query: &query, names: &names, inputs: &inputs };
+    let mut lines = vec![format!(
+        "A VNN-LIB property over {} and {}.",
+        count(inputs.len(), "input"),
+        count(outputs.len(), "output")
+    )];
+    lines.push(match cases.len() {
+        0 => "Its region is empty or its assertions contradict each other: a proof is vacuous."
+            .to_owned(),
+        boxes => format!("Its region is {}.", count(boxes, "box")),
+    });
+    for (number, case) in (1..).zip(&cases).take(SHOWN) {
+        speaker.describe_case(number, case, &mut lines);
+    }
+    lines.extend(more(cases.len(), "", "box"));
+    lines.push(
+        "The condition is read as the unsafe one, unless `--asserts safe` is given.".to_owned(),
+    );
+    let disjuncts: usize = cases.iter().map(|case| case.disjuncts.len()).sum();
+    let json = json!({
+        "kind": "property",
+        "inputs": inputs.len(),
+        "outputs": outputs.len(),
+        "boxes": cases.len(),
+        "disjuncts": disjuncts,
+    });
+    Description { lines, json }
+}
+
+fn stem(name: &str) -> &str {
+    let generic = name.split_once('_').filter(|parts| matches!(parts.0, "X" | "Y"));
+    generic.or(name.rsplit_once('_')).map_or(name, |parts| parts.0)
+}
+
+fn more(total: usize, indent: &str, noun: &str) -> Option<String> {
+    (total > SHOWN)
+        .then(|| format!("{indent}... and {}", count(total - SHOWN, &format!("more {noun}"))))
+}
+
+struct Speaker<'a> {
+    query: &'a Query,
+    names: &'a [&'a str],
+    inputs: &'a [usize],
+}
+
+impl Speaker<'_> {
+    fn describe_case(&self, number: usize, case: &Case, lines: &mut Vec<String>) {
+        let name = |input: usize| self.names[self.inputs[input]];
+        let (fixed, free): (Vec<usize>, Vec<usize>) = (0..self.inputs.len())
+            .partition(|&input| case.region[input].upper <= case.region[input].lower.next_up());
+        lines.push(format!(
+            "Box {number} frees {} and fixes {}:",
+            count(free.len(), "input"),
+            fixed.len()
+        ));
+        for &input in free.iter().chain(&fixed).take(SHOWN) {
+            // Fifteen digits undo the outward rounding of any decimal that a person wrote.
+            let [lower, upper] = [case.region[input].lower, case.region[input].upper]
+                .map(|end| format!("{end:.14e}").parse().unwrap_or(end));
+            lines.push(match (lower.is_finite(), upper.is_finite()) {
+                _ if lower == upper => format!("    {} is {lower:?}", name(input)),
+                (true, true) => format!("    {} from {lower:?} to {upper:?}", name(input)),
+                (true, false) => format!("    {} from {lower:?}, with no upper bound", name(input)),
+                (false, true) => {
+                    format!("    {} up to {upper:?}, with no lower bound", name(input))
+                }
+                (false, false) => format!("    {} has no bounds", name(input)),
+            });
+        }
+        lines.extend(more(self.inputs.len(), "    ", "input"));
+        let unbounded: Vec<_> =
+            case.unbounded_inputs().map(|input| name(input).to_owned()).collect();
+        if !unbounded.is_empty() {
+            lines.push(format!("  A proof may need bounds on {}.", list(unbounded.into_iter())));
+        }
+        lines.push("  An input in it is unsafe if".to_owned());
+        for (position, disjunct) in case.disjuncts.iter().enumerate().take(SHOWN) {
+            let joint = if position == 0 { "" } else { "or " };
+            lines.push(format!("    {joint}{}", self.conjunction(disjunct, 0)));
+        }
+        lines.extend(more(case.disjuncts.len(), "    ", "alternative"));
+    }
+
+    fn conjunction(&self, conjunction: &Conjunction, depth: usize) -> String {
+        let atoms = conjunction.atoms.iter().map(|&id| self.atom(self.query.formula.atom(id)));
+        let choices = conjunction.choices.iter().map(|choice| match depth {
+            0 | 1 => {
+                format!("({})", join(choice.iter().map(|b| self.conjunction(b, depth + 1)), " or "))
+            }
+            _ => "(...)".to_owned(),
+        });
+        let text = join(atoms.chain(choices), " and ");
+        if text.is_empty() { "it exists: nothing more is asserted".to_owned() } else { text }
+    }
+
+    /// The atom with its negative terms moved to the right.
+    fn atom(&self, atom: &Atom<u32>) -> String {
+        let side = |sign: f64| {
+            let terms = atom.terms.iter().filter_map(|(variable, factor)| {
+                let name = self.names[*variable as usize];
+                match sign * exact::nearest(factor) {
+                    1.0 => Some(name.to_owned()),
+                    factor => (factor > 0.0).then(|| format!("{factor:?} {name}")),
+                }
+            });
+            join(terms, " + ")
+        };
+        let (left, right, constant) = (side(1.0), side(-1.0), exact::nearest(&atom.constant));
+        let equal = if atom.relation.is_strict() { "" } else { "=" };
+        match (left.is_empty(), right.is_empty()) {
+            (true, true) => format!("{constant:?} <{equal} 0"),
+            (true, false) => format!("{right} >{equal} {constant:?}"),
+            (false, true) => format!("{left} <{equal} {:?}", 0.0 - constant),
+            _ if atom.constant == Rational::ZERO => format!("{left} <{equal} {right}"),
+            _ if constant > 0.0 => format!("{left} + {constant:?} <{equal} {right}"),
+            _ => format!("{left} <{equal} {right} + {:?}", -constant),
+        }
+    }
+}
+
+fn join(parts: impl Iterator<Item = String>, joint: &str) -> String {
+    let mut parts: Vec<String> = parts.take(SHOWN + 1).collect();
+    parts.iter_mut().skip(SHOWN).for_each(|part| *part = "...".to_owned());
+    parts.join(joint)
+}

@@ -1,0 +1,45 @@
+//! Proves a property of a neural network, or finds an input that breaks it.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use nnprove::{Asserts, Network, Options, Problem, Verdict, verify};
+//!
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).unwrap();
+//! let network = Network::read("examples/cruise.onnx")?;
+//! let options = Options::default().timeout(Duration::from_secs(60));
+//!
+//! let brakes = Problem::read(&network, "examples/brakes_when_close.vnnlib", Asserts::Unsafe)?;
+//! assert_eq!(verify(&brakes, &options)?.verdict(), Verdict::Unsat);
+//!
+//! let gentle = Problem::read(&network, "examples/never_brakes_hard.vnnlib", Asserts::Unsafe)?;
+//! let answer = verify(&gentle, &options)?;
+//! let witness = answer.witness().expect("this property fails");
+//! assert!(witness.outputs()[0] <= -2.0);
+//! # Ok::<(), nnprove::Error>(())
+//! ```
+//!
+//! [`Verdict::Unsat`] holds over the reals, with the file's exact weights and the property's exact
+//! decimals. A [`Witness`] has been replayed both in the model's floats and over the reals.
+
+mod answer;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod engines;
+mod error;
+mod inspect;
+mod machine;
+mod options;
+mod problem;
+mod wording;
+
+pub use answer::{Answer, Verdict, Witness};
+pub use engines::verify;
+pub use error::Error;
+pub use inspect::{Description, inspect};
+pub use options::{Monitor, Options};
+pub use problem::{Asserts, Network, Problem};
+
+/// The version of every JSON object that nnprove writes. Keys may be added within a version.
+const JSON_VERSION: u32 = 1;

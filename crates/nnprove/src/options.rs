@@ -1,0 +1,99 @@
+//! How a run is limited, watched and stopped.
+
+use std::num::NonZero;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use nnprove_core::{Budget, Progress};
+
+use crate::machine;
+
+/// More threads than this would only wait for each other.
+const MOST_THREADS: usize = 1024;
+
+/// The settings of a run. By default it has no time limit and uses all cores.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Options {
+    timeout: Option<Duration>,
+    threads: Option<NonZero<usize>>,
+    memory: Option<usize>,
+    seed: u64,
+    pub(crate) engine: Option<String>,
+    monitor: Option<Monitor>,
+}
+
+impl Options {
+    /// Gives up this long after the call that runs.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Uses at most this many threads. Zero means one for each core.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: NonZero::new(threads), ..self }
+    }
+
+    /// Lets the search hold at most this many bytes. The default is three quarters of the
+    /// machine's memory.
+    pub fn memory(self, bytes: usize) -> Self {
+        Self { memory: Some(bytes), ..self }
+    }
+
+    /// Seeds every random choice. One thread and one seed reproduce a finished run.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Chooses the engine: `auto`, which is the default, `input-split` or `attack`.
+    pub fn engine(self, name: &str) -> Self {
+        Self { engine: Some(name.to_owned()), ..self }
+    }
+
+    /// Lets another thread watch and cancel the run. Use a new monitor for each run.
+    pub fn monitor(self, monitor: &Monitor) -> Self {
+        Self { monitor: Some(monitor.clone()), ..self }
+    }
+
+    pub(crate) fn memory_limit(&self) -> usize {
+        self.memory.unwrap_or_else(|| machine::memory() / 4 * 3)
+    }
+
+    pub(crate) fn budget(&self, start: Instant) -> Budget {
+        let Monitor { cancel, progress } = self.monitor.clone().unwrap_or_default();
+        let threads = self.threads.or_else(|| std::thread::available_parallelism().ok());
+        Budget {
+            deadline: self.timeout.and_then(|timeout| start.checked_add(timeout)),
+            threads: threads.map_or(1, NonZero::get).min(MOST_THREADS),
+            memory: self.memory_limit(),
+            seed: self.seed,
+            cancel,
+            progress,
+        }
+    }
+}
+
+/// A handle on a run in progress. Its clones share that run.
+#[derive(Clone, Debug, Default)]
+pub struct Monitor {
+    cancel: Arc<AtomicBool>,
+    pub(crate) progress: Arc<Progress>,
+}
+
+impl Monitor {
+    /// Ends the run soon, with the best sound answer that it has.
+    pub fn cancel(&self) {
+        self.cancel.store(true, Ordering::Relaxed);
+    }
+
+    /// The number of subproblems bounded so far.
+    pub fn subproblems(&self) -> u64 {
+        self.progress.read().subproblems
+    }
+
+    /// The share of the region that is proved safe so far, from 0 to 1.
+    pub fn proved_share(&self) -> f64 {
+        self.progress.read().proved_share
+    }
+}

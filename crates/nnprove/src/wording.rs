@@ -1,0 +1,76 @@
+//! Reasons, warnings and lists in plain words.
+
+use nnprove_core::{Reason, Stop, Warning};
+
+/// A list in a sentence shows this many items.
+const SHOWN: usize = 8;
+
+pub(crate) fn reason(reason: &Reason) -> String {
+    match reason {
+        Reason::Stopped(Stop::Deadline) => {
+            "the time ran out; allow more with --timeout, or narrow the region".to_owned()
+        }
+        Reason::Stopped(Stop::Cancelled) => "the run was interrupted; let it run longer".to_owned(),
+        Reason::Stopped(Stop::Memory) => {
+            "the memory limit was reached; allow more with --memory, or use fewer --threads"
+                .to_owned()
+        }
+        Reason::Unbounded(inputs) => format!(
+            "no witness was found, and a proof needs a lower and an upper bound on {}; \
+             assert them in the property",
+            list(inputs.iter().map(|input| format!("X_{input}")))
+        ),
+        Reason::RealOnly(at) => format!(
+            "only real arithmetic violates the property, at {}: no input was found that also does \
+             in the model's floats; check the model's rounding there",
+            point(at)
+        ),
+        Reason::Tie(at) => format!(
+            "near {} the unsafe condition is within rounding error of holding, but no witness \
+             replays; give the property a small margin",
+            point(at)
+        ),
+        Reason::Overflow => "the network's values exceed 1e100 in the region, too large to bound; \
+             narrow the region or rescale the network"
+            .to_owned(),
+        Reason::NoWitnessFound => {
+            "the attack found no witness, and it cannot prove; try --engine auto".to_owned()
+        }
+    }
+}
+
+pub(crate) fn warning(warning: &Warning) -> String {
+    match warning {
+        Warning::Vacuous => "the proof is vacuous: the region is empty, or the assertions \
+             contradict each other whatever the network computes"
+            .to_owned(),
+        Warning::FloatOnly(at) => format!(
+            "the model's floats violate the property at {}, although real arithmetic does not",
+            point(at)
+        ),
+        Warning::FragileWitness => "the witness is within rounding error of the boundary, so a \
+             runtime that sums in another order may miss it"
+            .to_owned(),
+    }
+}
+
+fn point(values: &[f64]) -> String {
+    format!("X = ({})", list(values.iter().map(|value| format!("{value:?}"))))
+}
+
+/// The first few items, and how many more there are.
+pub(crate) fn list(items: impl ExactSizeIterator<Item = String>) -> String {
+    let more = items.len().saturating_sub(SHOWN);
+    let shown = items.take(SHOWN).collect::<Vec<_>>().join(", ");
+    if more == 0 { shown } else { format!("{shown} and {more} more") }
+}
+
+/// A number with its noun, such as `1 input` or `3 boxes`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    let ending = match number {
+        1 => "",
+        _ if noun.ends_with('x') => "es",
+        _ => "s",
+    };
+    format!("{number} {noun}{ending}")
+}
