@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use nnprove_core::{ElementType, Witness};
 
-use crate::{File, InputError};
+use crate::{File, InputError, Kind};
 
 /// One usable row of `instances.csv`.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,20 +36,22 @@ const ROW_FORM: &str = "write each row as NETWORK,PROPERTY,SECONDS";
 /// Reads rows of `onnx,vnnlib,timeout`. Blank rows, `#` comments and a header are passed over.
 pub fn read_instances(file: &File) -> Result<Vec<Row>, InputError> {
     let text = file.text().replace("\r\n", "\n").replace('\r', "\n");
-    if file.kind() != crate::Kind::Other || text.contains('\0') {
+    // An empty row of a spreadsheet opens with `;`, like a comment in a property.
+    let is_property = file.kind() == Kind::Property && text.contains("(declare-");
+    if is_property || file.kind() == Kind::Network || text.contains('\0') {
         return Err(file.error("this is not a list of instances", ROW_FORM));
     }
     let mut rows = Vec::new();
     // Each line is parsed alone, so that a stray quote cannot swallow the rows after it.
     for (index, line) in text.lines().enumerate() {
-        let fields = fields(line);
+        let (fields, delimiter) = fields(line);
         let is_hint = line.starts_with("sep=") || line.trim_start().starts_with('#');
         if fields.is_empty() || is_hint || rows.is_empty() && is_header(&fields) {
             continue;
         }
         let field = |column: usize| fields.get(column).cloned().unwrap_or_default();
-        let instance =
-            instance(file.path(), &fields).map_err(|c| file.error(c, ROW_FORM).at_line(index + 1));
+        let instance = instance(file.path(), &fields, delimiter)
+            .map_err(|c| file.error(c, ROW_FORM).at_line(index + 1));
         rows.push(Row { line: index + 1, onnx: field(0), vnnlib: field(1), instance });
     }
     if rows.is_empty() {
@@ -58,8 +60,8 @@ pub fn read_instances(file: &File) -> Result<Vec<Row>, InputError> {
     Ok(rows)
 }
 
-/// The fields of one line, without empty ones at the end.
-fn fields(line: &str) -> Vec<String> {
+/// The fields of one line, without empty ones at the end, and their delimiter.
+fn fields(line: &str) -> (Vec<String>, u8) {
     let split = |delimiter: u8| {
         let mut reader = csv::ReaderBuilder::new()
             .has_headers(false)
@@ -67,15 +69,16 @@ fn fields(line: &str) -> Vec<String> {
             .from_reader(line.trim().as_bytes());
         let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
         let unquoted = record.iter().map(|field| field.trim().trim_matches('"').to_owned());
-        unquoted.collect::<Vec<_>>()
+        (unquoted.collect::<Vec<_>>(), delimiter)
     };
     // Semicolons and tabs come first: files that use them may have decimal commas.
-    let mut candidates = [b';', b'\t', b','].map(split).into_iter();
-    let mut fields = candidates.find(|fields| fields.len() >= 3).unwrap_or_else(|| split(b','));
+    let candidates = [b';', b'\t', b','].map(split);
+    let with = |count: usize| candidates.iter().find(|(fields, _)| fields.len() >= count);
+    let (mut fields, delimiter) = with(3).or(with(2)).unwrap_or(&candidates[0]).clone();
     while fields.last().is_some_and(String::is_empty) {
         fields.pop();
     }
-    fields
+    (fields, delimiter)
 }
 
 fn is_header(fields: &[String]) -> bool {
@@ -84,22 +87,41 @@ fn is_header(fields: &[String]) -> bool {
     fields.len() >= 2 && fields.iter().all(is_label)
 }
 
-fn instance(list: &Path, fields: &[String]) -> Result<Instance, String> {
+fn instance(list: &Path, fields: &[String], delimiter: u8) -> Result<Instance, String> {
     let (network, property, timeout) = match fields {
         [network, property] => (network, property, None),
-        [network, property, timeout] => (network, property, Some(parse_seconds(timeout)?)),
+        [network, property, timeout] => (network, property, Some(row_seconds(timeout, delimiter)?)),
         _ => return Err(format!("the row has {} fields instead of 3", fields.len())),
     };
     if network.is_empty() || property.is_empty() {
         return Err("a path is empty".to_owned());
     }
-    let resolve = |path: &str| {
-        let path = list.parent().unwrap_or(Path::new("")).join(path);
+    let resolve = |text: &str| {
+        let folder = list.parent().unwrap_or(Path::new(""));
+        let mut path = folder.join(text);
+        if text.contains('\\') && !path.exists() {
+            // A list written on Windows.
+            path = folder.join(text.replace('\\', "/"));
+        }
         // The competition stores its files gzipped but lists them without the suffix.
         let packed = path.with_added_extension("gz");
         if !path.exists() && packed.exists() { packed } else { path }
     };
     Ok(Instance { network: resolve(network), property: resolve(property), timeout })
+}
+
+/// A row's time limit. Spreadsheets that write semicolons also write `2,5` and `1.200`.
+fn row_seconds(text: &str, delimiter: u8) -> Result<f64, String> {
+    let Some((whole, rest)) = text.split_once([',', '.']) else { return parse_seconds(text) };
+    let could_be_grouped = matches!((whole.parse(), whole.len()), (Ok(1..=999u16), ..=3))
+        && rest.len() == 3
+        && rest.bytes().all(|byte| byte.is_ascii_digit());
+    if could_be_grouped && (delimiter == b';' || text.contains(',')) {
+        return Err(format!(
+            "the timeout `{text}` is ambiguous: write {whole}{rest}, or {whole}.{rest}0 for a fraction"
+        ));
+    }
+    parse_seconds(&format!("{whole}.{rest}")).or_else(|_| parse_seconds(text))
 }
 
 /// Reads a time limit: a decimal number of seconds above zero.
@@ -147,6 +169,7 @@ mod tests {
             "\u{feff}a b.onnx,p.vnnlib,2.5",
             "onnx,vnnlib,timeout\r\n\r\na b.onnx , p.vnnlib , 2.5\r\n,,\r\n",
             "sep=;\r\"a b.onnx\";\"p.vnnlib\";\"2.5\";\r",
+            ";;\na b.onnx;p.vnnlib;2,5\n",
             "# a comment\na b.onnx\tp.vnnlib\t2.5\n",
         ] {
             let read: Vec<_> = rows(text).into_iter().map(|row| row.instance).collect();
@@ -155,9 +178,46 @@ mod tests {
     }
 
     #[test]
+    fn a_timeout_is_never_off_by_a_thousand() {
+        let timeout = |text| rows(text).remove(0).instance.map(|instance| instance.timeout);
+        for text in ["a.onnx;p;1.200", "a.onnx;p;1,200", "a.onnx,p,\"1,200\"", "a.onnx\tp\t1,200"] {
+            assert!(timeout(text).unwrap_err().cause.contains("ambiguous"), "{text}");
+        }
+        for (text, seconds) in [
+            ("a.onnx,p,1.200", Some(1.2)),
+            ("a.onnx;p;1.2000", Some(1.2)),
+            ("a.onnx;p;0,125", Some(0.125)),
+            ("a.onnx;p", None),
+        ] {
+            assert_eq!(timeout(text), Ok(seconds), "{text}");
+        }
+    }
+
+    #[test]
+    fn paths_find_gzipped_files_and_may_use_backslashes() {
+        let folder = tempfile::tempdir().unwrap();
+        let network = folder.path().join("onnx/a.onnx.gz");
+        std::fs::create_dir(folder.path().join("onnx")).unwrap();
+        std::fs::write(&network, "").unwrap();
+        for text in ["onnx/a.onnx,p,1", "onnx\\a.onnx,p,1"] {
+            let list = File::from_bytes(&folder.path().join("i.csv"), text.into()).unwrap();
+            let instance = read_instances(&list).unwrap().remove(0).instance.unwrap();
+            assert_eq!(instance.network, network, "{text}");
+        }
+    }
+
+    #[test]
+    fn other_files_are_refused_whole() {
+        for text in ["", "; a property\n(declare-const X_0 Real)", "\x08\x08"] {
+            let file = File::from_bytes(Path::new("i.csv"), text.into()).unwrap();
+            assert_eq!(read_instances(&file).unwrap_err().place, None, "{text:?}");
+        }
+    }
+
+    #[test]
     fn a_bad_row_names_its_line_and_spares_the_rest() {
         let rows =
-            rows("a.onnx,p.vnnlib,soon\n\"a.onnx,p.vnnlib,1\n\na.onnx;p.vnnlib;2,5\na.onnx,p,1");
+            rows("a.onnx,p.vnnlib,soon\n\"a.onnx,p.vnnlib,1\n\na.onnx;p.vnnlib;2,5,0\na.onnx,p,1");
         let lines: Vec<_> = rows
             .iter()
             .map(|row| row.instance.as_ref().err().map(|e| e.place.unwrap().line))

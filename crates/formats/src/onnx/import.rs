@@ -104,6 +104,10 @@ struct Importer<'a> {
 
 impl<'a> Importer<'a> {
     fn define(&mut self, name: &'a str, node: NodeId) -> Result<(), InputError> {
+        // An empty name marks an operand that is left out, so it must not find a tensor.
+        if name.is_empty() {
+            return Err(self.file.error("a tensor has no name", EXPORT_AGAIN));
+        }
         match self.tensors.insert(name, node) {
             None => Ok(()),
             Some(_) => Err(self.file.error(format!("`{name}` is defined twice"), EXPORT_AGAIN)),

@@ -2,22 +2,31 @@
 
 use nnprove_core::{Atom, Formula, Graph, NodeId, Port, Variable};
 
-use super::{Declaration, Fault, Query};
+use super::{Declaration, Fault};
 
-pub(super) fn bind(query: Query, graph: &Graph) -> Result<Formula, Fault> {
+/// What a declared name stands for.
+pub(super) struct Binding {
+    variable: Variable,
+    /// Whether it is named as an input. An output that passes an input on shares its variable.
+    pub is_input: bool,
+}
+
+pub(super) fn resolve(declarations: &[Declaration], graph: &Graph) -> Result<Vec<Binding>, Fault> {
     // In the competition's dialect X and Y mean input and output, whatever the graph's names.
     let is_generic = |declaration: &Declaration| match declaration.name.split_at_checked(2) {
         Some(("X_" | "Y_", index)) => parse_index(index).is_some(),
         _ => false,
     };
-    let binder = Binder { graph, generic: query.declarations.iter().all(is_generic) };
-    let variables = query.declarations.iter().map(|declaration| binder.resolve(declaration));
-    let variables = variables.collect::<Result<Vec<_>, _>>()?;
-    let atoms = query.formula.atoms.into_iter().map(|Atom { terms, constant, relation }| {
-        let terms = terms.into_iter().map(|(index, factor)| (variables[index as usize], factor));
+    let binder = Binder { graph, generic: declarations.iter().all(is_generic) };
+    declarations.iter().map(|declaration| binder.resolve(declaration)).collect()
+}
+
+pub(super) fn substitute(formula: Formula<u32>, bindings: &[Binding]) -> Formula {
+    let atoms = formula.atoms.into_iter().map(|Atom { terms, constant, relation }| {
+        let terms = terms.into_iter().map(|(i, factor)| (bindings[i as usize].variable, factor));
         Atom { terms: terms.collect(), constant, relation }
     });
-    Ok(Formula { atoms: atoms.collect(), root: query.formula.root })
+    Formula { atoms: atoms.collect(), root: formula.root }
 }
 
 /// One flat index, or one for each axis, joined by dashes or underscores.
@@ -36,12 +45,13 @@ struct Binder<'a> {
 }
 
 impl Binder<'_> {
-    fn resolve(&self, Declaration { name, offset }: &Declaration) -> Result<Variable, Fault> {
+    fn resolve(&self, Declaration { name, offset }: &Declaration) -> Result<Binding, Fault> {
         let splits = name.rmatch_indices('_').map(|(at, _)| (&name[..at], &name[at + 1..]));
         for (stem, index) in splits {
             let Some(index) = parse_index(index) else { break };
-            let Some(tensors) = self.tensors(stem) else { continue };
-            return self.element(&tensors, &index).map_err(|cause| {
+            let Some((tensors, is_input)) = self.tensors(stem) else { continue };
+            let element = self.element(&tensors, &index);
+            return element.map(|variable| Binding { variable, is_input }).map_err(|cause| {
                 let remedy = "check that the property is meant for this network; \
                     `nnprove inspect` describes both";
                 Fault::new(*offset, format!("`{name}` is out of range: {}", cause(stem)), remedy)
@@ -60,16 +70,21 @@ impl Binder<'_> {
         ))
     }
 
-    /// The tensors that a stem stands for, end to end.
-    fn tensors(&self, stem: &str) -> Option<Vec<NodeId>> {
-        let named = if self.generic { None } else { self.graph.find(stem) };
+    /// The tensors that a stem stands for, end to end, and whether it names inputs.
+    fn tensors(&self, stem: &str) -> Option<(Vec<NodeId>, bool)> {
+        let (inputs, outputs) = (self.graph.inputs(), self.graph.outputs());
+        let is_among = |ports: &[Port]| ports.iter().any(|port| port.name == stem);
+        // `X_1_0` is an element of the input `X_1`, if there is one, and not a per-axis index.
+        let by_name =
+            !self.generic || stem.contains('_') && (is_among(inputs) || is_among(outputs));
+        let named = if by_name { self.graph.find(stem) } else { None };
         let ports = match (named, stem) {
-            (Some(node), _) => return Some(vec![node]),
-            (None, "X") => self.graph.inputs(),
-            (None, "Y") => self.graph.outputs(),
+            (Some(node), _) => return Some((vec![node], is_among(inputs))),
+            (None, "X") => inputs,
+            (None, "Y") => outputs,
             (None, _) => return None,
         };
-        Some(ports.iter().map(|port| port.node).collect())
+        Some((ports.iter().map(|port| port.node).collect(), stem == "X"))
     }
 
     /// The element, or what to say about the stem.

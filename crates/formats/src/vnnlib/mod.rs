@@ -9,6 +9,7 @@ mod term;
 
 use nnprove_core::{AtomId, Conjunction, Formula, Graph};
 
+use self::bind::Binding;
 use crate::{File, InputError, Kind, Place};
 
 /// What the assertions about a network's outputs describe.
@@ -70,24 +71,23 @@ pub fn parse(file: &File) -> Result<Query, InputError> {
 
 /// Reads the unsafe condition, region included, over the tensors of `graph`.
 pub fn read(file: &File, graph: &Graph, asserts: Asserts) -> Result<Formula, InputError> {
-    let query = parse(file)?;
-    let mut formula = bind::bind(query, graph).map_err(|fault| fault.in_file(file))?;
-    if asserts == Asserts::Safe && !negate_conclusion(&mut formula, graph) {
+    let Query { declarations, mut formula } = parse(file)?;
+    let bindings = bind::resolve(&declarations, graph).map_err(|fault| fault.in_file(file))?;
+    if asserts == Asserts::Safe && !negate_conclusion(&mut formula, &bindings) {
         return Err(file.error(
             "it asserts nothing about the outputs, so there is no safe condition to prove",
             "assert the safe condition, or read the file with `--asserts unsafe`",
         ));
     }
-    Ok(formula)
+    Ok(bind::substitute(formula, &bindings))
 }
 
 /// Keeps the conjuncts that mention only inputs, and negates the rest as one.
 /// Returns false if there is no rest.
-fn negate_conclusion(formula: &mut Formula, graph: &Graph) -> bool {
+fn negate_conclusion(formula: &mut Formula<u32>, bindings: &[Binding]) -> bool {
     let Formula { atoms, root } = formula;
-    let is_premise = |id: AtomId| {
-        atoms[id.index()].terms.iter().all(|term| graph.input_position(term.0).is_some())
-    };
+    let is_premise =
+        |id: AtomId| atoms[id.index()].terms.iter().all(|term| bindings[term.0 as usize].is_input);
     let mut conclusion = Conjunction::default();
     conclusion.atoms.extend(root.atoms.extract_if(.., |id| !is_premise(*id)));
     conclusion.choices.extend(root.choices.extract_if(.., |choice| {

@@ -22,6 +22,7 @@ pub(super) fn parse(text: &str) -> Parsed<Query> {
     let mut parser = Parser {
         lexer: Lexer::new(text),
         command_start: 0,
+        asked: false,
         declarations: Vec::new(),
         variables: FxHashMap::default(),
         atoms: Vec::new(),
@@ -44,6 +45,8 @@ pub(super) fn parse(text: &str) -> Parsed<Query> {
 struct Parser<'a> {
     lexer: Lexer<'a>,
     command_start: usize,
+    /// Whether a `check-sat` or an `exit` has ended the question.
+    asked: bool,
     declarations: Vec<Declaration>,
     variables: FxHashMap<&'a str, u32>,
     atoms: Vec<Atom<u32>>,
@@ -88,6 +91,11 @@ impl<'a> Parser<'a> {
     fn command(&mut self, root: &mut Conjunction) -> Parsed<bool> {
         self.command_start = self.lexer.start;
         match self.word("a command", COMMANDS)? {
+            // Conjoining it would answer another question than the one asked above.
+            "assert" if self.asked => {
+                let remedy = "keep one question in each file, with (check-sat) last or left out";
+                return Err(self.here("this assertion follows (check-sat) or (exit)", remedy));
+            }
             "assert" => {
                 self.formula(root, 1)?;
                 self.expect(
@@ -98,7 +106,9 @@ impl<'a> Parser<'a> {
             }
             "declare-const" => self.declaration(false)?,
             "declare-fun" => self.declaration(true)?,
-            "set-logic" | "set-info" | "set-option" | "check-sat" | "get-model" | "exit" => {
+            "set-logic" | "set-info" | "set-option" | "get-model" => self.skip_list()?,
+            "check-sat" | "exit" => {
+                self.asked = true;
                 self.skip_list()?;
             }
             "vnnlib-version" | "declare-network" => {

@@ -2,7 +2,7 @@
 
 use nnprove_core::shape::{checked_size, strided_indices, strides};
 
-use crate::onnx::node::{Lowered, Lowering, axes, axis};
+use crate::onnx::node::{Fault, Lowered, Lowering, axes, axis};
 
 pub(super) fn flatten(n: &mut Lowering) -> Lowered {
     let operand = n.operand(0)?;
@@ -79,6 +79,12 @@ pub(super) fn slice(n: &mut Lowering) -> Lowered {
     if [&ends, &sliced, &steps].iter().any(|list| list.len() != starts.len()) || steps.contains(&0)
     {
         return Err("its starts, ends, axes and steps differ in length, or a step is zero".into());
+    }
+    // ONNX Runtime reads this end as the front of the axis, and the standard as an empty slice.
+    let is_open = |end: i64| end == i64::MAX || end == i64::from(i32::MAX);
+    if ends.iter().zip(&steps).any(|(&end, &step)| step < 0 && is_open(end)) {
+        let cause = "it steps backwards to the end INT_MAX, on which runtimes disagree".to_owned();
+        return Err(Fault { cause, remedy: "use the end INT_MIN to reach the front of the axis" });
     }
     let (mut offset, mut strides) = (0, strides(&shape));
     for (i, axis) in axes(&sliced, shape.len())?.into_iter().enumerate() {
