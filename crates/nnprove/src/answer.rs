@@ -68,7 +68,7 @@ pub struct Answer {
     verdict: Verdict,
     witness: Option<Witness>,
     pub(crate) reason: Option<Reason>,
-    warnings: Vec<String>,
+    pub(crate) warnings: Vec<String>,
     statistics: Statistics,
     engine: &'static str,
     pub(crate) asserts: Asserts,

@@ -7,6 +7,9 @@ use nnprove_formats::InputError;
 
 use crate::Error;
 
+/// These may lead to a regular file, such as a log, that must not be replaced.
+const STREAMS: [&str; 4] = ["/dev/fd", "/dev/stdout", "/dev/stderr", "/proc/self/fd"];
+
 /// Writes the answer. A reader that has gone away, as `head` does, is no error.
 pub(super) fn print(text: &str) -> Result<(), Error> {
     let mut stdout = io::stdout().lock();
@@ -47,9 +50,7 @@ impl OutputFile {
         if path.is_dir() {
             return Err(cannot_write(path, &io::ErrorKind::IsADirectory.into()));
         }
-        if path.starts_with("/dev/fd")
-            || path.starts_with("/dev/stdout")
-            || path.exists() && !path.is_file()
+        if STREAMS.iter().any(|stream| path.starts_with(stream)) || path.exists() && !path.is_file()
         {
             return Ok(Self { path: path.to_owned(), draft: None });
         }

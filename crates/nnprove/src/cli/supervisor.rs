@@ -51,8 +51,11 @@ impl Supervisor {
         let monitor = Monitor::default();
         let options = self.options.clone().monitor(&monitor);
         let (sender, receiver) = mpsc::channel();
+        let is_read = Arc::new(AtomicBool::new(false));
+        let mark = is_read.clone();
         let job = move || match read() {
             Ok(problem) => {
+                mark.store(true, Ordering::Relaxed);
                 let options = options.timeout(timeout.saturating_sub(start.elapsed()));
                 // The answer leaves before the problem is freed, which can take a while.
                 drop(sender.send(crate::verify(&problem, &options)));
@@ -87,7 +90,11 @@ impl Supervisor {
                     let verdict = Verdict::Undecided(Reason::Stopped(stop));
                     let outcome = Outcome { statistics: monitor.progress.read(), ..verdict.into() };
                     let engine = engines::find(&self.options)?.name();
-                    return Ok(Answer::new(outcome, engine, self.asserts, start.elapsed()));
+                    let mut answer = Answer::new(outcome, engine, self.asserts, start.elapsed());
+                    if !is_read.load(Ordering::Relaxed) {
+                        answer.warnings.push("the files were still being read".to_owned());
+                    }
+                    return Ok(answer);
                 }
                 Some((Stop::Cancelled | Stop::Memory, _)) => monitor.cancel(),
                 Some((Stop::Deadline, _)) | None => {}

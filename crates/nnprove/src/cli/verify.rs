@@ -55,7 +55,7 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
 
 /// It draws only on a terminal.
 fn progress_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{elapsed:>4} {bar:30} {msg}");
+    let style = ProgressStyle::with_template("{elapsed:>4} {bar:30} {wide_msg}");
     let style = style.expect("the template is valid");
     ProgressBar::new(1000).with_style(style).with_finish(ProgressFinish::AndClear)
 }
@@ -87,6 +87,7 @@ fn summary(answer: &Answer) -> String {
             "The property fails: this input meets the unsafe condition.".to_owned()
         }
         (_, None) => "The property holds: no real input in the region is unsafe.".to_owned(),
+        (_, Some(reason)) if answer.subproblems() == 0 => format!("Undecided: {reason}."),
         (_, Some(reason)) => {
             let bound = answer
                 .bound()
@@ -98,10 +99,13 @@ fn summary(answer: &Answer) -> String {
             )
         }
     };
+    let work = match answer.subproblems() {
+        0 => "Ended".to_owned(),
+        boxes => format!("Searched {}", count(boxes as usize, "box")),
+    };
     text += &format!(
-        "\nThe assertions were read as the {} condition. {} in {:.3} s.",
+        "\nThe assertions were read as the {} condition.\n{work} in {:.3} s.",
         answer.asserts,
-        count(answer.subproblems() as usize, "box"),
         answer.elapsed.as_secs_f64()
     );
     answer.warnings().iter().fold(text, |text, warning| format!("{text}\nwarning: {warning}"))

@@ -29,7 +29,9 @@ pub(super) fn describe(model: &Model) -> Description {
         ),
     });
     let tally: Vec<_> = operators.iter().map(|(name, times)| format!("{times} {name}")).collect();
-    lines.push(format!("Operators, all supported: {}.", tally.join(", ")));
+    if !tally.is_empty() {
+        lines.push(format!("Operators, all supported: {}.", tally.join(", ")));
+    }
     let json = json!({
         "kind": "network",
         "opset": opset,

@@ -73,11 +73,11 @@ impl Speaker<'_> {
         let name = |input: usize| self.names[self.inputs[input]];
         let (fixed, free): (Vec<usize>, Vec<usize>) = (0..self.inputs.len())
             .partition(|&input| case.region[input].upper <= case.region[input].lower.next_up());
-        lines.push(format!(
-            "Box {number} frees {} and fixes {}:",
-            count(free.len(), "input"),
-            fixed.len()
-        ));
+        let ranging = count(free.len(), "free input");
+        lines.push(match fixed.len() {
+            0 => format!("Box {number} has {ranging}:"),
+            fixed => format!("Box {number} has {ranging} and {}:", count(fixed, "fixed input")),
+        });
         for &input in free.iter().chain(&fixed).take(SHOWN) {
             // Fifteen digits undo the outward rounding of any decimal that a person wrote.
             let [lower, upper] = [case.region[input].lower, case.region[input].upper]

@@ -148,7 +148,8 @@ fn read_lines(path: &Path, bytes: &[u8]) -> Result<(Vec<(usize, Stored)>, usize)
                 return refuse("a later version of nnprove wrote this", "resume with that version");
             }
             Err(_) if text.is_empty() => {}
-            Err(error) if is_ours && error.is_eof() && !line.ends_with(b"\n") => break,
+            // A tear inside a number counts as a syntax error, not as an early end.
+            Err(error) if is_ours && !error.is_data() && !line.ends_with(b"\n") => break,
             Err(_) => {
                 let remedy =
                     "name another results file, or delete the line if it is a damaged result";

@@ -3,12 +3,12 @@
 mod journal;
 
 use std::collections::{BTreeMap, HashMap};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use nnprove_core::{Reason, Stop};
 use nnprove_formats::File;
 use nnprove_formats::competition::{self, Instance, Row};
 
@@ -16,7 +16,7 @@ use self::journal::{Checksums, Journal};
 use super::arguments::Batch;
 use super::output::{note, print};
 use super::supervisor::Supervisor;
-use super::{ANSWERED, REFUSED};
+use super::{ANSWERED, OUR_FAULT, REFUSED};
 use crate::{Answer, Error, JSON_VERSION, Network, Problem};
 
 /// A network and its file's checksum, loaded by the first row that needs it.
@@ -34,27 +34,38 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
             arguments.output.display()
         ));
     }
+    if verdicts.iter().flatten().any(|verdict| verdict == "timed-out" || verdict == "unknown") {
+        note("Undecided rows are not run again. To retry one, delete its line.");
+    }
 
     let supervisor = Supervisor::new(arguments.search.options(), asserts);
     let pending: Vec<usize> = (0..rows.len()).filter(|&row| verdicts[row].is_none()).collect();
     let mut networks = Networks::for_rows(pending.iter().map(|&row| &rows[row]));
-    let style = ProgressStyle::with_template("{elapsed:>4} {bar:30} {pos}/{len} {wide_msg}");
+    let style = ProgressStyle::with_template("{elapsed:>4} {bar:20} {pos}/{len} {wide_msg}");
     let bar = ProgressBar::new(rows.len() as u64)
         .with_style(style.expect("the template is valid"))
         .with_position(resumed as u64)
         .with_finish(ProgressFinish::AndClear);
+    let mut has_faulted = false;
     for position in pending.into_iter().take_while(|_| !supervisor.is_interrupted()) {
         let row = &rows[position];
-        bar.set_message(format!("{} {}", row.onnx, row.vnnlib));
+        bar.set_message(format!("{} {}", short_name(&row.vnnlib), short_name(&row.onnx)));
         let (answer, checksums) = match &row.instance {
             Ok(instance) => {
-                solve(arguments, instance, networks.take(&instance.network), &supervisor, &bar)
+                let network = networks.take(&instance.network);
+                let job = || solve(arguments, instance, network, &supervisor, &bar);
+                // Unrecorded, a fault would stop every resumed run at the same row.
+                catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|_| {
+                    has_faulted = true;
+                    let cause = "this is a fault in nnprove, not in your files";
+                    (Err(Error::request(cause, "please report it")), None)
+                })
             }
             Err(error) => (Err(error.clone().into()), None),
         };
         match &answer {
             // An interrupted row is not recorded, so that the next run does it.
-            Ok(answer) if answer.reason == Some(Reason::Stopped(Stop::Cancelled)) => break,
+            Ok(answer) if answer.reason.is_some() && supervisor.is_interrupted() => break,
             Ok(answer) => answer.warnings().iter().for_each(|warning| {
                 bar.suspend(|| {
                     note(&format!("warning in the row on line {}: {warning}", row.line))
@@ -69,7 +80,14 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     }
     drop(bar);
     journal.sync()?;
-    report(arguments, &verdicts)
+    let status = report(arguments, &verdicts)?;
+    Ok(if has_faulted { OUR_FAULT } else { status })
+}
+
+/// A file's name without its folder and extensions, so that two fit beside the progress bar.
+fn short_name(path: &str) -> &str {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path).trim_end_matches(".gz");
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }
 
 fn solve(
@@ -135,9 +153,7 @@ fn report(arguments: &Batch, verdicts: &[Option<String>]) -> Result<u8, Error> {
         note("The batch was interrupted. Run the same command again to resume.");
     }
     if total("error") > 0 {
-        note(
-            "Some rows were refused. To retry one, delete its line from the results and run again.",
-        );
+        note("Some rows were refused. To retry one, delete its line from the results.");
         return Ok(REFUSED);
     }
     Ok(ANSWERED)
