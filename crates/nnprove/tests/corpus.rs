@@ -1,0 +1,85 @@
+//! Compares the binary's answers with known ones, where `../shared/corpus` lies beside the
+//! repository.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+
+/// Only a hang takes this many seconds.
+const HANG: &str = "30";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Demand {
+    /// The expected verdict, and nothing else.
+    Solved,
+    /// Also `unknown`, or the refusal of an unsupported operator.
+    NeverWrong,
+}
+
+/// Checks every `step`th row of a set's `expected.csv`.
+fn check(set: &str, step: usize, demand: Demand) {
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/corpus");
+    if !corpus.is_dir() {
+        // Unlike `eprintln!`, this gets past the test harness's capture.
+        let notice = format!("SKIPPED {set}: there is no ../shared/corpus beside the repository\n");
+        return std::io::stderr().write_all(notice.as_bytes()).unwrap();
+    }
+    let folder = corpus.join(set);
+    let table = std::fs::read_to_string(folder.join("expected.csv")).unwrap();
+    let rows: Vec<_> = table.lines().skip(1).step_by(step).collect();
+    assert!(!rows.is_empty());
+    let faults: Vec<_> = rows.iter().filter_map(|row| fault(&folder, row, demand)).collect();
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+fn fault(folder: &Path, row: &str, demand: Demand) -> Option<String> {
+    let [onnx, vnnlib, expected, ..] = row.split(',').collect::<Vec<_>>()[..] else {
+        panic!("a row is too short: {row}")
+    };
+    let output = Command::new(env!("CARGO_BIN_EXE_nnprove"))
+        .args(["verify", onnx, vnnlib, "--timeout", HANG])
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|s| String::from_utf8_lossy(s));
+    let is_lenient = demand == Demand::NeverWrong;
+    let is_right = match (output.status.code(), stdout.lines().next()) {
+        (Some(0), Some(verdict @ ("sat" | "unsat"))) => [verdict, "either"].contains(&expected),
+        (Some(0), Some("unknown")) => is_lenient && expected != "error",
+        (Some(2), None) => {
+            expected == "error" || is_lenient && stderr.contains("unsupported operator")
+        }
+        _ => false,
+    };
+    (!is_right).then(|| format!("{onnx} {vnnlib} is {expected}, but {}:\n{stderr}", output.status))
+}
+
+#[test]
+fn traps() {
+    check("traps", 1, Demand::NeverWrong);
+}
+
+#[test]
+fn exports() {
+    check("exports", 1, Demand::NeverWrong);
+}
+
+#[test]
+fn competition_test_set() {
+    check("vnncomp/test", 1, Demand::Solved);
+}
+
+#[test]
+fn acasxu() {
+    check("vnncomp/acasxu", 17, Demand::Solved);
+}
+
+#[test]
+fn rl_benchmarks() {
+    check("vnncomp/rl_benchmarks", 17, Demand::Solved);
+}
+
+#[test]
+fn linearizenn() {
+    check("vnncomp/linearizenn", 13, Demand::Solved);
+}
