@@ -31,17 +31,3 @@ pub trait Engine: Sync {
     /// the steps sent there prove it.
     fn solve(&self, problem: &Problem, budget: &Budget, proof: Option<&dyn Sink>) -> Outcome;
 }
-
-#[doc(hidden)]
-pub fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-#[doc(hidden)]
-#[macro_export]
-macro_rules! tune {
-    ($name:literal, $default:expr) => {{
-        static VALUE: std::sync::LazyLock<f64> =
-            std::sync::LazyLock::new(|| $crate::tune($name, $default));
-        *VALUE
-    }};
-}

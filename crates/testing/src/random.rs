@@ -53,6 +53,26 @@ pub fn graph(rng: &mut Rng, recipe: Recipe) -> Graph {
     draw.builder.finish()
 }
 
+/// A plain chain of dense float32 layers with ReLUs between, initialised as for training.
+pub fn chain(rng: &mut Rng, widths: &[usize]) -> Graph {
+    let mut builder = GraphBuilder::default();
+    let mut last = builder.input("x", vec![widths[0]], ElementType::F32).unwrap();
+    for (position, pair) in widths.windows(2).enumerate() {
+        if position > 0 {
+            last = builder.activation(Activation::Relu, last).unwrap();
+        }
+        let reach = (6.0 / pair[0] as f64).sqrt();
+        let [weights, bias] = [(pair, reach), (&pair[1..], 0.1)].map(|(shape, reach)| {
+            let values = (0..shape.iter().product()).map(|_| (reach * number(rng, 0)) as f32);
+            builder.constant(shape.to_vec(), Values::F32(values.collect())).unwrap()
+        });
+        let product = builder.matmul(last, weights, false).unwrap();
+        last = builder.binary(Binary::Add, product, bias).unwrap();
+    }
+    builder.output("y", last);
+    builder.finish()
+}
+
 struct Draw<'a> {
     rng: &'a mut Rng,
     recipe: Recipe,

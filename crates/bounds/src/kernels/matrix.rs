@@ -18,7 +18,7 @@ pub trait Float: Pod + Debug + PartialEq + AddAssign + Mul<Output = Self> + Send
 }
 
 macro_rules! float {
-    ($scalar:ty, $vector:ident, $splat:ident, $abs:ident, $mul_add:ident) => {
+    ($scalar:ty, $vector:ident, $splat:ident, $and:ident, $mul_add:ident) => {
         impl Float for $scalar {
             type Vector<S: Simd> = S::$vector;
             #[inline(always)]
@@ -31,7 +31,8 @@ macro_rules! float {
             }
             #[inline(always)]
             fn abs<S: Simd>(simd: S, a: S::$vector) -> S::$vector {
-                simd.$abs(a)
+                // pulp's own `abs` calls a function that is not inlined.
+                simd.$and(a, simd.$splat(<$scalar>::from_bits(!0 >> 1)))
             }
             #[inline(always)]
             fn mul_add<S: Simd>(simd: S, [a, b, c]: [S::$vector; 3]) -> S::$vector {
@@ -41,8 +42,8 @@ macro_rules! float {
     };
 }
 
-float!(f32, f32s, splat_f32s, abs_f32s, mul_add_e_f32s);
-float!(f64, f64s, splat_f64s, abs_f64s, mul_add_e_f64s);
+float!(f32, f32s, splat_f32s, and_f32s, mul_add_e_f32s);
+float!(f64, f64s, splat_f64s, and_f64s, mul_add_e_f64s);
 
 /// The widest vector, which is also a cache line.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

@@ -38,25 +38,26 @@ impl Triangle {
         self.first = self.ranges.len();
     }
 
-    /// Adds a neuron whose argument is column `index` of `forms`, and whose output is in `range`.
+    /// Adds a neuron whose argument is the form in a lane of `rows`, and whose output is in `range`.
     #[inline]
-    pub fn push(&mut self, forms: &Matrix<f64>, index: usize, lines: [Line; 2], range: Interval) {
+    pub fn push(&mut self, rows: &Rows, lane: usize, lines: [Line; 2], range: Interval) {
         let count = self.ranges.len() / PANEL + 1;
         if self.panels.len() < count {
             self.panels.resize_with(count, Vec::new);
         }
-        let (cells, stride) = (forms.padded(), forms.stride());
-        let cell = |column: usize| cells.get(column * stride + index).copied().unwrap_or(0.0);
-        for (p, panel) in self.panels[..count].iter_mut().enumerate() {
-            panel.push(std::array::from_fn(|k| cell(PANEL * p + k)));
+        let forms = rows.forms.padded().as_chunks::<LANES>().0.as_chunks::<PANEL>().0;
+        let (spanned, beyond) = self.panels[..count].split_at_mut(forms.len());
+        for (panel, columns) in spanned.iter_mut().zip(forms) {
+            panel.push(columns.each_ref().map(|lanes| lanes[lane]));
         }
+        beyond.iter_mut().for_each(|panel| panel.push([0.0; PANEL]));
         self.lines.push(lines);
         self.ranges.push(range);
     }
 
     /// Fills in the neurons' entries of `values`, whose earlier entries the caller has set.
     /// `output` turns the number of a neuron and its argument into its output.
-    #[inline]
+    #[inline(always)]
     pub fn evaluate(&self, values: &mut [f64], mut output: impl FnMut(usize, f64) -> f64) {
         let count = self.ranges.len();
         values[self.first..count].fill(0.0);
@@ -117,6 +118,20 @@ impl Rows {
             self.carried.reset(4 * padded);
             self.coefficients.iter_mut().for_each(|side| side.reset(2 * padded));
         }
+    }
+
+    /// Makes the forms these columns of `source`.
+    #[inline]
+    pub fn load(&mut self, source: &Matrix<f64>, indices: [usize; LANES]) {
+        if self.forms.rows() != source.rows().next_multiple_of(PANEL) {
+            self.reset(source.rows());
+        }
+        let (stride, forms) = (source.stride(), self.forms.padded_mut().as_chunks_mut::<LANES>().0);
+        assert!(indices.iter().all(|&index| index < stride));
+        for (lanes, row) in forms.iter_mut().zip(source.padded().chunks_exact(stride)) {
+            *lanes = indices.map(|index| row[index]);
+        }
+        forms[source.rows()..].fill([0.0; LANES]);
     }
 
     /// Substitutes the first `lanes` forms, which span `columns` columns, on `SIDES` sides.

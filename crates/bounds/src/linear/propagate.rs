@@ -141,10 +141,14 @@ impl LinearBounds<'_> {
         let (columns, earlier) = (triangle.ranges.len(), relaxed.len());
         layer.columns.clear();
         layer.first_column = columns;
-        undecided.clear();
-        undecided.extend((0..ranges.len() as u32).filter(|&position| {
-            resets || function.piece(ranges[position as usize].range) == Piece::Curved
-        }));
+        // Phases are unpredictable, so this list and those below are filled without branches.
+        undecided.resize(ranges.len(), 0);
+        let mut count = 0;
+        for (position, entry) in (0..).zip(&*ranges) {
+            undecided[count] = position;
+            count += usize::from(resets | (function.piece(entry.range) == Piece::Curved));
+        }
+        undecided.truncate(count);
         for batch in undecided.chunks(LANES) {
             if columns > QUICK_COLUMNS {
                 budget.check().map_err(Failure::Stopped)?;
@@ -153,12 +157,7 @@ impl LinearBounds<'_> {
             for (index, &position) in indices.iter_mut().zip(batch) {
                 *index = ranges[position as usize].neuron.index as usize;
             }
-            rows.reset(columns);
-            let sources = layer.forms.padded().chunks_exact(layer.forms.stride());
-            for (lanes, source) in rows.forms.padded_mut().as_chunks_mut().0.iter_mut().zip(sources)
-            {
-                *lanes = indices.map(|index| source[index]);
-            }
+            rows.load(&layer.forms, indices);
             rows.substitute::<2>(self.network.isa, triangle, columns, batch.len());
 
             for (lane, (&position, index)) in batch.iter().zip(indices).enumerate() {
@@ -185,18 +184,13 @@ impl LinearBounds<'_> {
                     Piece::Identity | Piece::Zero => continue,
                 };
                 let neuron = Relaxed { neuron, range, argument: 0.0, function, slack };
-                triangle.push(
-                    &layer.forms,
-                    index,
-                    neuron.lines(None, self.substitution_error),
-                    output,
-                );
+                triangle.push(rows, lane, neuron.lines(None, self.substitution_error), output);
                 relaxed.push(neuron);
                 layer.columns.push(index as u32);
                 *magnitude = output.magnitude() + TINY;
                 let [low, high] = rows.coefficients.each_ref().map(|side| side.column(lane));
                 let inputs = low.zip(high).take(triangle.first).skip(1);
-                influence.extend(inputs.map(|(low, high)| 0.5 * (low.abs() + high.abs())));
+                influence.extend(inputs.map(|(low, high)| low.abs().max(high.abs())));
             }
         }
         Ok(())
@@ -211,18 +205,16 @@ impl LinearBounds<'_> {
         ranges: &mut [NeuronRange],
     ) -> usize {
         let LayerForms { inlined, columns, .. } = &mut self.layers[number];
-        let (mut kept, mut in_basis) = (0, columns.iter().peekable());
-        inlined.clear();
+        let (mut kept, mut in_basis) = (0, 0);
+        inlined.resize(ranges.len(), 0);
         for position in 0..ranges.len() {
             let entry = ranges[position];
-            if function.piece(entry.range) != Piece::Zero {
-                if in_basis.next_if_eq(&&entry.neuron.index).is_none() {
-                    inlined.push(entry.neuron.index);
-                }
-                ranges[kept] = entry;
-                kept += 1;
-            }
+            ranges[kept] = entry;
+            inlined[kept - in_basis] = entry.neuron.index;
+            kept += usize::from(function.piece(entry.range) != Piece::Zero);
+            in_basis += usize::from(columns.get(in_basis) == Some(&entry.neuron.index));
         }
+        inlined.truncate(kept - in_basis);
         kept
     }
 }

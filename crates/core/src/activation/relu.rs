@@ -37,7 +37,9 @@ pub(super) fn piece(range: Interval) -> Piece {
 #[inline]
 pub(super) fn relax(range: Interval, near: Option<f64>) -> [Line; 2] {
     let Interval { lower, upper } = range;
-    let below = Line { slope: derivative(near.unwrap_or(lower + upper)), intercept: 0.0 };
+    // Slope 0 leaves less area when `upper < -lower`. It also stops substitution from reaching
+    // further relaxations, so it is the better choice a little beyond that.
+    let below = Line { slope: derivative(near.unwrap_or(1.25 * lower + upper)), intercept: 0.0 };
     // The function is convex, so a line of any slope is above it if it is at both ends.
     // Each product has at most two roundings.
     let slope = upper / (upper - lower);

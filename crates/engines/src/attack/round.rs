@@ -8,6 +8,13 @@ use crate::findings::Findings;
 /// Points in a batch: a whole number of the product kernel's tiles.
 const BATCH: usize = 24;
 
+/// A round samples this many batches, and then takes this many gradient steps.
+const SAMPLE_BATCHES: usize = 16;
+const STEPS: usize = 20;
+
+/// Each step is this much shorter than the last.
+const STRIDE_DECAY: f32 = 0.85;
+
 /// A candidate is pushed this many steps further from the boundary before it is replayed.
 const EXTRA_STEPS: usize = 3;
 
@@ -60,10 +67,7 @@ impl<'a> Attack<'a> {
         self.best.0 = f64::INFINITY;
         self.starts.iter_mut().for_each(|start| start.0 = f64::INFINITY);
         let mut passes = 0;
-        while passes < crate::tune!("SAMPLES", 16.0) as usize
-            && self.best.0 >= 0.0
-            && budget.check().is_ok()
-        {
+        while passes < SAMPLE_BATCHES && self.best.0 >= 0.0 && budget.check().is_ok() {
             self.sample(case);
             passes += 1;
         }
@@ -136,7 +140,6 @@ impl<'a> Attack<'a> {
 
     /// Signed gradient steps with momentum, of shrinking size. Returns the number of steps.
     fn descend(&mut self, case: &Case, seeded: usize, budget: &Budget) -> usize {
-        let steps = crate::tune!("STEPS", 20.0) as usize;
         // A seed is already near something. The others start with strides of any size.
         let mut strides: [f32; BATCH] = std::array::from_fn(|place| {
             let shift = if place < seeded.min(BATCH / 2) { 4.0 } else { 1.5 };
@@ -149,7 +152,7 @@ impl<'a> Attack<'a> {
             _ => &case.disjuncts[..],
         };
         self.momentum.iter_mut().for_each(|momentum| momentum.fill(0.0));
-        let (mut step, mut last) = (0, steps);
+        let (mut step, mut last) = (0, STEPS);
         while step < last && budget.check().is_ok() {
             self.batch.forward(true);
             for place in 0..BATCH {
@@ -165,7 +168,7 @@ impl<'a> Attack<'a> {
             for (place, stride) in strides.iter_mut().enumerate() {
                 let (point, gradient) = self.batch.point_and_gradient(place);
                 move_point(point, gradient, &mut self.momentum[place], &self.sides, *stride);
-                *stride *= crate::tune!("DECAY", 0.85) as f32;
+                *stride *= STRIDE_DECAY;
             }
         }
         step

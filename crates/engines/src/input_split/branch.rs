@@ -3,8 +3,6 @@
 use nnprove_bounds::LinearBounds;
 use nnprove_core::Interval;
 
-use crate::tune;
-
 /// How much each relaxed neuron has cost the open disjuncts of one box.
 #[derive(Default)]
 pub(super) struct Blame {
@@ -21,37 +19,33 @@ impl Blame {
     /// Charges each neuron the gap between its lines, times its coefficient in lane 0.
     pub fn charge(&mut self, bounds: &LinearBounds) {
         let neurons = self.neurons.iter_mut().zip(bounds.lines()).zip(bounds.sensitivities(0));
-        for (((blame, [below, above]), coefficient), r) in neurons.zip(bounds.relaxed()) {
-            let gap = above.intercept - below.intercept;
-            let at = above.intercept + above.slope * r.argument - r.argument.max(0.0);
-            *blame += if coefficient < 0.0 {
-                -coefficient * (gap + tune!("AT", 0.0) * at)
-            } else {
-                tune!("POS", 0.3) * coefficient * gap
-            };
+        for ((blame, [below, above]), coefficient) in neurons {
+            // The line below was fitted to the LP's point, so less of its gap counts.
+            let weight = (-coefficient).max(0.3 * coefficient);
+            *blame += weight * (above.intercept - below.intercept);
         }
     }
 
-    /// Passes the charges on to the inputs that move each neuron within `region`, and returns the
-    /// position among the free inputs of the one charged most. `None` if none can be halved.
-    pub fn heaviest_input(&mut self, bounds: &LinearBounds, region: &[Interval]) -> Option<usize> {
+    /// Passes the charges on to the inputs that move each neuron within `region`.
+    pub fn pass_to_inputs(&mut self, bounds: &LinearBounds, region: &[Interval]) {
         self.inputs.clear();
         self.inputs.resize(region.len(), 0.0);
-        let power = tune!("POWER", 1.0);
+        let count = self.neurons.len();
         for (neuron, &blame) in self.neurons.iter().enumerate().filter(|pair| *pair.1 > 0.0) {
-            let moves = bounds
-                .influence(neuron)
-                .iter()
-                .zip(region)
-                .map(|(slope, side)| slope * side.width())
-                .map(|m| if power == 2.0 { m * m } else { m });
-            let factor = blame / (moves.clone().sum::<f64>() + f64::MIN_POSITIVE);
+            let slopes = bounds.influence(neuron).iter();
+            let moves = slopes.zip(region).map(|(slope, side)| slope * side.width());
+            // An early neuron's gap also widens the ranges of those after it.
+            let knock_on = ((30 + count - neuron) as f64).powi(4);
+            let factor = blame * knock_on / (moves.clone().sum::<f64>() + f64::MIN_POSITIVE);
             self.inputs.iter_mut().zip(moves).for_each(|(charge, moved)| *charge += factor * moved);
         }
+    }
+
+    /// The position among the free inputs of the one charged most, of those that can be halved.
+    pub fn heaviest_input(&self, region: &[Interval]) -> Option<usize> {
         let key = |input: usize| (self.inputs[input].max(0.0), region[input].width());
-        (0..region.len())
-            .filter(|&input| can_halve(region[input]))
-            .reduce(|a, b| if key(b) > key(a) { b } else { a })
+        let candidates = (0..region.len()).filter(|&input| can_halve(region[input]));
+        candidates.reduce(|a, b| if key(b) > key(a) { b } else { a })
     }
 }
 

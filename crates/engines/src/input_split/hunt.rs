@@ -2,10 +2,15 @@
 
 use super::Shared;
 use crate::attack::Attack;
-use crate::tune;
 
 /// How many of the search's points the next round of the attack starts from.
 const SEEDS: usize = 8;
+
+/// The attack gets a third of the search's work up to here, and a twentieth throughout.
+const EARLY_WORK: u64 = 100_000;
+
+/// The attack's allowance must reach this before it starts, so an easy proof never pays for it.
+const HEAD_START: u64 = 400;
 
 /// Points that no replay confirmed are tried this often, and after that ever more rarely.
 const FREE_REPLAYS: u64 = 32;
@@ -78,12 +83,8 @@ impl<'a> Hunter<'a> {
     /// still likely, and small in a long proof. Returns whether the search may end.
     pub fn after_box(&mut self, work: u64, is_open: bool) -> bool {
         self.search_work += work;
-        let early = (self.search_work as f64).min(tune!("EARLY", 100_000.0));
-        let allowance = tune!("SHARE", 0.5) * early + tune!("LATE", 0.05) * self.search_work as f64;
-        if self.shared.options.attack
-            && is_open
-            && (self.attack_work as f64) + tune!("WAIT", 500.0) < allowance
-        {
+        let allowance = self.search_work.min(EARLY_WORK) / 3 + self.search_work / 20;
+        if self.shared.options.attack && is_open && self.attack_work + HEAD_START < allowance {
             self.run_attack();
         }
         self.shared.findings.suffice_after(work)

@@ -12,15 +12,19 @@ mod hunt;
 mod proof;
 mod refute;
 mod search;
+mod subproblem;
 
 use std::sync::OnceLock;
 
 use nnprove_bounds::{Isa, Network, PointNetwork};
 use nnprove_check::Sink;
-use nnprove_core::{Budget, Outcome, Problem, Reason, Statistics, Verdict, violates_in_floats};
+use nnprove_core::{
+    Budget, Outcome, Problem, Reason, Statistics, Verdict, Warning, violates_in_floats,
+};
 
 use self::proof::Proof;
-use self::search::{Searcher, Subproblem};
+use self::search::Searcher;
+use self::subproblem::Subproblem;
 use crate::Engine;
 use crate::attack::attack_cases;
 use crate::driver::{self, Halt};
@@ -110,7 +114,7 @@ impl Engine for InputSplit {
             if let (Some(case), true) = (cases.first(), outcome.warnings.is_empty()) {
                 let centre: Vec<f64> = case.region.iter().map(|side| side.middle()).collect();
                 let point = violates_in_floats(problem, case, &centre);
-                outcome.warnings.extend(point.map(nnprove_core::Warning::FloatOnly));
+                outcome.warnings.extend(point.map(Warning::FloatOnly));
             }
         }
         outcome

@@ -11,7 +11,12 @@ use nnprove_lp::{Simplex, Status, safe};
 
 use super::Shared;
 use super::cuts::Cuts;
-use crate::tune;
+
+/// The most rounds of new cuts for one conjunction on one box.
+const MOST_ROUNDS: usize = 5;
+
+/// Another round is tried only if this many times the last one's gain would close the box.
+const HOPE: f64 = 3.0;
 
 /// The most branches of choices to try for one disjunct on one box.
 const MOST_BRANCHES: usize = 2000;
@@ -203,8 +208,8 @@ impl<'a> Refuter<'a> {
             }
             let gain = bound - open.bound;
             open.bound = open.bound.max(bound);
-            let is_hopeless = bound + tune!("HOPE", 2.0) * gain <= 0.0 || gain.is_nan();
-            if round > 0 && (is_hopeless || round >= tune!("ROUNDS", 3.0) as usize) {
+            let is_hopeless = bound + HOPE * gain <= 0.0 || gain.is_nan();
+            if round > 0 && (is_hopeless || round >= MOST_ROUNDS) {
                 self.rows.extend(sum);
                 break;
             }

@@ -1,69 +1,25 @@
 //! One thread of the search: bounds a box, and closes, shrinks or splits it.
 
+mod divide;
+
 use std::ops::{ControlFlow, Range};
 
-use nnprove_bounds::{Failure, IntervalBounds, NeuronRange};
-use nnprove_check::{Step, TreeNode};
+use nnprove_bounds::{Failure, IntervalBounds};
+use nnprove_check::Step;
 use nnprove_core::{Interval, Piece, Reason, Stop};
-use nnprove_lp::safe;
 
 use super::Shared;
 use super::branch::Blame;
 use super::hunt::Hunter;
 use super::refute::{Open, Refuter};
-use crate::driver::{self, Halt, Worker};
-use crate::tune;
+use super::subproblem::Subproblem;
+use crate::driver::{Halt, Worker};
 
 /// A box that holds a violation with no witness is split this often before it is left open.
 const MOST_STRIKES: u8 = 8;
 
 /// Progress is reported after about this much work, in evaluations of the network.
 const REPORT_WORK: u64 = 20_000;
-
-/// A box and the disjuncts that may still hold in it.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Subproblem {
-    case: usize,
-    /// Empty, like `open`, until a root is first bounded.
-    region: Vec<Interval>,
-    open: Vec<u32>,
-    /// A cache: ranges that held on an enclosing box.
-    ranges: Vec<NeuronRange>,
-    node: TreeNode,
-    /// The part of the whole region that it stands for.
-    share: f64,
-    /// The parent's estimate of the least margin, and the least margin that it saw.
-    pub bound: f64,
-    margin: f64,
-    strikes: u8,
-}
-
-impl Subproblem {
-    pub fn root(case: usize, share: f64) -> Self {
-        Self { case, share, bound: f64::NEG_INFINITY, margin: f64::NEG_INFINITY, ..Self::default() }
-    }
-
-    /// Like `clone`, but in the memory of a subproblem that is done with.
-    fn copy_into(&self, mut spare: Self) -> Self {
-        spare.region.clone_from(&self.region);
-        spare.open.clone_from(&self.open);
-        spare.ranges.clone_from(&self.ranges);
-        Self { region: spare.region, open: spare.open, ranges: spare.ranges, ..*self }
-    }
-}
-
-impl driver::Subproblem for Subproblem {
-    fn priority(&self) -> f64 {
-        self.margin
-    }
-
-    fn bytes(&self) -> usize {
-        size_of::<Self>()
-            + self.region.capacity() * size_of::<Interval>()
-            + self.open.capacity() * size_of::<u32>()
-            + self.ranges.capacity() * size_of::<NeuronRange>()
-    }
-}
 
 pub(super) struct Searcher<'a> {
     shared: &'a Shared<'a>,
@@ -256,95 +212,6 @@ impl<'a> Searcher<'a> {
         if !self.shared.intervals_refute(subproblem.case) {
             self.shared.findings.leave_open(reason);
             subproblem.share = 0.0;
-        }
-    }
-
-    /// Shrinks the box that was just bounded, splits it, and shrinks both halves.
-    fn divide(&mut self, mut parent: Subproblem, children: &mut Vec<Subproblem>) {
-        parent.open.clear();
-        parent.open.extend(self.open.iter().map(|open| open.0));
-        let before = parent.share;
-        if !self.shrink(&mut parent) {
-            return self.recycle(parent);
-        }
-        if parent.share < tune!("REBOUND", 0.0) * before {
-            return children.push(parent);
-        }
-        let Some(position) = self.blame.heaviest_input(&self.refuter.bounds, &self.hull) else {
-            self.point.clear();
-            self.point.extend(parent.region.iter().map(|side| side.middle()));
-            self.hunter.replay(parent.case, &self.point, f64::NEG_INFINITY);
-            self.give_up(&mut parent, Reason::Tie(self.point.clone()));
-            return self.recycle(parent);
-        };
-        let axis = self.refuter.bounds.free_inputs()[position] as usize;
-        let (at, proof) = (parent.region[axis].middle(), &self.shared.proof);
-        let names = [proof.name(), proof.name()];
-        proof.record(parent.node, || Step::Split { axis, at, children: names });
-        parent.share *= 0.5;
-        let mut halves = [parent.copy_into(self.spares.pop().unwrap_or_default()), parent];
-        (halves[0].node, halves[0].region[axis].upper) = (names[0], at);
-        (halves[1].node, halves[1].region[axis].lower) = (names[1], at);
-        if self.point[axis] < at {
-            halves.reverse();
-        }
-        for mut half in halves {
-            if self.shrink(&mut half) { children.push(half) } else { self.recycle(half) }
-        }
-    }
-
-    /// Clips the box with the cuts of each open disjunct, and keeps the hull of what is left, also
-    /// in `self.hull`. Returns false if nothing is.
-    fn shrink(&mut self, subproblem: &mut Subproblem) -> bool {
-        let (cuts, free) = (&self.refuter.cuts, self.refuter.bounds.free_inputs());
-        let proof = &self.shared.proof;
-        subproblem.open.retain({
-            let (mut spans, mut is_first) = (self.open.iter(), true);
-            let Self { clipped, hull, obeyed, .. } = self;
-            let (region, node) = (&subproblem.region, subproblem.node);
-            move |&disjunct| {
-                let span =
-                    spans.find(|open| open.0 == disjunct).map_or(0..0, |open| open.1.clone());
-                clipped.clear();
-                clipped.extend(free.iter().map(|&input| region[input as usize]));
-                if !obeyed[span.clone()].iter().all(|&cut| safe::clip(cuts.function(cut), clipped))
-                {
-                    proof.close(node, disjunct, cuts, &obeyed[span]);
-                    return false;
-                }
-                if std::mem::take(&mut is_first) {
-                    std::mem::swap(hull, clipped);
-                } else {
-                    hull.iter_mut()
-                        .zip(&*clipped)
-                        .for_each(|(side, other)| *side = side.hull(*other));
-                }
-                true
-            }
-        });
-        if subproblem.open.is_empty() {
-            return false;
-        }
-        let before = subproblem.share;
-        for (&input, &side) in free.iter().zip(&self.hull) {
-            let old = std::mem::replace(&mut subproblem.region[input as usize], side);
-            if old != side {
-                subproblem.share *= side.width() / old.width();
-            }
-        }
-        self.unreported.2 += before - subproblem.share;
-        proof.record(subproblem.node, || {
-            let cuts = self.obeyed.iter().map(|&cut| cuts.ids[cut]).collect();
-            Step::Shrink { region: subproblem.region.clone(), cuts }
-        });
-        true
-    }
-
-    fn recycle(&mut self, done: Subproblem) {
-        const MOST_SPARES: usize = 64;
-        self.unreported.2 += done.share;
-        if self.spares.len() < MOST_SPARES {
-            self.spares.push(done);
         }
     }
 }

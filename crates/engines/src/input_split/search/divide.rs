@@ -1,0 +1,119 @@
+//! Turns a box that was just bounded into its children.
+
+use nnprove_check::Step;
+use nnprove_core::Reason;
+use nnprove_lp::safe;
+
+use super::{Searcher, Subproblem};
+
+/// A box that shrinks to this share of its volume is bounded again instead of split.
+const WELL_SHRUNK: f64 = 0.4;
+
+/// Where the relaxation loses this many times the margin, the halves would fail too. They are
+/// split again without being bounded.
+const FAR: f64 = 4.0;
+
+/// The most finished subproblems whose memory is kept for new ones.
+const MOST_SPARES: usize = 64;
+
+impl Searcher<'_> {
+    /// Shrinks the box that was just bounded, splits it, and shrinks both halves.
+    pub(super) fn divide(&mut self, mut parent: Subproblem, children: &mut Vec<Subproblem>) {
+        parent.open.clear();
+        parent.open.extend(self.open.iter().map(|open| open.0));
+        let before = parent.share;
+        if !self.shrink(&mut parent) {
+            return self.recycle(parent);
+        }
+        if parent.share < WELL_SHRUNK * before {
+            return children.push(parent);
+        }
+        let is_far = parent.margin - parent.bound > FAR * parent.margin;
+        self.split(parent, is_far, children);
+    }
+
+    fn split(&mut self, mut parent: Subproblem, twice: bool, children: &mut Vec<Subproblem>) {
+        self.blame.pass_to_inputs(&self.refuter.bounds, &self.hull);
+        let Some(position) = self.blame.heaviest_input(&self.hull) else {
+            self.point.clear();
+            self.point.extend(parent.region.iter().map(|side| side.middle()));
+            self.hunter.replay(parent.case, &self.point, f64::NEG_INFINITY);
+            self.give_up(&mut parent, Reason::Tie(self.point.clone()));
+            return self.recycle(parent);
+        };
+        let axis = self.refuter.bounds.free_inputs()[position] as usize;
+        let (at, proof) = (parent.region[axis].middle(), &self.shared.proof);
+        let names = [proof.name(), proof.name()];
+        proof.record(parent.node, || Step::Split { axis, at, children: names });
+        parent.share *= 0.5;
+        let mut halves = [parent.copy_into(self.spares.pop().unwrap_or_default()), parent];
+        (halves[0].node, halves[0].region[axis].upper) = (names[0], at);
+        (halves[1].node, halves[1].region[axis].lower) = (names[1], at);
+        if self.point[axis] < at {
+            halves.reverse();
+        }
+        for mut half in halves {
+            if !self.shrink(&mut half) {
+                self.recycle(half)
+            } else if twice {
+                self.split(half, false, children)
+            } else {
+                children.push(half)
+            }
+        }
+    }
+
+    /// Clips the box with the cuts of each open disjunct, and keeps the hull of what is left, also
+    /// in `self.hull`. Returns false if nothing is.
+    fn shrink(&mut self, subproblem: &mut Subproblem) -> bool {
+        let (cuts, free) = (&self.refuter.cuts, self.refuter.bounds.free_inputs());
+        let proof = &self.shared.proof;
+        subproblem.open.retain({
+            let (mut spans, mut is_first) = (self.open.iter(), true);
+            let Self { clipped, hull, obeyed, .. } = self;
+            let (region, node) = (&subproblem.region, subproblem.node);
+            move |&disjunct| {
+                let span =
+                    spans.find(|open| open.0 == disjunct).map_or(0..0, |open| open.1.clone());
+                clipped.clear();
+                clipped.extend(free.iter().map(|&input| region[input as usize]));
+                if !obeyed[span.clone()].iter().all(|&cut| safe::clip(cuts.function(cut), clipped))
+                {
+                    proof.close(node, disjunct, cuts, &obeyed[span]);
+                    return false;
+                }
+                if std::mem::take(&mut is_first) {
+                    std::mem::swap(hull, clipped);
+                } else {
+                    hull.iter_mut()
+                        .zip(&*clipped)
+                        .for_each(|(side, other)| *side = side.hull(*other));
+                }
+                true
+            }
+        });
+        if subproblem.open.is_empty() {
+            return false;
+        }
+        let before = subproblem.share;
+        for (&input, &side) in free.iter().zip(&self.hull) {
+            let old = std::mem::replace(&mut subproblem.region[input as usize], side);
+            if old != side {
+                subproblem.share *= side.width() / old.width();
+            }
+        }
+        self.unreported.2 += before - subproblem.share;
+        proof.record(subproblem.node, || {
+            let cuts = self.obeyed.iter().map(|&cut| cuts.ids[cut]).collect();
+            Step::Shrink { region: subproblem.region.clone(), cuts }
+        });
+        true
+    }
+
+    fn recycle(&mut self, done: Subproblem) {
+        self.unreported.2 += done.share;
+        if self.spares.len() < MOST_SPARES {
+            self.spares.push(done);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Random problems whose thresholds lie just inside or just outside the sampled values.
+
+use fastrand::Rng;
+use nnprove_check::{Step, check};
+use nnprove_core::{
+    AtomId, Conjunction, ElementType, Interval, Rational, Relation, Verdict, exact,
+};
+use nnprove_engines::REGISTRY;
+use nnprove_testing::random::{self, Draft, Recipe, real};
+
+use crate::solve_with_proof;
+
+pub struct Drawn {
+    pub draft: Draft,
+    /// The exact inputs and outputs at sampled points.
+    samples: Vec<Vec<Rational>>,
+    region: Vec<Interval>,
+}
+
+impl Drawn {
+    pub fn new(rng: &mut Rng) -> Self {
+        let element_type = if rng.bool() { ElementType::F32 } else { ElementType::F64 };
+        let (inputs, depth, spread) = (rng.usize(1..4), rng.usize(1..4), rng.i32(0..3));
+        let mut recipe = Recipe { inputs, depth, width: 7, spread, element_type };
+        let mut region = random::region(rng, recipe);
+        // Half of the problems are curved enough to need splits.
+        if rng.bool() {
+            recipe = Recipe { inputs: 2, depth: 3, width: 10, spread: 0, element_type };
+            region = vec![Interval::new(-6.0, 6.0); 2];
+        }
+        let draft = Draft::new(random::graph(rng, recipe), &region);
+        let samples =
+            (0..24).map(|_| draft.values(&random::point(rng, &region, element_type))).collect();
+        let mut drawn = Self { draft, samples, region };
+        let condition = drawn.conjunction(rng, 2);
+        drawn.draft.formula.root.and(condition);
+        drawn
+    }
+
+    /// An atom that holds at about `share` of the samples. Below zero, it narrowly misses them all.
+    fn atom(&mut self, rng: &mut Rng, share: f64) -> AtomId {
+        let inputs = self.region.len();
+        let first = if rng.u8(..4) == 0 { 0 } else { inputs };
+        let mut terms: Vec<_> = (0..rng.usize(1..3))
+            .map(|_| {
+                (rng.usize(first..inputs + 3), real(random::number(rng, 1)) / Rational::from(10))
+            })
+            .collect();
+        if rng.u8(..6) == 0 && share > 0.0 {
+            terms = vec![(rng.usize(..inputs), real(random::number(rng, 1)))];
+        }
+        let side = |values: &Vec<Rational>| {
+            terms.iter().map(|(i, c)| exact::nearest(&(c * &values[*i]))).sum()
+        };
+        let mut sides: Vec<f64> = self.samples.iter().map(side).collect();
+        sides.sort_by(f64::total_cmp);
+        // The last term keeps the threshold off a plateau, where ties cannot be decided.
+        let range = sides[sides.len() - 1] - sides[0] + 1e-2 * (1.0 + sides[0].abs());
+        let threshold =
+            sides[(share.max(0.0) * sides.len() as f64) as usize] + range * share.min(0.01);
+        let relation = if rng.bool() { Relation::Below } else { Relation::AtMost };
+        self.draft.atom(&terms, real(-threshold), relation)
+    }
+
+    fn conjunction(&mut self, rng: &mut Rng, depth: usize) -> Conjunction {
+        let mut conjunction = Conjunction::default();
+        let count = rng.usize(1..4);
+        for _ in 0..count {
+            let share = if count == 1 || rng.u8(..4) == 0 {
+                -0.05 * rng.f64() - 1e-3
+            } else {
+                0.3 * rng.f64() + 0.01
+            };
+            match rng.u8(..8) {
+                0..=2 if depth > 0 => {
+                    let branches: Vec<_> =
+                        (0..rng.usize(2..4)).map(|_| self.conjunction(rng, depth - 1)).collect();
+                    conjunction.and(Conjunction::any(branches));
+                }
+                // So many choices that they are not expanded beforehand.
+                3 if depth == 2 && rng.bool() => (0..11).for_each(|_| {
+                    conjunction.and(Conjunction::any(
+                        [0.5, 0.3].map(|share| Conjunction::of(self.atom(rng, share))),
+                    ));
+                }),
+                _ => conjunction.atoms.push(self.atom(rng, share)),
+            }
+        }
+        conjunction
+    }
+
+    fn holds(&self, values: &[Rational]) -> bool {
+        let Draft { formula, variables, .. } = &self.draft;
+        let value = |variable| {
+            values[variables.iter().position(|&known| known == variable).unwrap()].clone()
+        };
+        formula.root.holds(&mut |atom| formula.atom(atom).holds(value))
+    }
+}
+
+#[test]
+fn every_answer_is_confirmed_in_exact_arithmetic() {
+    let rounds = std::env::var("NNPROVE_TEST_ROUNDS").map_or(300, |rounds| rounds.parse().unwrap());
+    let (mut sat, mut unsat, mut undecided, mut splits, mut sums) = (0, 0, 0, 0, 0);
+    for seed in 0..rounds {
+        let drawn = Drawn::new(&mut Rng::with_seed(seed));
+        let problem = drawn.draft.problem();
+        let mut known = drawn.samples.iter().any(|values| drawn.holds(values)).then_some(true);
+        for &engine in REGISTRY.iter().filter(|engine| engine.refusal(&problem).is_none()) {
+            let context = format!("seed {seed}, engine {}", engine.name());
+            let (outcome, steps) = solve_with_proof(engine, &problem, 1 + seed as usize % 2);
+            match outcome.verdict {
+                Verdict::Sat(witness) => {
+                    let point: Vec<f64> = witness.inputs().iter().map(|pair| pair.0).collect();
+                    let has_stand_in =
+                        problem.cases().iter().any(|case| !case.stand_ins.is_empty());
+                    assert!(has_stand_in || drawn.holds(&drawn.draft.values(&point)), "{context}");
+                    assert_ne!(known.replace(true), Some(false), "{context}");
+                    sat += 1;
+                }
+                Verdict::Unsat => {
+                    assert_ne!(known.replace(false), Some(true), "{context}");
+                    assert_eq!(check(&problem, &steps), Ok(()), "{context}");
+                    splits +=
+                        steps.iter().filter(|step| matches!(step.1, Step::Split { .. })).count();
+                    sums +=
+                        steps.iter().filter(|step| matches!(step.1, Step::Combine { .. })).count();
+                    unsat += 1;
+                }
+                Verdict::Undecided(_) => undecided += u64::from(engine.name() != "attack"),
+            }
+        }
+    }
+    let tally =
+        format!("{sat} sat, {unsat} unsat, {undecided} undecided, {splits} splits, {sums} sums");
+    assert!(sat > rounds / 3 && unsat > rounds / 3 && undecided <= rounds / 50, "{tally}");
+    assert!(splits > 50 && sums > 50, "{tally}");
+    eprintln!("{tally}");
+}

@@ -1,0 +1,175 @@
+//! Small problems on the edge: ties, needles, disagreeing arithmetics and huge formulas.
+
+use nnprove_core::exact::parse_decimal;
+use nnprove_core::{
+    Activation, Binary, Budget, Conjunction, ElementType, Graph, GraphBuilder, Interval, Outcome,
+    Rational, Reason, Relation, Values, Verdict, Warning,
+};
+use nnprove_engines::REGISTRY;
+use nnprove_testing::random::{Draft, real};
+
+/// Dense layers given as rows of weights that end in a bias, with a ReLU between layers.
+fn network(layers: &[Vec<Vec<f32>>]) -> Graph {
+    let mut builder = GraphBuilder::default();
+    let mut last = builder.input("x", vec![layers[0][0].len() - 1], ElementType::F32).unwrap();
+    for (position, rows) in layers.iter().enumerate() {
+        if position > 0 {
+            last = builder.activation(Activation::Relu, last).unwrap();
+        }
+        let inner = rows[0].len() - 1;
+        let weights = Values::F32(rows.iter().flat_map(|row| &row[..inner]).copied().collect());
+        let weights = builder.constant(vec![rows.len(), inner], weights).unwrap();
+        let bias = builder
+            .constant(vec![rows.len()], Values::F32(rows.iter().map(|row| row[inner]).collect()));
+        let product = builder.matmul(weights, last, false).unwrap();
+        last = builder.binary(Binary::Add, product, bias.unwrap()).unwrap();
+    }
+    builder.output("y", last);
+    builder.finish()
+}
+
+/// The atom `Σ factor * variable + constant RELATION 0`.
+fn atom(
+    draft: &mut Draft,
+    terms: &[(usize, f64)],
+    constant: &str,
+    relation: Relation,
+) -> Conjunction {
+    let terms: Vec<_> = terms.iter().map(|&(position, factor)| (position, real(factor))).collect();
+    Conjunction::of(draft.atom(&terms, parse_decimal(constant).unwrap(), relation))
+}
+
+fn solve(draft: &Draft, condition: Conjunction) -> Outcome {
+    let mut draft = draft.clone();
+    draft.formula.root.and(condition);
+    REGISTRY[0].solve(&draft.problem(), &Budget::default(), None)
+}
+
+fn solve_atom(
+    draft: &mut Draft,
+    terms: &[(usize, f64)],
+    constant: &str,
+    relation: Relation,
+) -> Outcome {
+    let condition = atom(draft, terms, constant, relation);
+    solve(draft, condition)
+}
+
+fn witness(outcome: Outcome) -> Vec<f64> {
+    let Verdict::Sat(witness) = outcome.verdict else { panic!("{outcome:?}") };
+    witness.inputs().iter().map(|pair| pair.0).collect()
+}
+
+#[test]
+fn a_maximum_that_touches_the_limit_violates_only_a_loose_comparison() {
+    let graph = network(&[vec![vec![1.0, 0.0]], vec![vec![3.0, 0.0]]]);
+    let draft = &mut Draft::new(graph, &[Interval::new(-1.0, 0.5)]);
+    assert_eq!(witness(solve_atom(draft, &[(1, -1.0)], "1.5", Relation::AtMost)), [0.5]);
+    let strict = solve_atom(draft, &[(1, -1.0)], "1.5", Relation::Below).verdict;
+    assert!(matches!(strict, Verdict::Unsat | Verdict::Undecided(Reason::Tie(_))), "{strict:?}");
+    assert_eq!(
+        solve_atom(draft, &[(1, -1.0)], "1.500000001", Relation::AtMost).verdict,
+        Verdict::Unsat
+    );
+    // This decimal rounds to 1.5 in every float type.
+    let beyond =
+        solve_atom(draft, &[(1, -1.0)], "1.50000000000000000001", Relation::AtMost).verdict;
+    assert!(!matches!(beyond, Verdict::Sat(_)), "{beyond:?}");
+}
+
+#[test]
+fn a_needle_is_found_on_a_plateau_of_ties() {
+    let centre = [0.3125, 0.71875, 0.109375, 0.5625];
+    let side = |i: usize, sign: f32| {
+        (0..5)
+            .map(|j| {
+                if j == i {
+                    sign
+                } else if j == 4 {
+                    -sign * centre[i]
+                } else {
+                    0.0
+                }
+            })
+            .collect()
+    };
+    let distances = (0..4).flat_map(|i| [side(i, 1.0), side(i, -1.0)]).collect();
+    let peak = vec![[vec![-4096.0; 8], vec![1.0]].concat()];
+    let draft = &mut Draft::new(
+        network(&[distances, peak, vec![vec![1.0, 0.0]]]),
+        &[Interval::new(0.0, 1.0); 4],
+    );
+    let found = witness(solve_atom(draft, &[(4, -1.0)], "0", Relation::Below));
+    assert!(found.iter().zip(centre).all(|(x, c)| (x - f64::from(c)).abs() < 1e-3), "{found:?}");
+}
+
+#[test]
+fn a_violation_in_one_arithmetic_alone_is_never_sat() {
+    // Over the reals this is the identity, and in float32 it is zero on the box.
+    let graph = network(&[vec![vec![1.0, 33_554_432.0]], vec![vec![1.0, -33_554_432.0]]]);
+    let draft = &mut Draft::new(graph, &[Interval::new(0.5, 1.5)]);
+    let real_only = solve_atom(draft, &[(1, -1.0)], "1", Relation::AtMost).verdict;
+    assert!(matches!(real_only, Verdict::Undecided(Reason::RealOnly(_))), "{real_only:?}");
+    let float_only = solve_atom(draft, &[(1, 1.0)], "-0.25", Relation::AtMost);
+    assert_eq!(
+        (float_only.verdict, float_only.warnings),
+        (Verdict::Unsat, vec![Warning::FloatOnly(vec![1.0])])
+    );
+}
+
+#[test]
+fn an_input_pinned_between_two_floats_is_judged_at_its_real_value() {
+    let draft = &mut Draft::new(network(&[vec![vec![1.0, 0.0]]]), &[Interval::new(0.0, 1.0)]);
+    for (sign, constant) in [(1.0, "-0.1"), (-1.0, "0.1")] {
+        let half = atom(draft, &[(0, sign)], constant, Relation::HalfOfEquality);
+        draft.formula.root.and(half);
+    }
+    assert_eq!(
+        witness(solve_atom(draft, &[(1, -1.0)], "0.1", Relation::AtMost)),
+        [f64::from(0.1f32)]
+    );
+    // The nearest float32 is above 0.1000000001, but the real input is not.
+    assert_eq!(
+        solve_atom(draft, &[(1, -1.0)], "0.1000000001", Relation::AtMost).verdict,
+        Verdict::Unsat
+    );
+}
+
+#[test]
+fn forty_choices_are_not_expanded() {
+    const COUNT: usize = 40;
+    let identity = (0..COUNT).map(|i| (0..=COUNT).map(|j| f32::from(i == j)).collect()).collect();
+    let draft = &mut Draft::new(network(&[identity]), &[Interval::new(-1.0, 1.0); COUNT]);
+    let mut outside = Conjunction::default();
+    for output in COUNT..2 * COUNT {
+        outside.and(Conjunction::any(
+            [1.0, -1.0].map(|sign| atom(draft, &[(output, sign)], "0.9", Relation::AtMost)),
+        ));
+    }
+    assert!(witness(solve(draft, outside.clone())).iter().all(|x| x.abs() >= 0.9));
+    outside.and(Conjunction::any(
+        [1.0, -1.0].map(|sign| atom(draft, &[(2 * COUNT - 1, sign)], "2", Relation::AtMost)),
+    ));
+    assert_eq!(solve(draft, outside).verdict, Verdict::Unsat);
+}
+
+#[test]
+fn linear_constraints_bound_inputs_that_have_no_box() {
+    let draft = &mut Draft::new(network(&[vec![vec![1.0, 2.0, 0.0]]]), &[]);
+    for input in 0..2 {
+        let positive = draft.atom(&[(input, real(-1.0))], Rational::ZERO, Relation::AtMost);
+        draft.formula.root.atoms.push(positive);
+    }
+    assert!(
+        witness(solve_atom(draft, &[(2, -1.0)], "1e6", Relation::AtMost)).iter().any(|&x| x > 1e5)
+    );
+    assert_eq!(solve_atom(draft, &[(2, 1.0)], "1", Relation::AtMost).verdict, Verdict::Unsat);
+    let dependent = solve_atom(draft, &[(2, 1.0), (0, -1.0)], "1", Relation::AtMost).verdict;
+    assert_eq!(dependent, Verdict::Undecided(Reason::Unbounded(vec![0, 1])));
+
+    let simplex = atom(draft, &[(0, 1.0), (1, 1.0)], "-1", Relation::AtMost);
+    draft.formula.root.and(simplex);
+    assert_eq!(solve_atom(draft, &[(2, -1.0)], "2.001", Relation::AtMost).verdict, Verdict::Unsat);
+    let found = witness(solve_atom(draft, &[(2, -1.0)], "1.999", Relation::AtMost));
+    assert!(found[0] + found[1] <= 1.0 && found[1] > 0.99, "{found:?}");
+}
