@@ -16,14 +16,9 @@ impl Blame {
         self.neurons.resize(bounds.relaxed().len(), 0.0);
     }
 
-    /// Charges each neuron the gap between its lines, times its coefficient in lane 0.
-    pub fn charge(&mut self, bounds: &LinearBounds) {
-        let neurons = self.neurons.iter_mut().zip(bounds.lines()).zip(bounds.sensitivities(0));
-        for ((blame, [below, above]), coefficient) in neurons {
-            // The line below was fitted to the LP's point, so less of its gap counts.
-            let weight = (-coefficient).max(0.3 * coefficient);
-            *blame += weight * (above.intercept - below.intercept);
-        }
+    /// Charges each neuron what it cost a lane.
+    pub fn charge(&mut self, bounds: &LinearBounds, lane: usize) {
+        self.neurons.iter_mut().zip(losses(bounds, lane)).for_each(|(blame, loss)| *blame += loss);
     }
 
     /// Passes the charges on to the inputs that move each neuron within `region`.
@@ -47,6 +42,14 @@ impl Blame {
         let candidates = (0..region.len()).filter(|&input| can_halve(region[input]));
         candidates.reduce(|a, b| if key(b) > key(a) { b } else { a })
     }
+}
+
+/// For each relaxed neuron, the gap between its lines times its coefficient in a lane.
+pub(super) fn losses(bounds: &LinearBounds, lane: usize) -> impl Iterator<Item = f64> {
+    bounds.lines().iter().zip(bounds.sensitivities(lane)).map(|([below, above], coefficient)| {
+        // The line below was fitted to the LP's point, so less of its gap counts.
+        (-coefficient).max(0.3 * coefficient) * (above.intercept - below.intercept)
+    })
 }
 
 fn can_halve(side: Interval) -> bool {

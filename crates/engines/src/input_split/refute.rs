@@ -10,6 +10,7 @@ use nnprove_core::{AtomId, Conjunction, Interval, Relation};
 use nnprove_lp::{Simplex, Status, safe};
 
 use super::Shared;
+use super::branch::losses;
 use super::cuts::Cuts;
 
 /// The most rounds of new cuts for one conjunction on one box.
@@ -35,6 +36,8 @@ pub(super) struct Open {
     pub margin: f64,
     /// How much of either is rounding.
     pub slack: f64,
+    /// A lane of [`Refuter::bounds`] that lost more than that to relaxation, if any did.
+    pub lane: Option<usize>,
 }
 
 pub(super) struct Refuter<'a> {
@@ -132,7 +135,7 @@ impl<'a> Refuter<'a> {
         cuts.find(|&cut| safe::minimum(self.cuts.function(cut), &self.region) > 0.0)
     }
 
-    /// `None` if the disjunct is refuted. Otherwise lane 0 of `bounds` shows what stood in the way.
+    /// `None` if the disjunct is refuted.
     pub fn refute(&mut self, disjunct: &'a Conjunction) -> Option<Open> {
         self.used.clear();
         self.atoms.clear();
@@ -196,7 +199,9 @@ impl<'a> Refuter<'a> {
     /// with the sum of the cuts.
     fn cut_down(&mut self, whole: &Conjunction) -> Option<Open> {
         self.start_lp();
-        let mut open = Open { bound: f64::NEG_INFINITY, margin: f64::INFINITY, slack: 0.0 };
+        let mut open =
+            Open { bound: f64::NEG_INFINITY, margin: f64::INFINITY, slack: 0.0, lane: None };
+        let mut lanes = 0;
         for round in 0.. {
             let sum = self.solve_lp();
             let bound = sum.map_or(f64::NEG_INFINITY, |sum| {
@@ -221,9 +226,12 @@ impl<'a> Refuter<'a> {
                 self.point.clone_from(&self.trial);
             }
             self.bounds.fit_lines();
-            self.add_cuts(sum, bound);
+            lanes = self.add_cuts(sum, bound);
         }
-        open.slack = self.bounds.slack(0);
+        open.lane = (0..lanes).find(|&lane| {
+            open.slack = open.slack.max(self.bounds.slack(lane));
+            losses(&self.bounds, lane).sum::<f64>() > 4.0 * open.slack
+        });
         Some(open)
     }
 
@@ -292,8 +300,8 @@ impl<'a> Refuter<'a> {
     }
 
     /// Bounds the LP's sum of atoms as one objective in lane 0, and beside it each atom that is
-    /// above the LP's `height` at the point last evaluated.
-    fn add_cuts(&mut self, sum: Option<usize>, height: f64) {
+    /// above the LP's `height` at the point last evaluated. Returns the number of lanes.
+    fn add_cuts(&mut self, sum: Option<usize>, height: f64) -> usize {
         let network = self.shared.network;
         self.weights.clear();
         self.weights.extend(sum.iter().flat_map(|&sum| self.cuts.atoms(sum)));
@@ -306,6 +314,7 @@ impl<'a> Refuter<'a> {
             }
         }
         let (sum, singles) = self.weights.split_at(summed);
+        let count = 1 + singles.len();
         let lanes = [sum].into_iter().chain(singles.chunks(1)).enumerate();
         self.bounds.clear_lanes();
         for (lane, atoms) in lanes.clone() {
@@ -314,7 +323,7 @@ impl<'a> Refuter<'a> {
                 atoms.iter().map(|&(atom, weight)| (weight, network.objective(atom))),
             );
         }
-        self.bounds.substitute_lanes(1 + singles.len());
+        self.bounds.substitute_lanes(count);
         let mut added = [None; LANES];
         for (lane, atoms) in lanes.filter(|(_, atoms)| !atoms.is_empty()) {
             added[lane] = self.cuts.push_lane(&self.bounds, lane, atoms);
@@ -322,6 +331,7 @@ impl<'a> Refuter<'a> {
                 .inspect(|_| self.shared.proof.cut(self.node, &mut self.cuts, &self.bounds, None));
         }
         added.into_iter().flatten().for_each(|cut| self.add_row(cut));
+        count
     }
 }
 

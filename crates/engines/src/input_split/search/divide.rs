@@ -28,7 +28,7 @@ impl Searcher<'_> {
         if parent.share < WELL_SHRUNK * before {
             return children.push(parent);
         }
-        let is_far = parent.margin - parent.bound > FAR * parent.margin;
+        let is_far = parent.strikes == 0 && parent.margin - parent.bound > FAR * parent.margin;
         self.split(parent, is_far, children);
     }
 

@@ -162,13 +162,14 @@ impl<'a> Searcher<'a> {
                 budget.check()?;
             }
             let disjunct = subproblem.open[position];
+            let has_choices = !disjuncts[disjunct as usize].choices.is_empty();
             let Some(open) = self.refuter.refute(&disjuncts[disjunct as usize]) else {
                 proof.close(subproblem.node, disjunct, &self.refuter.cuts, &self.refuter.used);
                 continue;
             };
-            if self.is_worth_splitting(subproblem, open, &mut strike) {
+            if self.is_worth_splitting(subproblem, open, has_choices, &mut strike) {
                 (bound, margin) = (bound.min(open.bound), margin.min(open.margin));
-                self.blame.charge(&self.refuter.bounds);
+                open.lane.inspect(|&lane| self.blame.charge(&self.refuter.bounds, lane));
                 let start = self.obeyed.len();
                 self.obeyed.extend(&self.refuter.used);
                 self.open.push((disjunct, start..self.obeyed.len()));
@@ -185,6 +186,7 @@ impl<'a> Searcher<'a> {
         &mut self,
         subproblem: &mut Subproblem,
         open: Open,
+        has_choices: bool,
         strike: &mut bool,
     ) -> bool {
         self.point.clear();
@@ -194,12 +196,14 @@ impl<'a> Searcher<'a> {
         }
         self.hunter.suggest(subproblem.case, &self.point, open.margin);
         let noise = 4.0 * open.slack;
-        if open.margin > noise {
+        // Where nothing is relaxed, the halves would get the same cuts again.
+        let is_linear = open.lane.is_none() && !has_choices;
+        if open.margin > noise && !is_linear {
             return true;
         }
         self.hunter.replay(subproblem.case, &self.point, open.margin);
         let has_room = open.bound < -2.0 * noise;
-        *strike |= open.margin < -noise || !has_room;
+        *strike |= is_linear || open.margin < -noise || !has_room;
         let goes_on =
             subproblem.strikes < MOST_STRIKES && !self.shared.intervals_refute(subproblem.case);
         if !goes_on {
