@@ -8,8 +8,8 @@ use nnprove_bounds::{
 };
 use nnprove_core::eval::{Arithmetic, Exact};
 use nnprove_core::{
-    Activation, AtomId, Binary, Budget, ElementType, Interval, Piece, Rational, Relation, Variable,
-    exact,
+    Activation, AtomId, Binary, Budget, ElementType, GraphBuilder, Interval, NodeId, Piece,
+    Rational, Relation, Values, Variable, exact,
 };
 use nnprove_testing::random::{self, Draft, Recipe, real};
 
@@ -245,4 +245,58 @@ fn batched_values_and_gradients_match_exact_differences() {
         }
     }
     assert_eq!(agreeing, compared);
+}
+
+/// Checks a float64 graph `relu(build(x))` at one point, where one source of error dominates.
+fn check_at(point: &[f64], build: impl Fn(&mut GraphBuilder, NodeId) -> NodeId) {
+    let mut builder = GraphBuilder::default();
+    let input = builder.input("x", vec![point.len()], ElementType::F64).unwrap();
+    let argument = build(&mut builder, input);
+    let output = builder.activation(Activation::Relu, argument).unwrap();
+    builder.output("y", output);
+    let region: Vec<_> = point.iter().map(|&x| Interval::point(x)).collect();
+    let mut draft = Draft::new(builder.finish(), &region);
+    let atoms = [1.0, -1.0]
+        .map(|sign| draft.atom(&[(point.len(), real(sign))], Rational::ZERO, Relation::AtMost));
+    draft.formula.root.atoms.extend(atoms);
+    let mut arguments = Arguments::default();
+    draft.graph.evaluate(
+        &mut arguments,
+        &point.iter().map(|&x| real(x)).collect::<Vec<_>>(),
+        &[output],
+    );
+    let left_sides =
+        atoms.iter().map(|&atom| draft.left_side(atom, &draft.values(point))).collect();
+    let samples = vec![Sample { point: point.to_vec(), arguments: arguments.0, left_sides }];
+    let trial = Trial { draft, region, atoms, samples };
+    for isa in Isa::available() {
+        check(&trial, &Network::new(&trial.draft.problem(), isa), &trial.region);
+    }
+}
+
+fn chain_of(op: Binary, constants: &[f64]) -> impl Fn(&mut GraphBuilder, NodeId) -> NodeId {
+    move |builder, input| {
+        constants.iter().fold(input, |last, &constant| {
+            let constant = builder.scalar(constant, last).unwrap();
+            builder.binary(op, last, constant).unwrap()
+        })
+    }
+}
+
+#[test]
+fn each_source_of_error_is_paid_for_where_it_dominates() {
+    // Every addition of a long sum rounds down.
+    let point = [vec![1.0], vec![0.49 * f64::EPSILON; 1000]].concat();
+    check_at(&point, |builder, input| {
+        let ones = builder.constant(vec![1001, 1], Values::F64(vec![1.0; 1001])).unwrap();
+        builder.matmul(input, ones, false).unwrap()
+    });
+    // Every folded reciprocal rounds the same way.
+    check_at(&[1.0], chain_of(Binary::Div, &[1.0f64.next_down(); 1000]));
+    // Biases cancel, and what is left was rounded away.
+    check_at(&[0.5], chain_of(Binary::Add, &[1e17, 1.0, -1e17]));
+    // A product underflows, and is then amplified.
+    check_at(&[1e-200], chain_of(Binary::Mul, &[1e-200, 1e100, 1e100]));
+    // A weight underflows, and meets an input too large for the slack to cover.
+    check_at(&[1e300], chain_of(Binary::Mul, &[1e-20; 17]));
 }

@@ -6,6 +6,7 @@ mod activation;
 mod budget;
 mod builder;
 pub mod cases;
+mod elimination;
 pub mod eval;
 pub mod exact;
 mod formula;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use crate::cases::{self, Case};
+use crate::elimination::is_contradictory;
 use crate::eval::Enclosure;
-use crate::{AtomId, Formula, Graph, NodeId};
+use crate::{AtomId, Conjunction, Formula, Graph, NodeId};
 
 /// A graph and an unsafe condition: is there an input for which the condition holds?
 #[derive(Debug)]
@@ -70,11 +71,21 @@ impl Problem {
         })
     }
 
-    /// Whether plain intervals on the source graph show that `case` has no solution.
-    /// They are loose, but they take unbounded inputs, and they keep exact zeros exact.
-    pub fn intervals_refute(&self, case: &Case) -> bool {
+    /// For each disjunct of `case`, whether exact reasoning about its atoms refutes it, given plain
+    /// intervals on the source graph. Those are loose, but they take unbounded inputs, and they
+    /// keep exact zeros exact.
+    pub fn intervals_refute(&self, case: &Case) -> Vec<bool> {
         let ranges = self.graph.evaluate(&mut Enclosure, &case.region, &self.observed);
-        let mut may_hold = |id| self.formula.atom(id).decide(|v| *ranges.get(v)) != Some(false);
-        !case.disjuncts.iter().any(|disjunct| disjunct.holds(&mut may_hold))
+        let (range, atom) =
+            (|variable| *ranges.get(variable), |id: &AtomId| self.formula.atom(*id));
+        let is_refuted = |disjunct: &Conjunction| {
+            !disjunct.holds(&mut |id| atom(&id).decide(range) != Some(false))
+                || is_contradictory(
+                    disjunct.atoms.iter().map(atom),
+                    case.bounds.iter().map(atom),
+                    range,
+                )
+        };
+        case.disjuncts.iter().map(is_refuted).collect()
     }
 }

@@ -45,6 +45,10 @@ impl Findings {
         self.left_open.get_or_init(|| reason);
     }
 
+    pub fn has_witness(&self) -> bool {
+        self.sturdy.get().or(self.fragile.get()).is_some()
+    }
+
     /// Counts more work, and tells whether the witness in hand is the one to answer with.
     pub fn suffice_after(&self, work: u64) -> bool {
         self.sturdy.get().is_some()

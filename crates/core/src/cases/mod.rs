@@ -20,6 +20,8 @@ const EXPANSION_LIMIT: usize = 1024;
 pub struct Case {
     /// The box, rounded outwards. An end is infinite where the formula gives no bound.
     pub region: Vec<Interval>,
+    /// The atoms that give the box, exactly.
+    pub bounds: Vec<AtomId>,
     /// The least and greatest value of each input's type in the box, or else the nearest one.
     pub representable: Vec<Interval>,
     /// A real point of the box, for each input whose interval holds no value of its type.
@@ -60,7 +62,8 @@ pub fn split<V: Copy>(
             representable.push(values);
             stand_ins.extend(stand_in.map(|point| (input, point)));
         }
-        let mut case = Case { region, representable, stand_ins, disjuncts };
+        let bounds = walls.into_iter().flatten().flatten().collect();
+        let mut case = Case { region, bounds, representable, stand_ins, disjuncts };
         implied::tighten(&mut case, formula, &input_position).then_some(case)
     });
     cases.collect()

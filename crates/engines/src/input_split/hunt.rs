@@ -1,5 +1,7 @@
 //! The search's side of looking for a witness: replaying its own points, and running the attack.
 
+use std::collections::BTreeSet;
+
 use super::Shared;
 use crate::attack::Attack;
 
@@ -25,6 +27,8 @@ pub(super) struct Hunter<'a> {
     margins: Vec<f64>,
     candidates: u64,
     best_replayed: f64,
+    /// The cases and disjuncts that have had a point replayed.
+    replayed: BTreeSet<(usize, u32)>,
     /// Both in evaluations of the network.
     search_work: u64,
     attack_work: u64,
@@ -41,6 +45,7 @@ impl<'a> Hunter<'a> {
             margins: vec![f64::INFINITY; SEEDS],
             candidates: 0,
             best_replayed: 0.0,
+            replayed: BTreeSet::new(),
             search_work: 0,
             attack_work: 0,
         }
@@ -63,12 +68,13 @@ impl<'a> Hunter<'a> {
 
     /// Replays a point whose margin is at most about zero. If that gives no sturdy witness, the
     /// attack tries to push the point inwards.
-    pub fn replay(&mut self, case: usize, point: &[f64], margin: f64) {
+    pub fn replay(&mut self, case: usize, disjunct: u32, point: &[f64], margin: f64) {
         self.candidates += 1;
         let is_due = self
             .candidates
             .is_multiple_of(self.candidates.div_ceil(FREE_REPLAYS).next_power_of_two());
-        if !is_due && margin >= 2.0 * self.best_replayed {
+        let is_first = self.replayed.insert((case, disjunct));
+        if !is_due && !is_first && margin >= 2.0 * self.best_replayed {
             return;
         }
         self.best_replayed = self.best_replayed.min(margin);

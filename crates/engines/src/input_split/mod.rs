@@ -48,8 +48,8 @@ struct Shared<'a> {
     options: InputSplit,
     /// Converted only when the attack first runs, which an easy proof never lets it.
     point_network: OnceLock<PointNetwork<'a>>,
-    /// For each case, whether intervals on the source graph refute it, once that was asked.
-    refuted_by_intervals: Vec<OnceLock<bool>>,
+    /// For each case, which disjuncts intervals on the source graph refute, once that was asked.
+    refuted_by_intervals: Vec<OnceLock<Vec<bool>>>,
     findings: Findings,
     proof: Proof<'a>,
 }
@@ -59,10 +59,11 @@ impl<'a> Shared<'a> {
         self.point_network.get_or_init(|| PointNetwork::new(self.network))
     }
 
-    /// The last resort for a case that boxes cannot settle. No proof step expresses it.
-    fn intervals_refute(&self, case: usize) -> bool {
+    /// The last resort for a disjunct that boxes cannot settle. No proof step expresses it.
+    fn intervals_refute(&self, case: usize, disjunct: u32) -> bool {
         let refute = || self.problem.intervals_refute(&self.problem.cases()[case]);
-        !self.proof.is_recorded() && *self.refuted_by_intervals[case].get_or_init(refute)
+        !self.proof.is_recorded()
+            && self.refuted_by_intervals[case].get_or_init(refute)[disjunct as usize]
     }
 }
 
@@ -85,7 +86,9 @@ impl Engine for InputSplit {
         };
         let (bounded, mut unbounded): (Vec<_>, Vec<_>) =
             (0..cases.len()).partition(|&case| cases[case].unbounded_inputs().next().is_none());
-        unbounded.retain(|&case| !shared.intervals_refute(case));
+        unbounded.retain(|&case| {
+            !(0..cases[case].disjuncts.len() as u32).all(|d| shared.intervals_refute(case, d))
+        });
         let mut stop = None;
         if let Some(&first) = unbounded.first() {
             shared

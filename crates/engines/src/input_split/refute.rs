@@ -163,7 +163,10 @@ impl<'a> Refuter<'a> {
             self.used.extend(&self.rows);
         }
         let obeyed = obeyed..self.used.len();
-        let affordable = depth < MOST_DEPTH && self.branches_left > 0;
+        let affordable = !self.choices.is_empty()
+            && depth < MOST_DEPTH
+            && self.branches_left > 0
+            && self.shared.budget.check().is_ok();
         if let Some(position) = open.filter(|_| affordable).and_then(|_| self.broken_choice()) {
             let choice = self.choices.remove(position);
             self.branches_left -= 1;
@@ -240,12 +243,14 @@ impl<'a> Refuter<'a> {
         let inputs = self.region.iter().map(|_| (Interval::new(-1.0, 1.0), 0.0));
         self.lp.reset(inputs.chain([(Interval::new(-2.0, f64::INFINITY), 1.0)]));
         self.rows.clear();
-        let reach = |cut: usize| {
+        // A cut that is far below zero on the whole box must not set the scale for the others.
+        let (mut binding, mut any) = (0f64, f64::MIN_POSITIVE);
+        for cut in self.atoms.iter().filter_map(|&atom| self.first_cut(atom)) {
             let (centre, spread) = centre_and_spread(self.cuts.function(cut), &self.region);
-            centre.abs() + spread
-        };
-        let cuts = self.atoms.iter().filter_map(|&atom| self.first_cut(atom));
-        self.scale = 1.0 / cuts.map(reach).fold(f64::MIN_POSITIVE, f64::max);
+            any = any.max(centre.abs() + spread);
+            binding = binding.max(if centre + spread > 0.0 { centre.abs() + spread } else { 0.0 });
+        }
+        self.scale = 1.0 / if binding.is_normal() { binding } else { any };
         for position in 0..self.atoms.len() {
             if let Some(cut) = self.first_cut(self.atoms[position]) {
                 self.add_row(cut);

@@ -173,3 +173,67 @@ fn linear_constraints_bound_inputs_that_have_no_box() {
     let found = witness(solve_atom(draft, &[(2, -1.0)], "1.999", Relation::AtMost));
     assert!(found[0] + found[1] <= 1.0 && found[1] > 0.99, "{found:?}");
 }
+
+#[test]
+fn what_is_violated_but_has_no_witness_is_never_unsat() {
+    let third = &mut Draft::new(network(&[vec![vec![3.0, 0.0]]]), &[Interval::new(0.0, 1.0)]);
+    let mut equality = atom(third, &[(1, 1.0)], "-0.1", Relation::HalfOfEquality);
+    equality.and(atom(third, &[(1, -1.0)], "0.1", Relation::HalfOfEquality));
+    let verdict = solve(third, equality.clone()).verdict;
+    assert!(matches!(verdict, Verdict::Undecided(Reason::Tie(_))), "{verdict:?}");
+
+    third.formula.root.and(equality);
+    let late = Budget { deadline: Some(std::time::Instant::now()), ..Budget::default() };
+    for engine in REGISTRY {
+        let verdict = engine.solve(&third.problem(), &late, None).verdict;
+        assert_eq!(verdict, Verdict::Undecided(Reason::Stopped(nnprove_core::Stop::Deadline)));
+    }
+
+    // No float32 lies in these boxes. The first cannot be bounded, and the second cannot be split.
+    let huge = &mut Draft::new(network(&[vec![vec![1.0, 0.0]]]), &[Interval::new(1e120, 1e121)]);
+    let verdict = solve_atom(huge, &[(1, -1.0)], "0", Relation::AtMost).verdict;
+    assert_eq!(verdict, Verdict::Undecided(Reason::Overflow));
+    let pinned = &mut Draft::new(network(&[vec![vec![1.0, 0.0]]]), &[Interval::point(1e50)]);
+    let verdict = solve_atom(pinned, &[(1, -1.0)], "0", Relation::AtMost).verdict;
+    assert!(matches!(verdict, Verdict::Undecided(_)), "{verdict:?}");
+}
+
+#[test]
+fn contradictions_with_no_room_to_spare_are_refuted_one_disjunct_at_a_time() {
+    let relus = vec![vec![1.0, 1.0, -1.0], vec![1.0, 1.0, 0.0]];
+    let graph = network(&[relus, vec![vec![1.0, 0.0, 0.0], vec![0.0, 1.0, 0.0]]]);
+    let draft = &mut Draft::new(graph, &[Interval::new(0.0, 1.0); 2]);
+    let mut cycle = atom(draft, &[(0, 1.0), (1, -1.0)], "0", Relation::Below);
+    cycle.and(atom(draft, &[(0, -3.0), (1, 3.0)], "0", Relation::AtMost));
+    let mut band = atom(draft, &[(2, 1.0)], "-0.1", Relation::AtMost);
+    band.and(atom(draft, &[(2, -1.0)], "0.1", Relation::Below));
+    let needs_cuts = atom(draft, &[(3, -1.0), (0, 1.0), (1, 1.0)], "0.5", Relation::Below);
+    assert_eq!(solve(draft, Conjunction::any([cycle, band, needs_cuts])).verdict, Verdict::Unsat);
+}
+
+#[test]
+fn many_ties_do_not_hide_the_one_that_is_a_witness() {
+    let draft = &mut Draft::new(network(&[vec![vec![3.0, 0.0]]]), &[]);
+    let branches: Vec<_> = (0..40)
+        .map(|i| {
+            let relation = if i == 34 { Relation::AtMost } else { Relation::Below };
+            let mut branch = atom(draft, &[(1, -1.0)], &format!("{}", 3 * i), relation);
+            branch.and(atom(draft, &[(0, 1.0)], &format!("-{i}"), Relation::AtMost));
+            branch.and(atom(draft, &[(0, -1.0)], &format!("{i}"), Relation::AtMost));
+            branch
+        })
+        .collect();
+    assert_eq!(witness(solve(draft, Conjunction::any(branches))), [34.0]);
+}
+
+#[test]
+fn a_loose_atom_does_not_drown_the_others() {
+    let draft =
+        &mut Draft::new(network(&[vec![vec![1.0, 1.0, 1.0, 0.0]]]), &[Interval::new(0.0, 1.0); 3]);
+    for (factor, constant) in [(-1.0, "1.2"), (1.0, "-1.1999"), (1.0, "-1e30")] {
+        let part = atom(draft, &[(3, factor)], constant, Relation::AtMost);
+        draft.formula.root.and(part);
+    }
+    let outcome = solve(draft, Conjunction::default());
+    assert_eq!((outcome.verdict, outcome.statistics.subproblems), (Verdict::Unsat, 1));
+}

@@ -37,7 +37,7 @@ impl Searcher<'_> {
         let Some(position) = self.blame.heaviest_input(&self.hull) else {
             self.point.clear();
             self.point.extend(parent.region.iter().map(|side| side.middle()));
-            self.hunter.replay(parent.case, &self.point, f64::NEG_INFINITY);
+            self.hunter.replay(parent.case, parent.open[0], &self.point, f64::NEG_INFINITY);
             self.give_up(&mut parent, Reason::Tie(self.point.clone()));
             return self.recycle(parent);
         };

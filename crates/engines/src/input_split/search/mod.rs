@@ -18,6 +18,9 @@ use crate::driver::{Halt, Worker};
 /// A box that holds a violation with no witness is split this often before it is left open.
 const MOST_STRIKES: u8 = 8;
 
+/// After splitting this many boxes that hold a tie, a thread leaves further ones open at once.
+const MOST_TIES: u32 = 50_000;
+
 /// Progress is reported after about this much work, in evaluations of the network.
 const REPORT_WORK: u64 = 20_000;
 
@@ -36,6 +39,7 @@ pub(super) struct Searcher<'a> {
     clipped: Vec<Interval>,
     hull: Vec<Interval>,
     weight_count: u64,
+    ties: u32,
     /// Boxes, work and proved share that the budget's progress does not show yet.
     unreported: (u64, u64, f64),
 }
@@ -94,6 +98,7 @@ impl<'a> Searcher<'a> {
             clipped: Vec::new(),
             hull: Vec::new(),
             weight_count: shared.network.weight_count().max(1) as u64,
+            ties: 0,
             unreported: (0, 0, 0.0),
         }
     }
@@ -132,8 +137,10 @@ impl<'a> Searcher<'a> {
         if subproblem.open.is_empty() {
             self.enter(subproblem);
         }
-        if subproblem.open.is_empty() || refuted_by_intervals[subproblem.case].get() == Some(&true)
-        {
+        if let Some(refuted) = refuted_by_intervals[subproblem.case].get() {
+            subproblem.open.retain(|&disjunct| !refuted[disjunct as usize]);
+        }
+        if subproblem.open.is_empty() {
             return Ok(());
         }
         let Subproblem { region, ranges, node, .. } = subproblem;
@@ -147,7 +154,7 @@ impl<'a> Searcher<'a> {
                 self.point.clear();
                 self.point.extend(region.iter().map(|side| side.middle()));
                 self.hunter.suggest(subproblem.case, &self.point, 0.0);
-                self.hunter.replay(subproblem.case, &self.point, 0.0);
+                self.hunter.replay(subproblem.case, subproblem.open[0], &self.point, 0.0);
                 self.give_up(subproblem, Reason::Overflow);
                 return Ok(());
             }
@@ -167,7 +174,7 @@ impl<'a> Searcher<'a> {
                 proof.close(subproblem.node, disjunct, &self.refuter.cuts, &self.refuter.used);
                 continue;
             };
-            if self.is_worth_splitting(subproblem, open, has_choices, &mut strike) {
+            if self.is_worth_splitting(subproblem, disjunct, open, has_choices, &mut strike) {
                 (bound, margin) = (bound.min(open.bound), margin.min(open.margin));
                 open.lane.inspect(|&lane| self.blame.charge(&self.refuter.bounds, lane));
                 let start = self.obeyed.len();
@@ -185,6 +192,7 @@ impl<'a> Searcher<'a> {
     fn is_worth_splitting(
         &mut self,
         subproblem: &mut Subproblem,
+        disjunct: u32,
         open: Open,
         has_choices: bool,
         strike: &mut bool,
@@ -201,19 +209,27 @@ impl<'a> Searcher<'a> {
         if open.margin > noise && !is_linear {
             return true;
         }
-        self.hunter.replay(subproblem.case, &self.point, open.margin);
+        self.hunter.replay(subproblem.case, disjunct, &self.point, open.margin);
+        if self.shared.findings.has_witness() {
+            return true;
+        }
+        if self.shared.intervals_refute(subproblem.case, disjunct) {
+            return false;
+        }
         let has_room = open.bound < -2.0 * noise;
         *strike |= is_linear || open.margin < -noise || !has_room;
-        let goes_on =
-            subproblem.strikes < MOST_STRIKES && !self.shared.intervals_refute(subproblem.case);
+        self.ties += 1;
+        let goes_on = subproblem.strikes < MOST_STRIKES && self.ties < MOST_TIES;
         if !goes_on {
-            self.give_up(subproblem, Reason::Tie(self.point.clone()));
+            self.shared.findings.leave_open(Reason::Tie(self.point.clone()));
+            subproblem.share = 0.0;
         }
         goes_on
     }
 
+    /// Leaves all disjuncts of a box open, unless the last resort refutes them.
     fn give_up(&self, subproblem: &mut Subproblem, reason: Reason) {
-        if !self.shared.intervals_refute(subproblem.case) {
+        if !subproblem.open.iter().all(|&d| self.shared.intervals_refute(subproblem.case, d)) {
             self.shared.findings.leave_open(reason);
             subproblem.share = 0.0;
         }
