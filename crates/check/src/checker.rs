@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use nnprove_core::eval::Evaluation;
-use nnprove_core::{Activation, AtomId, Choice, Interval, Problem, Rational, exact};
+use nnprove_core::{AtomId, Choice, Interval, Problem, Rational, exact};
 
 use crate::forms::{Form, Forms};
 use crate::{CutId, Linear, Slopes, Step, TreeNode};
@@ -23,6 +23,8 @@ type Range = [Rational; 2];
 
 /// Confirms that `steps` prove that `problem` has no solution.
 pub fn check(problem: &Problem, steps: &[(TreeNode, Step)]) -> Result<(), Rejection> {
+    require(problem.graph().is_relu_affine(problem.observed()), "the graph is not Relu and affine")
+        .map_err(|cause| Rejection { step: 0, cause })?;
     let (forms, observed) = Forms::of(problem);
     let mut checker =
         Checker { problem, forms, observed, leaves: BTreeMap::new(), entered: BTreeSet::new() };
@@ -210,9 +212,7 @@ impl Checker<'_> {
             let neuron = &self.forms.neurons[position];
             let [lower, upper] =
                 leaf.arguments[position].as_ref().ok_or("a neuron has no range")?;
-            let kink = match neuron.function {
-                Activation::Relu => Rational::ZERO,
-            };
+            let kink = Rational::ZERO;
             let slope = match listed.get(&Some(position)) {
                 Some(listed) if coefficient > Rational::ZERO => real(listed.below)?,
                 Some(listed) => real(listed.above)?,
@@ -221,7 +221,7 @@ impl Checker<'_> {
             };
             // What the line leaves over is piecewise linear, so it is least at a corner.
             let corners = [lower, upper, (&kink).clamp(lower, upper)];
-            let left_over = corners.map(|z| &coefficient * (neuron.function.exact(z) - &slope * z));
+            let left_over = corners.map(|z| &coefficient * (z.max(&kink) - &slope * z));
             form.constant += left_over.into_iter().min().unwrap_or_default();
             form.add_multiple(&(coefficient * slope), &neuron.argument);
         }

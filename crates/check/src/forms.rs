@@ -39,7 +39,6 @@ impl Form {
 }
 
 pub(crate) struct Neuron {
-    pub function: Activation,
     pub argument: Form,
 }
 
@@ -84,6 +83,10 @@ impl Arithmetic for Forms {
             Binary::Add => result.add_multiple(&Rational::ONE, b),
             Binary::Sub => result.add_multiple(&Rational::NEG_ONE, b),
             Binary::Mul => add_product(&mut result, a, b),
+            Binary::Max => {
+                assert!(a.terms.is_empty() && b.terms.is_empty(), "only constants have a maximum");
+                result.constant = (&a.constant).max(&b.constant).clone();
+            }
             Binary::Div => {
                 assert!(b.terms.is_empty(), "graphs divide only by constants");
                 result.add_multiple(&(Rational::ONE / &b.constant), a);
@@ -99,10 +102,12 @@ impl Arithmetic for Forms {
     }
 
     fn activation(&mut self, function: Activation, z: &Form, result: Variable) -> Form {
-        self.positions.insert(result, self.neurons.len());
-        self.neurons.push(Neuron { function, argument: z.clone() });
+        if function == Activation::Relu {
+            self.positions.insert(result, self.neurons.len());
+            self.neurons.push(Neuron { argument: z.clone() });
+        }
         match z.terms.is_empty() {
-            true => Form::number(function.exact(&z.constant)),
+            true => Form::number(Exact.activation(function, &z.constant, result)),
             false => Form::column(self.input_count + self.neurons.len() - 1),
         }
     }

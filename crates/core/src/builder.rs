@@ -124,10 +124,8 @@ impl GraphBuilder {
     /// Element-wise arithmetic, with numpy's broadcasting.
     pub fn binary(&mut self, op: Binary, left: NodeId, right: NodeId) -> Built {
         let element_type = self.common_type(&[left, right])?;
-        let (left_varies, right_varies) = (self.node(left).varies, self.node(right).varies);
         match op {
-            Binary::Mul if left_varies && right_varies => return Err(product_refusal()),
-            Binary::Div if right_varies => return Err("the divisor is not a constant".to_owned()),
+            Binary::Div if self.node(right).varies => {}
             Binary::Div if self.holds_zero(right) => return Err("it divides by zero".to_owned()),
             _ => {}
         }
@@ -148,9 +146,6 @@ impl GraphBuilder {
     /// numpy's `matmul`. With `right_transposed`, the right operand's last two axes are swapped.
     pub fn matmul(&mut self, left: NodeId, right: NodeId, right_transposed: bool) -> Built {
         let element_type = self.float_type(&[left, right])?;
-        if self.node(left).varies && self.node(right).varies {
-            return Err(product_refusal());
-        }
         let (a, b) = (self.shape(left), self.shape(right));
         let mismatch = || format!("the shapes {a:?} and {b:?} cannot be multiplied");
         let (a_batch, rows, inner) = match a[..] {
@@ -185,6 +180,81 @@ impl GraphBuilder {
     pub fn activation(&mut self, function: Activation, operand: NodeId) -> Built {
         let element_type = self.float_type(&[operand])?;
         Ok(self.push(Op::Activation(function), vec![operand], self.shape(operand), element_type))
+    }
+
+    /// A convolution. The result has the shape `[batch, out_channels, height, width]`.
+    pub fn conv(&mut self, conv: crate::Conv, operand: NodeId, weights: NodeId) -> Built {
+        let element_type = self.float_type(&[operand, weights])?;
+        let crate::Conv { batch, in_channels, out_channels, groups, input, output, kernel, .. } =
+            conv;
+        let sizes = [[groups, 1], input, output, kernel, conv.stride, conv.dilation];
+        if sizes.as_flattened().contains(&0)
+            || in_channels % groups != 0
+            || out_channels % groups != 0
+        {
+            return Err(
+                "a size, stride or dilation is zero, or the groups do not divide the channels"
+                    .to_owned(),
+            );
+        }
+        checked_size(&conv.stride)?;
+        checked_size(&conv.dilation)?;
+        checked_size(&conv.padding.map(isize::unsigned_abs))?;
+        let expected = [
+            [batch, in_channels, input[0], input[1]],
+            [out_channels, in_channels / groups, kernel[0], kernel[1]],
+        ];
+        for (id, shape) in [operand, weights].into_iter().zip(expected) {
+            if checked_size(&shape)? != self.node(id).size() {
+                return Err(format!(
+                    "an operand has shape {:?} where {shape:?} is needed",
+                    self.shape(id)
+                ));
+            }
+        }
+        if self.node(weights).varies {
+            return Err("its weights depend on the input".to_owned());
+        }
+        let shape = vec![batch, out_channels, output[0], output[1]];
+        checked_size(&shape)?;
+        Ok(self.push(Op::Conv(conv), vec![operand, weights], shape, element_type))
+    }
+
+    /// Softmax along the last axis, or with `log` its logarithm.
+    pub fn softmax(&mut self, operand: NodeId, log: bool) -> Built {
+        let element_type = self.float_type(&[operand])?;
+        if self.node(operand).shape.last().is_none_or(|&length| length == 0) {
+            return Err("its axis is empty".to_owned());
+        }
+        Ok(self.push(Op::Softmax { log }, vec![operand], self.shape(operand), element_type))
+    }
+
+    /// The label of the largest element along the last axis, which is dropped, as a tensor `of` a type.
+    pub fn arg_max(
+        &mut self,
+        operand: NodeId,
+        labels: Vec<i64>,
+        last_wins: bool,
+        of: ElementType,
+    ) -> Built {
+        self.float_type(&[operand])?;
+        let mut shape = self.shape(operand);
+        if shape.pop() != Some(labels.len()) || labels.is_empty() {
+            return Err("its axis is empty, or the labels do not match it".to_owned());
+        }
+        Ok(self.push(Op::ArgMax { labels, last_wins }, vec![operand], shape, of))
+    }
+
+    /// The same elements as another type.
+    pub fn cast(&mut self, operand: NodeId, to: ElementType) -> Built {
+        if self.node(operand).element_type == to {
+            return Ok(operand);
+        }
+        if let Some(values) = self.values(operand) {
+            let values = Values::from_floats(to, values.iter());
+            return self.constant(self.shape(operand), values);
+        }
+        Ok(self.push(Op::Reshape, vec![operand], self.shape(operand), to))
     }
 
     /// Lets properties call a tensor by another name. The earliest of equal names wins.
@@ -240,15 +310,11 @@ impl GraphBuilder {
         match self.values(id) {
             Some(values) => values.iter().any(|value| value == 0.0),
             None => {
-                let values = self.graph.evaluate(&mut Exact, &[], &[id]);
-                values.tensor(id).iter().any(|value| value.is_zero())
+                let values = self.graph.evaluate(&mut crate::eval::Enclosure, &[], &[id]);
+                values.tensor(id).iter().any(|value| value.lower <= 0.0 && value.upper >= 0.0)
             }
         }
     }
-}
-
-fn product_refusal() -> String {
-    "both factors depend on the input, and only products with a constant are supported".to_owned()
 }
 
 /// The result on two constants, unless rounding or overflow would change it.
@@ -259,6 +325,7 @@ fn fold_binary(op: Binary, left: &Values, right: &Values) -> Option<Values> {
             Binary::Sub => a.checked_sub(b),
             Binary::Mul => a.checked_mul(b),
             Binary::Div => a.checked_div(b),
+            Binary::Max => Some(a.max(b)),
         });
         return results.collect::<Option<_>>().map(Values::Int);
     }

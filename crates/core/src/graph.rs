@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Activation, ElementType, Values, Variable};
+use crate::{Activation, Conv, ElementType, Values, Variable};
 
 /// A node's position in its graph. Operands always come before their users.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,6 +23,7 @@ pub enum Binary {
     Sub,
     Mul,
     Div,
+    Max,
 }
 
 /// `batch` products of a `rows` by `inner` matrix with an `inner` by `columns` matrix.
@@ -59,7 +60,8 @@ pub enum Op {
     Input,
     /// Fixed values.
     Constant(Arc<Values>),
-    /// The operand's elements, in their order, under another shape.
+    /// The operand's elements, in their order, under another shape or float type. A narrower type
+    /// rounds in the model's floats, and changes nothing over the reals.
     Reshape,
     /// Element `i` is element `indices[i]` of the operands laid end to end.
     Select(Vec<u32>),
@@ -67,8 +69,23 @@ pub enum Op {
     Binary(Binary),
     /// Matrix products.
     MatMul(MatMul),
+    /// A convolution of the first operand with the second, which depends on no input.
+    Conv(Conv),
     /// An element-wise nonlinearity.
     Activation(Activation),
+    /// Softmax along the last axis, or with `log` its logarithm.
+    Softmax {
+        /// Whether it is the logarithm.
+        log: bool,
+    },
+    /// For each run along the operand's last axis, the label of its largest element. Only
+    /// [`Op::Reshape`] and [`Op::Select`] may read the result.
+    ArgMax {
+        /// One for each position along that axis.
+        labels: Vec<i64>,
+        /// Whether the last of equal elements wins, and not the first.
+        last_wins: bool,
+    },
 }
 
 /// One operation and the tensor that it makes.
@@ -180,9 +197,41 @@ impl Graph {
     pub fn operation_count(&self) -> usize {
         let cost = |node: &Node| match node.op {
             Op::MatMul(product) => node.size() * product.inner,
-            Op::Binary(_) | Op::Activation(_) => node.size(),
+            Op::Conv(conv) => node.size() * conv.fan_in(),
+            Op::Binary(_) | Op::Activation(_) | Op::Softmax { .. } => node.size(),
+            Op::ArgMax { ref labels, .. } => node.size() * labels.len(),
             Op::Input | Op::Constant(_) | Op::Reshape | Op::Select(_) => 0,
         };
         self.nodes.iter().map(cost).sum()
+    }
+
+    /// Whether [`crate::eval::Exact`] can evaluate `targets` at every input.
+    pub fn is_rational(&self, targets: &[NodeId]) -> bool {
+        self.needed(targets).all(|node| match node.op {
+            // The builder has checked a constant divisor.
+            Op::Binary(Binary::Div) => !self.node(node.operands[1]).varies,
+            Op::Activation(function) => function == Activation::Relu,
+            Op::Softmax { .. } => false,
+            _ => true,
+        })
+    }
+
+    /// Whether `targets` come from the inputs through Relu and rational affine maps alone.
+    pub fn is_relu_affine(&self, targets: &[NodeId]) -> bool {
+        let is_allowed = |node: &Node| match node.op {
+            Op::Binary(Binary::Mul) | Op::MatMul(_) => {
+                !node.operands.iter().all(|&id| self.node(id).varies)
+            }
+            Op::Binary(Binary::Max) | Op::ArgMax { .. } => !node.varies,
+            Op::Activation(function) => function == Activation::Relu || !node.varies,
+            _ => true,
+        };
+        self.is_rational(targets) && self.needed(targets).all(is_allowed)
+    }
+
+    /// The nodes that `targets` depend on, themselves included.
+    fn needed(&self, targets: &[NodeId]) -> impl Iterator<Item = &Node> + use<'_> {
+        let uses = self.nodes.iter().zip(self.uses(targets));
+        uses.filter_map(|(node, uses)| (uses > 0).then_some(node))
     }
 }

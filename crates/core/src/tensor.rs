@@ -11,7 +11,7 @@ pub enum ElementType {
     F32,
     /// IEEE 754 double precision.
     F64,
-    /// Integers and truth values. Only constants have this type.
+    /// Integers and truth values. Only constants and the results of ArgMax have this type.
     Int,
 }
 

@@ -24,6 +24,8 @@ pub enum Reason {
     RealOnly(Vec<f64>),
     /// Near this input the condition is within rounding error of holding.
     Tie(Vec<f64>),
+    /// The function of this name may be applied outside its domain.
+    Domain(String),
     /// The network's values are too large to bound in floating point.
     Overflow,
     /// The engine only looks for witnesses, and it found none.

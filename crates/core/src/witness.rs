@@ -150,7 +150,9 @@ impl<'a> Point<'a> {
             if atom.terms.iter().all(|term| input(term.0).is_some()) {
                 return atom.holds(|variable| self.real(input(variable).unwrap_or_default()));
             }
-            if graph.operation_count() > EXACT_OPERATION_LIMIT {
+            if graph.operation_count() > EXACT_OPERATION_LIMIT
+                || !graph.is_rational(self.problem.observed())
+            {
                 undecided = true;
                 return false;
             }

@@ -16,6 +16,7 @@ where
         Binary::Sub => a - b,
         Binary::Mul => a * b,
         Binary::Div => a / b,
+        Binary::Max => unreachable!(),
     }
 }
 
@@ -39,6 +40,9 @@ impl Arithmetic for Native {
     // Rounding an `f64` result again gives the correctly rounded `f32` result of these four.
     #[inline]
     fn binary(&self, op: Binary, a: &f64, b: &f64, of: ElementType) -> f64 {
+        if op == Binary::Max {
+            return if a > b || a.is_nan() { *a } else { *b };
+        }
         of.round(apply(op, a, b))
     }
 
@@ -57,6 +61,21 @@ impl Arithmetic for Native {
     fn activation(&mut self, function: Activation, z: &f64, _: Variable) -> f64 {
         function.value(*z)
     }
+    fn round(&self, value: f64, of: ElementType) -> f64 {
+        of.round(value)
+    }
+    fn softmax(&self, row: &[f64], log: bool, of: ElementType) -> Vec<f64> {
+        let top = row.iter().fold(f64::NEG_INFINITY, |a, b| a.max(*b));
+        let sum: f64 = row.iter().map(|z| (z - top).exp()).sum();
+        row.iter()
+            .map(|z| of.round(if log { z - top - sum.ln() } else { (z - top).exp() / sum }))
+            .collect()
+    }
+    fn arg_max(&self, row: &[f64], labels: &[i64], last_wins: bool) -> f64 {
+        labels[(0..row.len()).fold(0, |best, i| {
+            if row[i] > row[best] || last_wins && row[i] == row[best] { i } else { best }
+        })] as f64
+    }
 }
 
 /// Intervals that hold the values over the reals.
@@ -73,6 +92,9 @@ impl Arithmetic for Enclosure {
 
     #[inline]
     fn binary(&self, op: Binary, a: &Interval, b: &Interval, _: ElementType) -> Interval {
+        if op == Binary::Max {
+            return Interval::new(a.lower.max(b.lower), a.upper.max(b.upper));
+        }
         apply(op, *a, *b)
     }
 
@@ -84,6 +106,12 @@ impl Arithmetic for Enclosure {
     #[inline]
     fn activation(&mut self, function: Activation, z: &Interval, _: Variable) -> Interval {
         function.interval(*z)
+    }
+    fn softmax(&self, row: &[Interval], _: bool, _: ElementType) -> Vec<Interval> {
+        vec![Interval::ALL; row.len()]
+    }
+    fn arg_max(&self, _: &[Interval], _: &[i64], _: bool) -> Interval {
+        Interval::ALL
     }
 }
 
@@ -99,6 +127,9 @@ impl Arithmetic for Exact {
     }
 
     fn binary(&self, op: Binary, a: &Rational, b: &Rational, _: ElementType) -> Rational {
+        if op == Binary::Max {
+            return a.max(b).clone();
+        }
         apply(op, a, b)
     }
 
@@ -117,6 +148,6 @@ impl Arithmetic for Exact {
     }
 
     fn activation(&mut self, function: Activation, z: &Rational, _: Variable) -> Rational {
-        function.exact(z)
+        function.exact(z).expect("the graph is rational")
     }
 }

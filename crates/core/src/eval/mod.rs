@@ -31,6 +31,19 @@ pub trait Arithmetic {
         z: &Self::Value,
         result: Variable,
     ) -> Self::Value;
+
+    /// A value as a tensor of type `of` stores it.
+    fn round(&self, value: Self::Value, _of: ElementType) -> Self::Value {
+        value
+    }
+    /// Softmax of one row.
+    fn softmax(&self, _row: &[Self::Value], _log: bool, _of: ElementType) -> Vec<Self::Value> {
+        panic!("this arithmetic has no Softmax")
+    }
+    /// The label of the largest of one row.
+    fn arg_max(&self, _row: &[Self::Value], _labels: &[i64], _last_wins: bool) -> Self::Value {
+        panic!("this arithmetic has no ArgMax")
+    }
 }
 
 /// The tensors that an evaluation was asked for.
@@ -99,7 +112,27 @@ impl Graph {
                 inputs[start.expect("every input node has a port")..][elements].to_vec()
             }
             Op::Constant(values) => values.iter().map(|x| arithmetic.constant(x)).collect(),
-            Op::Reshape => elements.map(|i| reader(0)(arithmetic, i)).collect(),
+            Op::Reshape => {
+                elements.map(|i| arithmetic.round(reader(0)(arithmetic, i), of)).collect()
+            }
+            Op::Conv(conv) => {
+                let (left, right, a) = (reader(0), reader(1), &*arithmetic);
+                let pairs = |i| conv.factors(i).map(|(l, r)| (left(a, l), right(a, r)));
+                elements.map(|i| a.dot(pairs(i), of)).collect()
+            }
+            Op::Softmax { log } => {
+                let all: Vec<_> = elements.map(|i| reader(0)(arithmetic, i)).collect();
+                all.chunks(*node.shape.last().unwrap())
+                    .flat_map(|row| arithmetic.softmax(row, *log, of))
+                    .collect()
+            }
+            Op::ArgMax { labels, last_wins } => {
+                let all: Vec<_> =
+                    (0..node.size() * labels.len()).map(|i| reader(0)(arithmetic, i)).collect();
+                all.chunks(labels.len())
+                    .map(|row| arithmetic.arg_max(row, labels, *last_wins))
+                    .collect()
+            }
             Op::Select(indices) => {
                 let mut all = Vec::new();
                 for (operand, &id) in node.operands.iter().enumerate() {
@@ -120,7 +153,12 @@ impl Graph {
                 let read = reader(0);
                 let apply = |i| {
                     let z = read(arithmetic, i);
-                    arithmetic.activation(*function, &z, Variable { node: id, element: i as u32 })
+                    let value = arithmetic.activation(
+                        *function,
+                        &z,
+                        Variable { node: id, element: i as u32 },
+                    );
+                    arithmetic.round(value, of)
                 };
                 elements.map(apply).collect()
             }
