@@ -1,23 +1,31 @@
-//! Interval bounds: a centre and a radius for each neuron, at the price of two evaluations.
+//! Interval bounds: a centre and a radius for each neuron, at the price of three evaluations.
+//!
+//! A tighter method can narrow a layer's arguments before they are passed on.
 
-use nnprove_core::{Interval, Piece};
+use nnprove_core::{Activation, Interval, Piece};
 
 use crate::kernels::Matrix;
+use crate::network::Kind;
 use crate::{Element, HUGE, Network, NeuronRange, Objective, TINY};
 
-/// The workspace for interval bounds on one network.
-#[derive(Debug)]
+/// The ranges of all neurons of one network on one box.
+#[derive(Clone, Debug)]
 pub struct IntervalBounds<'a> {
-    network: &'a Network,
-    layers: Vec<LayerIntervals>,
+    pub(crate) network: &'a Network,
+    pub(crate) layers: Vec<LayerIntervals>,
 }
 
-#[derive(Debug)]
-struct LayerIntervals {
+#[derive(Clone, Debug)]
+pub(crate) struct LayerIntervals {
+    /// The whole line where a range is too large to bound.
+    pub arguments: Vec<Interval>,
+    pub outputs: Vec<Interval>,
+    /// For each argument, `|W| m + |b|` with the magnitudes `m` of the outputs that it reads.
+    /// NaN where that is too large.
+    pub magnitudes: Vec<f64>,
     centres: Matrix<f64>,
     /// Row 0 has the radii and row 1 the magnitudes.
     sizes: Matrix<f64>,
-    outputs: Vec<Interval>,
     non_zero: Vec<u32>,
 }
 
@@ -25,54 +33,110 @@ impl<'a> IntervalBounds<'a> {
     /// Allocates the workspace.
     pub fn new(network: &'a Network) -> Self {
         let layers = network.layers.iter().map(|layer| LayerIntervals {
+            arguments: vec![Interval::ALL; layer.size()],
+            outputs: vec![Interval::ALL; layer.size()],
+            magnitudes: vec![f64::NAN; layer.size()],
             centres: Matrix::zeros(1, layer.size()),
             sizes: Matrix::zeros(2, layer.size()),
-            outputs: vec![Interval::ALL; layer.size()],
             non_zero: Vec::with_capacity(layer.size()),
         });
         Self { network, layers: layers.collect() }
     }
 
-    /// Bounds every neuron on `region`, and tells `found` the range of each activation's argument.
-    /// A range that is too large to bound is the whole line.
-    pub fn propagate(&mut self, region: &[Interval], mut found: impl FnMut(NeuronRange, Piece)) {
-        let isa = self.network.isa;
+    /// Bounds every neuron on `region`, and tells `found` the range of each activation's argument
+    /// and of each factor. It fails with a function that may leave its domain; the ranges then
+    /// hold wherever the network is defined.
+    pub fn propagate(&mut self, region: &[Interval], mut found: impl FnMut(NeuronRange, Piece)) -> Result<(), Activation> {
+        self.layers.iter_mut().for_each(|layer| layer.arguments.fill(Interval::ALL));
+        self.layers[0].arguments.copy_from_slice(region);
+        let mut domain = Ok(());
         for (number, layer) in self.network.layers.iter().enumerate() {
-            let (earlier, rest) = self.layers.split_at_mut(number);
-            let LayerIntervals { centres, sizes, outputs, non_zero } = &mut rest[0];
-            centres.row_mut(0).copy_from_slice(&layer.bias);
-            sizes.row_mut(0).fill(0.0);
-            sizes.row_mut(1).copy_from_slice(&layer.bias_magnitude);
-            for term in &layer.terms {
-                let from = &earlier[term.from];
-                term.map.accumulate(isa, &from.centres, &from.non_zero, centres);
-                term.map.accumulate_absolute(isa, &from.sizes, &from.non_zero, sizes);
+            self.open_layer(number);
+            for (index, &range) in (0..).zip(&self.layers[number].arguments).filter(|_| layer.kind.is_ranged()) {
+                found(NeuronRange { neuron: Element { layer: number as u32, index }, range }, layer.kind.piece(range));
             }
-            non_zero.clear();
-            for (index, output) in outputs.iter_mut().enumerate() {
-                let (centre, magnitude) = (centres.row(0)[index], sizes.row(1)[index]);
-                // The centre and the radius are each one rounded sum.
-                let radius = sizes.row(0)[index] + 2.0 * layer.error * magnitude;
-                *output = match magnitude <= HUGE {
-                    _ if number == 0 => region[index],
-                    true => Interval::new(centre - radius, centre + radius),
-                    false => Interval::ALL,
-                };
-                if let Some(activation) = layer.activation {
-                    let neuron = Element { layer: number as u32, index: index as u32 };
-                    found(NeuronRange { neuron, range: *output }, activation.piece(*output));
-                    *output = activation.interval(*output);
-                }
-                let (centre, magnitude) = (output.middle(), output.magnitude());
-                centres.row_mut(0)[index] = centre;
-                sizes.row_mut(0)[index] = output.radius_about(centre);
-                sizes.row_mut(1)[index] =
-                    if magnitude <= HUGE { magnitude + TINY } else { f64::NAN };
-                if *output != Interval::ZERO {
-                    non_zero.push(index as u32);
-                }
+            domain = domain.and(self.close_layer(number));
+        }
+        domain
+    }
+
+    /// Narrows a layer's arguments with the outputs of the layers before it.
+    pub fn open_layer(&mut self, number: usize) {
+        let (isa, layer) = (self.network.isa, &self.network.layers[number]);
+        let (earlier, rest) = self.layers.split_at_mut(number);
+        let LayerIntervals { arguments, magnitudes, centres, sizes, .. } = &mut rest[0];
+        if let Kind::Product { factors, pairs } = &layer.kind {
+            let [left, right] = factors.map(|factor| &earlier[factor].outputs);
+            for (argument, &[l, r]) in arguments.iter_mut().zip(pairs) {
+                *argument = argument.intersect(left[l as usize] * right[r as usize]);
             }
         }
+        if number == 0 || matches!(layer.kind, Kind::Product { .. }) {
+            return;
+        }
+        centres.row_mut(0).copy_from_slice(&layer.bias);
+        sizes.row_mut(0).fill(0.0);
+        sizes.row_mut(1).copy_from_slice(&layer.bias_magnitude);
+        for term in &layer.terms {
+            let from = &earlier[term.from];
+            term.map.accumulate::<false>(isa, &from.centres, &from.non_zero, centres);
+            term.map.accumulate::<true>(isa, &from.sizes, &from.non_zero, sizes);
+        }
+        for (index, (argument, kept)) in arguments.iter_mut().zip(magnitudes).enumerate() {
+            let (centre, magnitude) = (centres.row(0)[index], sizes.row(1)[index]);
+            *kept = if magnitude <= HUGE { magnitude } else { f64::NAN };
+            if magnitude <= HUGE {
+                // The centre and the radius are each one rounded sum.
+                let radius = sizes.row(0)[index] + 2.0 * layer.error * magnitude;
+                *argument = argument.intersect(Interval::new(centre - radius, centre + radius));
+            }
+        }
+    }
+
+    /// Narrows one argument, or one input, to a range that is known to hold.
+    pub fn narrow(&mut self, NeuronRange { neuron, range }: NeuronRange) {
+        let argument = &mut self.layers[neuron.layer as usize].arguments[neuron.index as usize];
+        *argument = argument.intersect(range);
+    }
+
+    /// Derives a layer's outputs from its arguments. It fails if they may be outside the domain.
+    pub fn close_layer(&mut self, number: usize) -> Result<(), Activation> {
+        let function = self.network.layers[number].kind.function();
+        let LayerIntervals { arguments, outputs, centres, sizes, non_zero, .. } = &mut self.layers[number];
+        non_zero.clear();
+        for (index, (output, &argument)) in outputs.iter_mut().zip(&*arguments).enumerate() {
+            *output = function.map_or(argument, |function| function.interval(argument));
+            let (centre, magnitude) = (output.middle(), output.magnitude());
+            centres.row_mut(0)[index] = centre;
+            sizes.row_mut(0)[index] = output.radius_about(centre);
+            sizes.row_mut(1)[index] = if magnitude <= HUGE { magnitude + TINY } else { f64::NAN };
+            if *output != Interval::ZERO {
+                non_zero.push(index as u32);
+            }
+        }
+        function.filter(|function| !arguments.iter().all(|&range| function.in_domain(range))).map_or(Ok(()), Err)
+    }
+
+    /// The neurons of a layer whose ranges are worth tightening: the curved ones and the factors.
+    /// Neighbours in the list have nearly the same receptive field.
+    pub fn undecided(&self, number: usize) -> Vec<Element> {
+        let (layer, ranges) = (&self.network.layers[number], &self.layers[number]);
+        // Intervals are exact on one map of the inputs.
+        if !layer.kind.is_ranged() || matches!(&layer.terms[..], [only] if only.from == 0) {
+            return Vec::new();
+        }
+        let is_undecided = |&index: &usize| {
+            layer.kind.piece(ranges.arguments[index]) == Piece::Curved && !ranges.is_settled(index)
+        };
+        let area = self.network.area(number);
+        let by_position = (0..area).flat_map(|position| (position..layer.size()).step_by(area));
+        by_position.filter(is_undecided).map(|index| Element { layer: number as u32, index: index as u32 }).collect()
+    }
+
+    /// Whether a neuron's argument is in its function's domain.
+    pub fn is_in_domain(&self, Element { layer, index }: Element) -> bool {
+        let range = self.layers[layer as usize].arguments[index as usize];
+        self.network.layers[layer as usize].kind.function().is_none_or(|function| function.in_domain(range))
     }
 
     /// Holds the objective's exact value on the region last propagated.
@@ -82,5 +146,14 @@ impl<'a> IntervalBounds<'a> {
             (self.layers[layer as usize].outputs[index as usize], about(factor))
         });
         Interval::dot(pairs) + about(objective.constant)
+    }
+}
+
+impl LayerIntervals {
+    /// Whether a neuron is so nearly constant that its range says all there is to say.
+    #[inline]
+    pub fn is_settled(&self, index: usize) -> bool {
+        let (argument, output) = (self.arguments[index], self.outputs[index]);
+        output.is_bounded() && argument.width() <= 1e-11 * self.magnitudes[index] && output.width() <= 1e-3 * (1.0 + output.magnitude())
     }
 }

@@ -5,17 +5,19 @@
 //!
 //! This crate is internal. Programs use the `nnprove` crate, whose API is stable.
 
+mod backward;
 mod intervals;
 pub mod kernels;
 mod linear;
 mod network;
 mod points;
 
+pub use backward::{Candidate, Dual, Plan, Schedule, Split};
 pub use intervals::IntervalBounds;
-pub use kernels::{Isa, LANES};
+pub use kernels::{BATCH, Isa, LANES};
 pub use linear::{Failure, LinearBounds, Relaxed};
 pub use network::{Element, Network, NeuronRange, Objective};
-pub use points::{PointBatch, PointNetwork};
+pub use points::PointBatch;
 
 /// Nothing is bounded whose magnitude exceeds this. That caps what an underflow can cost.
 const HUGE: f64 = 1e100;

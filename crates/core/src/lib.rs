@@ -32,3 +32,16 @@ pub use problem::Problem;
 pub use tensor::{ElementType, Values};
 pub use verdict::{Outcome, Reason, Statistics, Verdict, Warning};
 pub use witness::{Replay, Witness, violates_in_floats};
+
+#[doc(hidden)]
+pub fn tune(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
+#[doc(hidden)]
+#[macro_export]
+macro_rules! tune {
+    ($name:literal, $default:expr) => {{
+        static VALUE: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| $crate::tune($name, $default));
+        *VALUE
+    }};
+}

@@ -7,6 +7,8 @@ use std::ops::{AddAssign, Mul};
 use bytemuck::{Pod, Zeroable};
 use pulp::Simd;
 
+use super::BATCH;
+
 /// `f32` or `f64`, with its vectors.
 #[allow(missing_docs, reason = "each item is the operation that it names")]
 pub trait Float: Pod + Debug + PartialEq + AddAssign + Mul<Output = Self> + Send + Sync {
@@ -121,6 +123,12 @@ impl<T: Float> Matrix<T> {
     #[inline]
     pub fn column(&self, column: usize) -> impl Iterator<Item = T> + '_ {
         self.padded().chunks_exact(self.stride).map(move |row| row[column])
+    }
+
+    /// The rows of a matrix with [`BATCH`] columns.
+    #[inline(always)]
+    pub(crate) fn lanes_mut(&mut self) -> &mut [[T; BATCH]] {
+        self.padded_mut().as_chunks_mut().0
     }
 
     /// The distance between rows, in elements.

@@ -2,12 +2,15 @@
 //!
 //! A kernel may sum in any order, with or without fused multiply-add: the error bounds allow it.
 
+mod blocks;
 mod matrix;
 mod product;
 mod substitute;
 
 use pulp::{Arch, Simd, WithSimd};
 
+pub use blocks::BATCH;
+pub(crate) use blocks::{Block, Tap, carry_blocks};
 pub use matrix::{Float, Matrix};
 pub use product::{accumulate, accumulate_absolute};
 pub use substitute::LANES;

@@ -22,15 +22,27 @@ pub(crate) struct Triangle {
     pub first: usize,
     /// The line below and the line above each neuron.
     pub lines: Vec<[Line; 2]>,
-    /// Panel `p` holds columns `4p..4p + 4` of the arguments of the neurons from column `4p` on.
-    panels: Vec<Vec<[f64; PANEL]>>,
+    /// Panel `p` holds columns `4p..4p + 4` of the neurons' arguments.
+    panels: Vec<Panel>,
+}
+
+/// Neurons of one layer do not depend on each other, so many rows of a panel are left out.
+#[derive(Debug, Default)]
+struct Panel {
+    /// For the neurons in the panel's own columns.
+    own: [[f64; PANEL]; PANEL],
+    /// For the last so many neurons, all beyond the panel.
+    later: Vec<[f64; PANEL]>,
 }
 
 impl Triangle {
     /// Starts again from the constant and these inputs.
     pub fn reset(&mut self, inputs: impl Iterator<Item = Interval>) {
         let used = self.ranges.len().div_ceil(PANEL);
-        self.panels.iter_mut().take(used).for_each(Vec::clear);
+        for panel in self.panels.iter_mut().take(used) {
+            panel.own = Default::default();
+            panel.later.clear();
+        }
         self.lines.clear();
         self.ranges.clear();
         self.ranges.push(Interval::point(1.0));
@@ -41,42 +53,44 @@ impl Triangle {
     /// Adds a neuron whose argument is the form in a lane of `rows`, and whose output is in `range`.
     #[inline]
     pub fn push(&mut self, rows: &Rows, lane: usize, lines: [Line; 2], range: Interval) {
-        let count = self.ranges.len() / PANEL + 1;
-        if self.panels.len() < count {
-            self.panels.resize_with(count, Vec::new);
+        let (home, place) = (self.ranges.len() / PANEL, self.ranges.len() % PANEL);
+        if self.panels.len() <= home {
+            self.panels.resize_with(home + 1, Panel::default);
         }
         let forms = rows.forms.padded().as_chunks::<LANES>().0.as_chunks::<PANEL>().0;
-        let (spanned, beyond) = self.panels[..count].split_at_mut(forms.len());
-        for (panel, columns) in spanned.iter_mut().zip(forms) {
-            panel.push(columns.each_ref().map(|lanes| lanes[lane]));
+        let entries = |columns: &[[f64; LANES]; PANEL]| columns.each_ref().map(|lanes| lanes[lane]);
+        for (panel, columns) in self.panels[..home].iter_mut().zip(forms) {
+            panel.later.push(entries(columns));
         }
-        beyond.iter_mut().for_each(|panel| panel.push([0.0; PANEL]));
+        if let Some(columns) = forms.get(home) {
+            self.panels[home].own[place] = entries(columns);
+        }
         self.lines.push(lines);
         self.ranges.push(range);
     }
 
     /// Fills in the neurons' entries of `values`, whose earlier entries the caller has set.
-    /// `output` turns the number of a neuron and its argument into its output.
+    /// `output` gives a neuron's output from its number, its argument and the values before it.
     #[inline(always)]
-    pub fn evaluate(&self, values: &mut [f64], mut output: impl FnMut(usize, f64) -> f64) {
+    pub fn evaluate(&self, values: &mut [f64], mut output: impl FnMut(usize, f64, &[f64]) -> f64) {
         let count = self.ranges.len();
         values[self.first..count].fill(0.0);
         let panels = if count > self.first { count.div_ceil(PANEL) } else { 0 };
         for (p, panel) in self.panels[..panels].iter().enumerate() {
             let (start, end) = (PANEL * p, count.min(PANEL * p + PANEL));
-            let (mut known, mut rows) = ([0.0; PANEL], panel.iter());
+            let mut known = [0.0; PANEL];
             let dot = |w: &[f64; PANEL], v: &[f64; PANEL]| {
                 (w[0] * v[0] + w[2] * v[2]) + (w[1] * v[1] + w[3] * v[3])
             };
             for column in start..end {
                 if column >= self.first {
-                    let argument = values[column] + rows.next().map_or(0.0, |w| dot(w, &known));
-                    values[column] = output(column - self.first, argument);
+                    let argument = values[column] + dot(&panel.own[column - start], &known);
+                    values[column] = output(column - self.first, argument, &values[..column]);
                 }
                 known[column - start] = values[column];
             }
-            let later = &mut values[end.max(self.first)..count];
-            later.iter_mut().zip(rows).for_each(|(sum, w)| *sum += dot(w, &known));
+            let later = values[count - panel.later.len()..count].iter_mut();
+            later.zip(&panel.later).for_each(|(sum, w)| *sum += dot(w, &known));
         }
     }
 }
@@ -203,9 +217,9 @@ impl<const SIDES: usize> Substitution<'_, SIDES> {
                     }
                 }
             }
-            let (base, beyond) = (start.max(*first), (start + PANEL).max(*first));
+            let arguments = panels.get(p).map_or(&[][..], |panel| &panel.later);
+            let beyond = ranges.len() - arguments.len();
             if beyond < columns {
-                let arguments = &panels[p][beyond - base..];
                 for (factors, argument) in carried[beyond..columns].iter().zip(arguments) {
                     for k in 0..PANEL {
                         let weight = simd.splat_f64s(argument[k]);
@@ -232,7 +246,7 @@ impl<const SIDES: usize> Substitution<'_, SIDES> {
                         intercepts[side] =
                             add_least(simd, intercepts[side], sum, below.intercept, above.intercept);
                         carried[column][side] = factor;
-                        let argument = &panels[p][column - base];
+                        let argument = &panels[p].own[$k];
                         for (sum, &weight) in sums[side][..$k].iter_mut().zip(argument) {
                             *sum = simd.mul_add_e_f64s(factor, simd.splat_f64s(weight), *sum);
                         }

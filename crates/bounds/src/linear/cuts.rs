@@ -1,6 +1,7 @@
 //! Linear lower bounds on objectives over the box last propagated, and the slopes that give them.
 
-use super::LinearBounds;
+use super::{LinearBounds, Relaxed};
+use crate::network::Kind;
 use crate::kernels::{LANES, Rows};
 use crate::{Element, HUGE, Objective, TINY};
 
@@ -76,16 +77,24 @@ impl LinearBounds<'_> {
     /// Evaluates the network at a point of the free inputs, for [`Self::value`] and
     /// [`Self::fit_lines`]. The results are rounded, and prove nothing.
     pub fn evaluate(&mut self, point: &[f64]) {
-        let Self { values, triangle, relaxed, layers, .. } = self;
+        let Self { network, values, triangle, relaxed, layers, .. } = self;
         values.resize(triangle.ranges.len(), 0.0);
         values[0] = 1.0;
         values[1..triangle.first].copy_from_slice(point);
-        self.network.isa.vectorise(
+        network.isa.vectorise(
             #[inline(always)]
             || {
-                triangle.evaluate(values, |number, argument| {
+                triangle.evaluate(values, |number, argument, known| {
+                    let Relaxed { neuron, function, .. } = relaxed[number];
                     relaxed[number].argument = argument;
-                    relaxed[number].function.map_or(argument, |function| function.value(argument))
+                    match (function, &network.layers[neuron.layer as usize].kind) {
+                        (Some(function), _) => function.value(argument),
+                        (None, Kind::Product { factors, pairs }) => {
+                            let forms = factors.iter().zip(pairs[neuron.index as usize]).map(|(&layer, index)| layers[layer].forms.column(index as usize));
+                            forms.map(|form| form.zip(known).map(|(a, b)| a * b).sum::<f64>()).product()
+                        }
+                        (None, _) => argument,
+                    }
                 });
                 for layer in layers.iter_mut().filter(|layer| !layer.values.is_empty()) {
                     layer.values.fill(0.0);
@@ -109,14 +118,10 @@ impl LinearBounds<'_> {
         )
     }
 
-    /// Chooses the lines that are closest at the point last evaluated. Returns whether any changed.
-    pub fn fit_lines(&mut self) -> bool {
-        let mut changed = false;
+    /// Chooses the lines that are closest at the point last evaluated.
+    pub fn fit_lines(&mut self) {
         for (neuron, lines) in self.relaxed.iter().zip(&mut self.triangle.lines) {
-            let fitted = neuron.lines(Some(neuron.argument), self.substitution_error);
-            changed |= fitted != *lines;
-            *lines = fitted;
+            *lines = neuron.lines(Some(neuron.argument), self.substitution_error);
         }
-        changed
     }
 }

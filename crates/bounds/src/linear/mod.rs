@@ -6,11 +6,13 @@
 //! absolute values of all that went into it, and so its rounding error.
 
 mod cuts;
+mod products;
 mod propagate;
 
 use nnprove_core::{Activation, Interval, Line, Stop};
 
 use crate::kernels::{LANES, Matrix, Rows, Triangle};
+use crate::network::Kind;
 use crate::{Element, Network};
 
 /// Why a box could not be bounded.
@@ -18,6 +20,8 @@ use crate::{Element, Network};
 pub enum Failure {
     /// Its values are too large.
     Overflow,
+    /// This function may leave its domain.
+    Domain(Activation),
     /// The budget ran out.
     Stopped(Stop),
 }
@@ -31,8 +35,11 @@ pub struct Relaxed {
     pub range: Interval,
     /// Its argument at the point last evaluated.
     pub argument: f64,
-    /// `None` for a neuron that passes its argument on, and is here only to reset the magnitudes.
+    /// `None` for a product, whose argument is its tangent plane, and for a neuron that passes
+    /// its argument on and is here only to reset the magnitudes.
     pub function: Option<Activation>,
+    /// About the widest distance between its lines.
+    pub gap: f64,
     /// The most by which its argument's form is off, substitution included.
     slack: f64,
 }
@@ -70,6 +77,9 @@ struct LayerForms {
     /// The neurons whose outputs are the columns from `first_column` on.
     columns: Vec<u32>,
     first_column: usize,
+    /// For a layer of factors: their ranges, and how steeply each depends on each free input.
+    ranges: Vec<Interval>,
+    influence: Vec<f64>,
     /// For an observed layer, its values at the point last evaluated.
     values: Vec<f64>,
 }
@@ -79,8 +89,9 @@ impl<'a> LinearBounds<'a> {
     pub fn new(network: &'a Network) -> Self {
         let mut layers: Vec<LayerForms> = Vec::new();
         for layer in &network.layers {
-            let inherited =
-                layer.terms.iter().map(|term| layers[term.from].error).fold(0.0, f64::max);
+            let factors = if let Kind::Product { factors, .. } = &layer.kind { &factors[..] } else { &[] };
+            let sources = layer.terms.iter().map(|term| &term.from).chain(factors);
+            let inherited = sources.map(|&from| layers[from].error).fold(0.0, f64::max);
             layers.push(LayerForms {
                 forms: Matrix::zeros(1, layer.size()),
                 magnitudes: Matrix::zeros(1, layer.size()),
@@ -88,6 +99,8 @@ impl<'a> LinearBounds<'a> {
                 inlined: Vec::new(),
                 columns: Vec::new(),
                 first_column: 0,
+ranges: Vec::new(),
+influence: Vec::new(),
                 values: vec![0.0; if layer.observed { layer.size() } else { 0 }],
             });
         }
@@ -138,7 +151,7 @@ impl Relaxed {
     fn lines(&self, near: Option<f64>, substitution_error: f64) -> [Line; 2] {
         let [mut below, mut above] = match self.function {
             Some(function) => function.relax(self.range, near),
-            None => [Line { slope: 1.0, intercept: 0.0 }; 2],
+            None => [-0.5, 0.5].map(|side| Line { slope: 1.0, intercept: side * self.gap }),
         };
         let room =
             |line: Line| line.slope.abs() * self.slack + line.intercept.abs() * substitution_error;

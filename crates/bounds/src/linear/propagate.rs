@@ -4,11 +4,16 @@ use nnprove_core::{Activation, Budget, Interval, Line, Piece, Stop};
 
 use super::{Failure, LayerForms, LinearBounds, Relaxed};
 use crate::kernels::{LANES, Rows};
+use crate::network::Kind;
 use crate::{HUGE, NeuronRange, TINY};
 
 /// Magnitudes ignore cancellation, so they outgrow the values layer by layer. At this ratio a
 /// whole layer enters the basis, which resets them.
 const MOST_EXCESS: f64 = 1e6;
+
+/// An uncertainty up to this many times a neuron's rounding error is treated as more of that error,
+/// which spares the neuron a column.
+pub(super) const ABSORBED: f64 = 1000.0;
 
 /// Up to this many columns, a layer is too quick to be worth a look at the budget.
 const QUICK_COLUMNS: usize = 400;
@@ -37,21 +42,23 @@ impl LinearBounds<'_> {
             if bytes > budget.memory / budget.threads {
                 return Err(Failure::Stopped(Stop::Memory));
             }
+            if let Kind::Product { factors, pairs } = &layer.kind {
+                return self.multiply_pairs(number, *factors, pairs);
+            }
             let largest = self.multiply(number)?;
-            let Some(function) = layer.activation else {
+            let own = &mut ranges[read..][..count];
+            let Some(function) = layer.kind.function() else {
                 let inlined = &mut self.layers[number].inlined;
                 inlined.extend(inlined.len() as u32..layer.size() as u32);
+                if count > 0 {
+                    self.tighten(number, None, true, own, budget, &mut observer)?;
+                    ranges.copy_within(read..read + count, kept);
+                    (read, kept) = (read + count, kept + count);
+                }
                 return Ok(());
             };
             let resets = self.magnitudes_outgrow_values(number, largest);
-            self.tighten(
-                number,
-                function,
-                resets,
-                &mut ranges[read..][..count],
-                budget,
-                &mut observer,
-            )?;
+            self.tighten(number, Some(function), resets, own, budget, &mut observer)?;
             ranges.copy_within(read..read + count, kept);
             kept += self.sort_neurons(number, function, &mut ranges[kept..][..count]);
             read += count;
@@ -92,9 +99,9 @@ impl LinearBounds<'_> {
         magnitudes.row_mut(0).copy_from_slice(&layer.bias_magnitude);
         for term in &layer.terms {
             let from = &earlier[term.from];
-            term.map.accumulate(isa, &from.forms, &from.inlined, forms);
+            term.map.accumulate::<false>(isa, &from.forms, &from.inlined, forms);
             for picks in [&from.inlined, &from.columns] {
-                term.map.accumulate_absolute(isa, &from.magnitudes, picks, magnitudes);
+                term.map.accumulate::<true>(isa, &from.magnitudes, picks, magnitudes);
             }
         }
         let largest = isa.vectorise(
@@ -126,11 +133,11 @@ impl LinearBounds<'_> {
     }
 
     /// Tightens the ranges of the neurons that are curved, or with `resets` of all. Those that
-    /// remain so enter the basis.
+    /// remain so enter the basis. Without a `function` they are factors, which only need ranges.
     fn tighten(
         &mut self,
         number: usize,
-        function: Activation,
+        function: Option<Activation>,
         resets: bool,
         ranges: &mut [NeuronRange],
         budget: &Budget,
@@ -141,12 +148,15 @@ impl LinearBounds<'_> {
         let (columns, earlier) = (triangle.ranges.len(), relaxed.len());
         layer.columns.clear();
         layer.first_column = columns;
+layer.ranges.clear();
+layer.influence.clear();
+let piece = |range| function.map_or(Piece::Curved, |function| function.piece(range));
         // Phases are unpredictable, so this list and those below are filled without branches.
         undecided.resize(ranges.len(), 0);
         let mut count = 0;
         for (position, entry) in (0..).zip(&*ranges) {
             undecided[count] = position;
-            count += usize::from(resets | (function.piece(entry.range) == Piece::Curved));
+            count += usize::from(resets | (piece(entry.range) == Piece::Curved));
         }
         undecided.truncate(count);
         for batch in undecided.chunks(LANES) {
@@ -176,21 +186,41 @@ impl LinearBounds<'_> {
                 if let Some(observer) = observer {
                     observer(*entry, &relaxed[..earlier], &triangle.lines[..earlier]);
                 }
-                let (NeuronRange { neuron, range }, output) =
-                    (*entry, function.interval(entry.range));
-                let function = match function.piece(range) {
-                    Piece::Curved => Some(function),
-                    Piece::Identity if resets => None,
-                    Piece::Identity | Piece::Zero => continue,
+                let NeuronRange { neuron, range } = *entry;
+                let [low, high] = rows.coefficients.each_ref().map(|side| side.column(lane));
+                let steepness = low.zip(high).take(triangle.first).skip(1).map(|(a, b)| a.abs().max(b.abs()));
+                let Some(function) = function else {
+                    layer.ranges.push(range);
+                    layer.influence.extend(steepness);
+                    continue;
                 };
-                let neuron = Relaxed { neuron, range, argument: 0.0, function, slack };
-                triangle.push(rows, lane, neuron.lines(None, self.substitution_error), output);
+                if !function.in_domain(range) {
+                    return Err(Failure::Domain(function));
+                }
+                let output = function.interval(range);
+                let (mut neuron, magnitude_after) = (Relaxed { neuron, range, argument: 0.0, function: Some(function), gap: 0.0, slack }, output.magnitude() + TINY);
+                match function.piece(range) {
+                    _ if magnitude_after > HUGE => return Err(Failure::Overflow),
+                    Piece::Curved if function != Activation::Relu && output.width() <= ABSORBED * layer.error * magnitude_after => {
+                        *magnitude = magnitude_after + 2.0 * output.radius_about(output.middle()) / layer.error;
+                        (0..columns).for_each(|column| layer.forms.row_mut(column)[index] = 0.0);
+                        layer.forms.row_mut(0)[index] = output.middle();
+                        continue;
+                    }
+                    Piece::Curved => {}
+                    Piece::Identity if resets => neuron.function = None,
+                    Piece::Identity | Piece::Zero => continue,
+                }
+                let [below, above] = neuron.lines(None, self.substitution_error);
+                if neuron.function.is_some() {
+                    let at = if function == Activation::Relu { 0.0 } else { range.middle() };
+                    neuron.gap = (above.slope - below.slope) * at + above.intercept - below.intercept;
+                }
+                influence.extend(steepness);
+                triangle.push(rows, lane, [below, above], output);
                 relaxed.push(neuron);
                 layer.columns.push(index as u32);
-                *magnitude = output.magnitude() + TINY;
-                let [low, high] = rows.coefficients.each_ref().map(|side| side.column(lane));
-                let inputs = low.zip(high).take(triangle.first).skip(1);
-                influence.extend(inputs.map(|(low, high)| low.abs().max(high.abs())));
+                *magnitude = magnitude_after;
             }
         }
         Ok(())

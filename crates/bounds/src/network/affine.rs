@@ -3,87 +3,13 @@
 //! Operations are folded into it only while each weight remains a single product. Then nothing
 //! cancels, and one relative error covers all weights. Other operations start a new layer.
 
-use std::sync::Arc;
+use std::collections::HashMap;
 
-use nnprove_core::eval::Exact;
-use nnprove_core::{Graph, Interval, MatMul, NodeId, Op, Values, exact};
+use nnprove_core::{Conv, Interval, MatMul};
 
-use super::{LinearMap, Term};
+use super::constant::{Constant, Factors, MOST_GAIN};
+use super::{ConvMap, LinearMap, Term};
 use crate::kernels::Matrix;
-
-/// Factors are folded only within this range, so that none can blow up an earlier underflow.
-const MOST_GAIN: f64 = 1e20;
-
-/// A tensor that depends on no input.
-pub(super) struct Constant {
-    values: Arc<Values>,
-    /// The relative error of the values, beside an underflow.
-    error: f64,
-}
-
-impl Constant {
-    pub fn of(graph: &Graph, id: NodeId) -> Self {
-        if let Op::Constant(values) = &graph.node(id).op {
-            return Self { values: values.clone(), error: 0.0 };
-        }
-        let values = graph.evaluate(&mut Exact, &[], &[id]);
-        // An underflow must not pass for a true zero, which may be folded.
-        let round = |x| match exact::nearest(x) {
-            0.0 if !x.is_zero() => 0f64.next_up(),
-            nearest => nearest,
-        };
-        let values = Values::F64(values.tensor(id).iter().map(round).collect());
-        Self { values: Arc::new(values), error: f64::EPSILON }
-    }
-
-    pub fn interval(&self, index: usize) -> Interval {
-        match self.values.get(index) {
-            value if self.error == 0.0 => Interval::point(value),
-            value => Interval::new(value.next_down().next_down(), value.next_up().next_up()),
-        }
-    }
-
-    pub fn intervals(&self) -> Vec<Interval> {
-        (0..self.values.count()).map(|index| self.interval(index)).collect()
-    }
-}
-
-/// Element-wise factors.
-pub(super) struct Factors {
-    rounded: Vec<f64>,
-    enclosed: Vec<Interval>,
-    /// The relative error that multiplying a weight by one of them adds.
-    error: f64,
-}
-
-impl Factors {
-    pub fn minus_one(size: usize) -> Self {
-        Self { rounded: vec![-1.0; size], enclosed: vec![Interval::point(-1.0); size], error: 0.0 }
-    }
-
-    pub fn of(constant: &Constant) -> Self {
-        let (rounded, enclosed) = (constant.values.iter().collect(), constant.intervals());
-        Self { rounded, enclosed, error: constant.error + f64::EPSILON }
-    }
-
-    pub fn reciprocal_of(constant: &Constant) -> Self {
-        // A divisor that underflowed or overflowed has no relative error to speak of.
-        let is_sound = |x: f64| x.is_normal() || constant.error == 0.0;
-        let rounded = constant.values.iter().map(|x| if is_sound(x) { 1.0 / x } else { f64::NAN });
-        let enclosed = constant.intervals().into_iter().map(|x| Interval::point(1.0) / x);
-        let error = constant.error + 2.0 * f64::EPSILON;
-        Self { rounded: rounded.collect(), enclosed: enclosed.collect(), error }
-    }
-
-    /// The most that they amplify, or infinity if one is too small or too large to be folded.
-    fn gain(&self) -> f64 {
-        let gain = |x: &f64| match x.abs() {
-            size if size == 0.0 || size >= 1.0 / MOST_GAIN => size,
-            _ => f64::INFINITY,
-        };
-        self.rounded.iter().map(gain).fold(1.0, f64::max)
-    }
-}
 
 /// For each element, at most one output of an earlier layer, and its factor.
 #[derive(Clone)]
@@ -109,11 +35,15 @@ impl Affine {
         Self { picks: Vec::new(), maps: Vec::new(), bias, weight_error: 0.0, gain: 1.0 }
     }
 
+    pub fn zeros(size: usize) -> Self {
+        Self::constant(vec![Interval::ZERO; size])
+    }
+
     /// `size` outputs of a layer, from `start` on.
     pub fn outputs_of(from: usize, from_size: usize, start: usize, size: usize) -> Self {
         let picks = (start..start + size).map(|index| Some((index as u32, 1.0))).collect();
         let picks = vec![Picks { from, from_size, picks }];
-        Self { picks, ..Self::constant(vec![Interval::ZERO; size]) }
+        Self { picks, ..Self::zeros(size) }
     }
 
     pub fn size(&self) -> usize {
@@ -134,7 +64,7 @@ impl Affine {
         let picked = self.picks.into_iter().map(|Picks { from, from_size, picks }| {
             let entries =
                 picks.iter().zip(0..).filter_map(|(pick, j)| pick.map(|(i, w)| (i, j, w)));
-            Term { from, map: LinearMap::from_entries(from_size, size, entries.collect()) }
+            Term::new(from, LinearMap::from_entries(from_size, size, &entries.collect::<Vec<_>>()))
         });
         self.maps.into_iter().chain(picked).collect()
     }
@@ -149,7 +79,7 @@ impl Affine {
     }
 
     pub fn can_fold(&self, factors: &Factors) -> bool {
-        self.gain * factors.gain() <= MOST_GAIN
+        self.gain * factors.gain() <= MOST_GAIN && self.maps.iter().all(|term| term.map.can_scale(&factors.rounded))
     }
 
     /// Needs [`Self::can_fold`], or else plain outputs of a layer.
@@ -177,6 +107,52 @@ impl Affine {
         self.bias =
             indices.iter().map(|i| local(i).map_or(Interval::ZERO, |i| self.bias[i])).collect();
         self
+    }
+
+    /// Its distinct elements, and the position of each element among those.
+    pub fn distinct(self) -> (Self, Vec<u32>) {
+        let all = 0..self.size() as u32;
+        if !self.only_picks() {
+            return (self, all.collect());
+        }
+        let (mut seen, mut firsts) = (HashMap::new(), Vec::new());
+        let positions = all.map(|j| {
+            let picks = self.picks.iter().map(|p| p.picks[j as usize].map(|(index, w)| (index, w.to_bits())));
+            let Interval { lower, upper } = self.bias[j as usize];
+            // Only exact elements are merged. Two that were rounded alike may still differ.
+            let own = (self.weight_error > 0.0 || lower != upper).then_some(j);
+            *seen.entry((picks.collect::<Vec<_>>(), lower.to_bits(), own)).or_insert_with(|| {
+                firsts.push(j);
+                firsts.len() as u32 - 1
+            })
+        });
+        let positions = positions.collect();
+        (self.select(&firsts, 0), positions)
+    }
+
+    /// Whether it is all outputs of one layer, as they are.
+    pub fn is_plain(&self) -> bool {
+        let ([Picks { from_size, picks, .. }], []) = (&self.picks[..], &self.maps[..]) else {
+            return false;
+        };
+        self.weight_error == 0.0
+            && self.bias.iter().all(|&bias| bias == Interval::ZERO)
+            && picks.iter().copied().eq((0..*from_size as u32).map(|index| Some((index, 1.0))))
+    }
+
+    /// Its convolution. `position` finds each weight in `weights`. Needs [`Self::is_plain`].
+    pub fn convolve(self, conv: Conv, weights: &Constant, position: impl Fn(usize) -> usize) -> Self {
+        let map = ConvMap::new(conv, |index| weights.values.get(position(index)));
+        let maps = vec![Term::new(self.picks[0].from, LinearMap::Conv(Box::new(map)))];
+        let size = conv.batch * conv.out_channels * conv.output_area();
+        Self { maps, weight_error: weights.error, ..Self::zeros(size) }
+    }
+
+    /// The sums of `count` consecutive runs of `length` elements. Needs [`Self::is_plain`].
+    pub fn sum_runs(self, count: usize, length: usize) -> Self {
+        let entries: Vec<_> = (0..count * length).map(|i| (i as u32, (i / length) as u32, 1.0)).collect();
+        let map = LinearMap::from_entries(self.size(), count, &entries);
+        Self { maps: vec![Term::new(self.picks[0].from, map)], ..Self::zeros(count) }
     }
 
     /// Whether its elements are distinct outputs of one layer, each with an ordinary factor.
@@ -211,7 +187,7 @@ impl Affine {
         let non_zeros =
             weights.values.count_non_zero() * size * product.inner / weights.values.count().max(1);
         let is_vector = picks.len() == product.inner;
-        let map = if is_vector && !LinearMap::<f64>::suits_sparse(*from_size, size, non_zeros) {
+        let map = if is_vector && !LinearMap::suits_sparse(*from_size, size, non_zeros) {
             let mut origin = vec![(0, 0.0); *from_size];
             for (k, (index, factor)) in
                 picks.iter().enumerate().filter_map(|(k, p)| Some((k, (*p)?)))
@@ -230,10 +206,10 @@ impl Affine {
                     (weight != 0.0).then_some((index, j as u32, factor * weight))
                 })
             });
-            LinearMap::from_entries(*from_size, size, entries.collect())
+            LinearMap::from_entries(*from_size, size, &entries.collect::<Vec<_>>())
         };
         let weight_error = self.weight_error + weights.error + f64::EPSILON;
-        let maps = vec![Term { from: *from, map }];
+        let maps = vec![Term::new(*from, map)];
         Self { picks: Vec::new(), maps, bias, weight_error, gain: self.gain }
     }
 }

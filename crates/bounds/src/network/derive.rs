@@ -1,32 +1,41 @@
 //! Walks the source graph and groups its operations into layers.
+//!
+//! Engines know linear maps, activations and products. A maximum, a quotient and a softmax are
+//! rewritten into those here, by identities of the reals.
 
-use nnprove_core::{Activation, Binary, Graph, Interval, Node, NodeId, Op, Variable};
+use nnprove_core::{Activation, Binary, Conv, Graph, Interval, MatMul, Node, NodeId, Op, Variable};
 
-use super::Layer;
-use super::affine::{Affine, Constant, Factors};
+use super::affine::Affine;
+use super::constant::{Constant, Factors};
+use super::{Kind, Layer};
 use crate::TINY;
 
 /// A sum of more terms becomes a layer, so that repeated sums cannot grow without end.
 const MOST_TERMS: usize = 8;
 
+/// A softmax up to this long is bounded through all differences of its scores, which is tighter.
+const SHORT_SOFTMAX: usize = 40;
+
+/// Weights that several rows share are kept as a convolution from this many on.
+const SHARED_WEIGHTS: usize = 64;
+
+const LINEAR: Kind = Kind::Linear { is_factor: false };
+
 /// The layers that `targets` need. Each target gets one observed layer, in the same order.
 pub(super) fn layers(graph: &Graph, targets: &[NodeId]) -> Vec<Layer> {
-    let mut walk = Walk {
-        graph,
-        layers: Vec::new(),
-        uses: graph.uses(targets),
-        pending: vec![None; graph.nodes().len()],
-    };
-    walk.push(Affine::constant(vec![Interval::ZERO; graph.input_count()]), None, NodeId(0));
+    let (uses, pending) = (graph.uses(targets), vec![None; graph.nodes().len()]);
+    let mut walk = Walk { graph, layers: Vec::new(), uses, pending, source: NodeId(0) };
+    walk.push(Affine::zeros(graph.input_count()), LINEAR);
     for (id, node) in (0..).map(NodeId).zip(graph.nodes()) {
         let is_target = targets.binary_search(&id).is_ok();
         if walk.uses[id.index()] == 0 || !node.varies && !is_target {
             continue;
         }
+        walk.source = id;
         let mut affine = if node.varies { walk.lower(id, node) } else { walk.take(id) };
         let is_shared = walk.uses[id.index()] > 1 && !affine.only_picks();
         if is_target || is_shared || affine.term_count() > MOST_TERMS {
-            affine = walk.push(affine, None, id);
+            affine = walk.push(affine, LINEAR);
             walk.layers.last_mut().expect("one was just pushed").observed = is_target;
         }
         walk.pending[id.index()] = Some(affine);
@@ -39,15 +48,16 @@ struct Walk<'a> {
     layers: Vec<Layer>,
     uses: Vec<u32>,
     pending: Vec<Option<Affine>>,
+    /// The node being lowered.
+    source: NodeId,
 }
 
 impl Walk<'_> {
     /// Makes `affine` the argument of a new layer, and returns that layer's outputs.
-    fn push(&mut self, affine: Affine, activation: Option<Activation>, source: NodeId) -> Affine {
-        let (size, weight_error, enclosed) =
-            (affine.size(), affine.weight_error, affine.bias.clone());
+    fn push(&mut self, affine: Affine, kind: Kind) -> Affine {
+        let (size, weight_error, enclosed) = (affine.size(), affine.weight_error, affine.bias.clone());
         let terms = affine.into_terms();
-        let fan_in: usize = terms.iter().map(|term| term.map.fan_in()).sum();
+        let fan_in: usize = terms.iter().map(|term| term.map.fan_in() + 1).sum();
         // Twice the true errors. The spare half pays for the rounding of the magnitudes.
         let error = 2.0 * weight_error + (fan_in + 4) as f64 * f64::EPSILON;
         let bias: Vec<f64> = enclosed.iter().map(|range| range.middle()).collect();
@@ -55,17 +65,14 @@ impl Walk<'_> {
             middle.abs() + 2.0 * range.radius_about(middle) / error + TINY
         };
         let bias_magnitude = enclosed.iter().zip(&bias).map(magnitude).collect();
-        let observed = false;
-        self.layers.push(Layer {
-            terms,
-            bias,
-            bias_magnitude,
-            error,
-            activation,
-            source,
-            observed,
-        });
+        let (source, observed) = (self.source, false);
+        self.layers.push(Layer { terms, bias, bias_magnitude, error, kind, source, observed });
         Affine::outputs_of(self.layers.len() - 1, size, 0, size)
+    }
+
+    /// `affine`, made a layer of its own unless it `suits` the next operation.
+    fn fit(&mut self, affine: Affine, suits: impl Fn(&Affine) -> bool) -> Affine {
+        if suits(&affine) { affine } else { self.push(affine, LINEAR) }
     }
 
     /// An operand's value. Its last user gets it without a copy.
@@ -79,68 +86,153 @@ impl Walk<'_> {
         affine.expect("operands come before their users")
     }
 
-    /// An operand's value, made a layer of its own unless it `suits` the next operation.
     fn take_if(&mut self, id: NodeId, suits: impl Fn(&Affine) -> bool) -> Affine {
         let affine = self.take(id);
-        if suits(&affine) { affine } else { self.push(affine, None, id) }
+        self.fit(affine, suits)
     }
 
-    fn scaled(&mut self, id: NodeId, factors: &Factors) -> Affine {
-        self.take_if(id, |affine| affine.can_fold(factors)).times(factors)
+    fn scaled(&mut self, affine: Affine, factors: &Factors) -> Affine {
+        self.fit(affine, |affine| affine.can_fold(factors)).times(factors)
+    }
+
+    fn minus(&mut self, left: Affine, right: Affine) -> Affine {
+        let factors = Factors::minus_one(right.size());
+        left.plus(self.scaled(right, &factors))
+    }
+
+    /// A layer for the distinct elements of `affine`, which may be a broadcast, and for each
+    /// element its position in that layer.
+    fn push_distinct(&mut self, affine: Affine, kind: Kind) -> (Affine, Vec<u32>) {
+        let (distinct, positions) = affine.distinct();
+        (self.push(distinct, kind), positions)
+    }
+
+    fn apply(&mut self, function: Activation, argument: Affine) -> Affine {
+        let (outputs, positions) = self.push_distinct(argument, Kind::Activation(function));
+        outputs.select(&positions, 0)
+    }
+
+    /// The products of these pairs of elements.
+    fn products(&mut self, factors: [Affine; 2], pairs: impl Iterator<Item = (usize, usize)>) -> Affine {
+        let [(_, left), (_, right)] = factors.map(|f| self.push_distinct(f, Kind::Linear { is_factor: true }));
+        let pairs: Vec<_> = pairs.map(|(l, r)| [left[l], right[r]]).collect();
+        let factors = [self.layers.len() - 2, self.layers.len() - 1];
+        self.push(Affine::zeros(pairs.len()), Kind::Product { factors, pairs })
+    }
+
+    fn times(&mut self, left: Affine, right: Affine) -> Affine {
+        let size = left.size();
+        self.products([left, right], (0..size).map(|i| (i, i)))
     }
 
     fn lower(&mut self, id: NodeId, node: &Node) -> Affine {
         let graph = self.graph;
-        // The builder admits products only with a constant.
-        let varying_and_constant = || match node.operands[..] {
-            [left, right] if graph.node(left).varies => (left, Constant::of(graph, right), false),
-            [left, right] => (right, Constant::of(graph, left), true),
-            _ => unreachable!("a product has two operands"),
-        };
         match &node.op {
             Op::Constant(_) => unreachable!("a constant does not vary"),
+            Op::ArgMax { .. } => unreachable!("cases compare the scores, never their arg max"),
             Op::Input => {
                 let start = graph.input_position(Variable { node: id, element: 0 }).unwrap_or(0);
                 Affine::outputs_of(0, graph.input_count(), start, node.size())
             }
             Op::Reshape => self.take(node.operands[0]),
             Op::Select(indices) => {
-                let (mut sum, mut start) =
-                    (Affine::constant(vec![Interval::ZERO; indices.len()]), 0);
+                let (mut sum, mut start) = (Affine::zeros(indices.len()), 0);
                 for &operand in &node.operands {
-                    sum =
-                        sum.plus(self.take_if(operand, Affine::only_picks).select(indices, start));
+                    sum = sum.plus(self.take_if(operand, Affine::only_picks).select(indices, start));
                     start += graph.node(operand).size();
                 }
                 sum
             }
-            Op::Binary(Binary::Add) => {
-                self.take(node.operands[0]).plus(self.take(node.operands[1]))
-            }
-            Op::Binary(Binary::Sub) => {
-                let left = self.take(node.operands[0]);
-                left.plus(self.scaled(node.operands[1], &Factors::minus_one(node.size())))
-            }
-            Op::Binary(Binary::Mul) => {
-                let (varying, constant, _) = varying_and_constant();
-                self.scaled(varying, &Factors::of(&constant))
-            }
-            Op::Binary(Binary::Div) => {
-                let divisor = Constant::of(graph, node.operands[1]);
-                self.scaled(node.operands[0], &Factors::reciprocal_of(&divisor))
-            }
-            Op::MatMul(product) => {
-                let (varying, weights, weights_first) = varying_and_constant();
-                self.take_if(varying, Affine::can_multiply).multiply(
-                    *product,
-                    &weights,
-                    weights_first,
-                )
+            Op::Binary(op) => self.binary(*op, node.operands[0], node.operands[1]),
+            Op::MatMul(product) => self.matmul(*product, node.operands[0], node.operands[1]),
+            Op::Conv(conv) => {
+                let weights = Constant::of(graph, node.operands[1]);
+                self.take_if(node.operands[0], Affine::is_plain).convolve(*conv, &weights, |i| i)
             }
             Op::Activation(function) => {
                 let argument = self.take(node.operands[0]);
-                self.push(argument, Some(*function), id)
+                self.push(argument, Kind::Activation(*function))
+            }
+            Op::Softmax { log } => self.softmax(node.operands[0], *log),
+        }
+    }
+
+    fn binary(&mut self, op: Binary, a: NodeId, b: NodeId) -> Affine {
+        let graph = self.graph;
+        // A constant goes second where the order is free.
+        let commutes = !matches!(op, Binary::Sub | Binary::Div);
+        let (a, b) = if commutes && !graph.node(a).varies { (b, a) } else { (a, b) };
+        let left = self.take(a);
+        match op {
+            Binary::Mul | Binary::Div if !graph.node(b).varies => {
+                let of = if op == Binary::Mul { Factors::of } else { Factors::reciprocal_of };
+                return self.scaled(left, &of(&Constant::of(graph, b)));
+            }
+            _ => {}
+        }
+        let right = self.take(b);
+        match op {
+            Binary::Add => left.plus(right),
+            Binary::Sub => self.minus(left, right),
+            Binary::Mul if a == b => self.apply(Activation::Power(2.0), left),
+            Binary::Mul => self.times(left, right),
+            Binary::Div => {
+                let reciprocal = self.apply(Activation::Reciprocal, right);
+                match graph.node(a).varies {
+                    true => self.times(left, reciprocal),
+                    false => self.scaled(reciprocal, &Factors::of(&Constant::of(graph, a))),
+                }
+            }
+            Binary::Max => {
+                let right = self.fit(right, |right| right.only_picks() && right.term_count() <= 1);
+                let excess = self.minus(left, right.clone());
+                self.push(excess, Kind::Activation(Activation::Relu)).plus(right)
             }
         }
     }
+
+    fn matmul(&mut self, product: MatMul, a: NodeId, b: NodeId) -> Affine {
+        let graph = self.graph;
+        let MatMul { batch, rows, inner, columns, right_transposed } = product;
+        if !graph.node(a).varies {
+            return self.take_if(b, Affine::can_multiply).multiply(product, &Constant::of(graph, a), true);
+        }
+        if graph.node(b).varies {
+            let (factors, size) = ([self.take(a), self.take(b)], batch * rows * columns);
+            return self.products(factors, (0..size).flat_map(|j| product.factors(j))).sum_runs(size, inner);
+        }
+        let weights = Constant::of(graph, b);
+        if batch > 1 || rows < 2 || columns < 8 || inner * columns < SHARED_WEIGHTS {
+            return self.take_if(a, Affine::can_multiply).multiply(product, &weights, false);
+        }
+        let position = |i: usize| if right_transposed { i } else { i % inner * columns + i / inner };
+        self.take_if(a, Affine::is_plain).convolve(pointwise(rows, inner, columns), &weights, position)
+    }
+
+    fn softmax(&mut self, operand: NodeId, log: bool) -> Affine {
+        let length = self.graph.node(operand).shape.last().copied().unwrap_or(1);
+        let scores = self.take_if(operand, Affine::only_picks);
+        let size = scores.size();
+        let finish = if log { Activation::Log } else { Activation::Reciprocal };
+        if length <= SHORT_SOFTMAX {
+            // p_i = 1 / (1 + Σ exp(s_j - s_i)) over the other j.
+            let others = |i: usize| (0..length).map(move |j| i / length * length + j).filter(move |&j| j != i);
+            let (own, other): (Vec<_>, Vec<_>) = (0..size).flat_map(|i| others(i).map(move |j| (i as u32, j as u32))).unzip();
+            let differences = self.minus(scores.clone().select(&other, 0), scores.select(&own, 0));
+            let sums = self.push(differences, Kind::Activation(Activation::Exp)).sum_runs(size, length - 1);
+            let result = self.push(sums.plus(Affine::constant(vec![Interval::point(1.0); size])), Kind::Activation(finish));
+            return if log { self.minus(Affine::zeros(size), result) } else { result };
+        }
+        let powers = self.push(scores.clone(), Kind::Activation(Activation::Exp));
+        let totals = self.push(powers.clone().sum_runs(size / length, length), Kind::Activation(finish));
+        let totals = totals.select(&(0..size).map(|i| (i / length) as u32).collect::<Vec<_>>(), 0);
+        if log { self.minus(scores, totals) } else { self.times(powers, totals) }
+    }
+}
+
+/// The convolution that multiplies each of `rows` vectors by one matrix.
+fn pointwise(rows: usize, in_channels: usize, out_channels: usize) -> Conv {
+    let [input, output, kernel, stride, dilation] = [[1, 1]; 5];
+    let (groups, padding, transposed) = (1, [0, 0], false);
+    Conv { batch: rows, in_channels, out_channels, groups, input, output, kernel, stride, dilation, padding, transposed }
 }

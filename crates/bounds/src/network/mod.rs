@@ -4,11 +4,16 @@
 //! error, so bounds on this graph hold for the source graph over the reals.
 
 mod affine;
+mod constant;
+mod conv;
 mod derive;
 mod map;
 
-use nnprove_core::{Activation, Atom, AtomId, Interval, NodeId, Problem, Variable, exact};
+use std::sync::OnceLock;
 
+use nnprove_core::{Activation, Atom, AtomId, Interval, NodeId, Piece, Problem, Variable, exact};
+
+pub(crate) use conv::ConvMap;
 pub(crate) use map::LinearMap;
 
 use crate::kernels::Isa;
@@ -18,7 +23,44 @@ use crate::kernels::Isa;
 pub(crate) struct Term {
     /// The earlier layer whose outputs it reads.
     pub from: usize,
-    pub map: LinearMap<f64>,
+    pub map: LinearMap,
+    /// The map's flat weights in `f32`, once they are needed.
+    pub narrowed: OnceLock<Vec<f32>>,
+}
+
+impl Term {
+    fn new(from: usize, map: LinearMap) -> Self {
+        Self { from, map, narrowed: OnceLock::new() }
+    }
+}
+
+/// What a layer does with its argument.
+#[derive(Clone, Debug)]
+pub(crate) enum Kind {
+    /// Nothing: the inputs, linear layers that had to stay apart, and the factors of products.
+    Linear { is_factor: bool },
+    Activation(Activation),
+    /// It has no argument. Each neuron multiplies a pair of outputs of two layers of factors.
+    Product { factors: [usize; 2], pairs: Vec<[u32; 2]> },
+}
+
+impl Kind {
+    #[inline]
+    pub fn function(&self) -> Option<Activation> {
+        if let Self::Activation(function) = self { Some(*function) } else { None }
+    }
+
+    /// Whether relaxations depend on the ranges of its arguments.
+    #[inline]
+    pub fn is_ranged(&self) -> bool {
+        matches!(self, Self::Activation(_) | Self::Linear { is_factor: true })
+    }
+
+    /// A factor counts as curved, since a tighter range always helps.
+    #[inline]
+    pub fn piece(&self, range: Interval) -> Piece {
+        self.function().map_or(Piece::Curved, |function| function.piece(range))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -29,8 +71,7 @@ pub(crate) struct Layer {
     pub bias_magnitude: Vec<f64>,
     /// Times a neuron's magnitude, this covers the error of its weights and of summing them.
     pub error: f64,
-    /// `None` for the inputs, and for linear layers that had to stay apart.
-    pub activation: Option<Activation>,
+    pub kind: Kind,
     /// The source node whose elements are this layer's outputs.
     pub source: NodeId,
     /// Whether an objective reads it.
@@ -73,6 +114,8 @@ pub struct Network {
     pub(crate) isa: Isa,
     /// Layer 0 is the inputs.
     pub(crate) layers: Vec<Layer>,
+    /// Times the size of a back-substituted sum, this covers its rounding and all weight errors.
+    pub(crate) substitution_error: f64,
     /// By atom. Those that only shape a box have none.
     objectives: Vec<Option<Objective>>,
 }
@@ -101,7 +144,11 @@ impl Network {
             Objective { terms: terms.collect(), constant: exact::nearest(&atom.constant) }
         };
         let objectives = atoms.iter().zip(wanted).map(|(a, wanted)| wanted.then(|| objective(a)));
-        Self { isa, objectives: objectives.collect(), layers }
+        // No sum has more summands than there are neurons, counted once for each map into them.
+        let summands: usize = layers.iter().map(|layer| layer.size() * layer.terms.len().max(2)).sum();
+        let weight_error = layers.iter().map(|layer| layer.error).fold(0.0, f64::max);
+        let substitution_error = weight_error + (2 * summands + 16) as f64 * f64::EPSILON;
+        Self { isa, objectives: objectives.collect(), layers, substitution_error }
     }
 
     /// The left side of an atom that some disjunct mentions.
@@ -115,9 +162,42 @@ impl Network {
         Variable { node: self.layers[neuron.layer as usize].source, element: neuron.index }
     }
 
-    /// The number of multiplications in one evaluation.
-    pub fn weight_count(&self) -> usize {
-        let terms = self.layers.iter().flat_map(|layer| &layer.terms);
-        terms.map(|term| term.map.weight_count()).sum()
+    /// The neurons that the objectives read.
+    pub fn observed(&self) -> impl Iterator<Item = Element> + '_ {
+        self.objectives.iter().flatten().flat_map(Objective::neurons)
+    }
+
+    /// The number of layers, counting the inputs.
+    pub fn depth(&self) -> usize {
+        self.layers.len()
+    }
+
+    /// The number of neurons with an activation or a product.
+    pub fn nonlinear_count(&self) -> usize {
+        let nonlinear = self.layers.iter().filter(|layer| !matches!(layer.kind, Kind::Linear { .. }));
+        nonlinear.map(Layer::size).sum()
+    }
+
+    /// How long one evaluation in `f64` takes, in dense multiplications.
+    pub fn cost(&self) -> usize {
+        self.layers.iter().flat_map(|layer| &layer.terms).map(|term| term.map.cost()).sum()
+    }
+
+    /// The number of positions in each channel of a layer, or 1 if it is no image.
+    pub(crate) fn area(&self, number: usize) -> usize {
+        let layer = &self.layers[number];
+        let area = |term: &Term| match &term.map {
+            LinearMap::Conv(map) => map.conv.output_area(),
+            LinearMap::Sparse { .. } if self.layers[term.from].size() == layer.size() && term.from > 0 => self.area(term.from),
+            _ => 1,
+        };
+        layer.terms.first().map_or(1, area)
+    }
+}
+
+impl Objective {
+    /// The neurons that it reads.
+    pub fn neurons(&self) -> impl Iterator<Item = Element> + '_ {
+        self.terms.iter().map(|term| term.0)
     }
 }

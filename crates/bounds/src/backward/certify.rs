@@ -1,0 +1,154 @@
+//! The one backward pass that counts: in `f64`, with rounding-safe lines and all rounding paid.
+//!
+//! Beside each lane's sum goes its *size*, the sum of the absolute values of all that went into
+//! it. A coefficient is charged the magnitude of the neuron that it multiplies, which also covers
+//! the products with that neuron's weights.
+
+use nnprove_core::{Activation, Line};
+
+use super::dual::{Detail, Dual, NO_DETAIL};
+use super::plan::{Curved, Product};
+use super::{Lanes, Plan, Stage};
+use crate::kernels::BATCH;
+use crate::{HUGE, TINY};
+
+struct Sums {
+    total: Lanes<f64>,
+    size: Lanes<f64>,
+}
+
+#[inline(always)]
+fn pick(coefficient: f64, below: f64, above: f64) -> f64 {
+    if coefficient >= 0.0 { below } else { above }
+}
+
+impl Dual {
+    /// For each lane, a number at or below its objective wherever its splits hold in the box.
+    pub fn certify(&mut self, plan: &Plan) -> [f64; BATCH] {
+        let Self { precise, relaxations, details, detail_of, .. } = self;
+        let mut sums = Sums { total: [0.0; BATCH], size: [TINY; BATCH] };
+        precise.reset(plan.row_count as usize);
+        for goal in &self.goals {
+            sums.total[goal.lane] += goal.weight * goal.constant;
+            sums.size[goal.lane] += (goal.weight * goal.constant).abs();
+            for &(row, factor) in &self.terms[goal.terms.clone()] {
+                precise.lanes_mut()[row as usize][goal.lane] += goal.weight * factor;
+                sums.size[goal.lane] += (goal.weight * factor).abs() * plan.seed_magnitudes[row as usize];
+            }
+        }
+        let mut extent = [0.0; BATCH];
+        plan.network.isa.vectorise(
+            #[inline(always)]
+            || {
+                for stage in &plan.stages {
+                    let rows = precise.lanes_mut();
+                    match stage {
+                        Stage::Inlined(run) => {
+                            for neuron in &plan.inlined[run.clone()] {
+                                let row = &rows[neuron.row as usize];
+                                for (k, c) in row.iter().enumerate() {
+                                    sums.total[k] += c * neuron.bias;
+                                    sums.size[k] += c.abs() * neuron.magnitude;
+                                }
+                            }
+                        }
+                        Stage::Curved(run) => {
+                            for position in run.clone() {
+                                let neuron = &plan.curved[position];
+                                let (row, [below, above]) = (&mut rows[neuron.row as usize], neuron.lines);
+                                let Some(state) = relaxations.get(position) else {
+                                    sums.substitute(neuron, row, #[inline(always)] |_| [below, above]);
+                                    continue;
+                                };
+                                let tuned = |k: usize| Line { slope: state.slope.value[k].into(), ..below };
+                                match detail_of[position] {
+                                    NO_DETAIL => sums.substitute(neuron, row, #[inline(always)] |k| [tuned(k), above]),
+                                    found => sums.substitute_in_detail(neuron, &details[found as usize], row, tuned),
+                                }
+                            }
+                        }
+                        Stage::Products(run) => {
+                            for position in run.clone() {
+                                let state = relaxations.get(plan.curved.len() + position);
+                                let mixes = state.map_or(&[0.5; BATCH], |state| &state.slope.value);
+                                sums.substitute_product(&plan.products[position], mixes, rows);
+                            }
+                        }
+                        Stage::Blocks(..) | Stage::Links(_) => plan.carry(stage, 0, precise),
+                    }
+                }
+                for leaf in &plan.leaves {
+                    let magnitude = if leaf.range.magnitude() <= HUGE { leaf.range.magnitude() } else { f64::NAN };
+                    for (k, &c) in precise.lanes_mut()[leaf.row as usize].iter().enumerate() {
+                        extent[k] += c * pick(c, leaf.range.lower, leaf.range.upper);
+                        sums.size[k] += c.abs() * magnitude;
+                    }
+                }
+            },
+        );
+        let error = plan.network.substitution_error + (3 * self.terms.len()) as f64 * f64::EPSILON;
+        self.cut_constants = std::array::from_fn(|k| sums.total[k] - error * sums.size[k]);
+        std::array::from_fn(|k| Some(self.cut_constants[k] + extent[k]).filter(|b| b.is_finite()).unwrap_or(f64::NEG_INFINITY))
+    }
+
+    /// Appends the linear function of the plan's leaves, constant first, whose least value a lane's
+    /// finite bound is. It is at or below the lane's objective too.
+    pub fn append_cut(&self, plan: &Plan, lane: usize, cut: &mut Vec<f64>) {
+        cut.push(self.cut_constants[lane]);
+        cut.extend(plan.leaves.iter().map(|leaf| self.precise.row(leaf.row as usize)[lane]));
+    }
+}
+
+impl Sums {
+    #[inline(always)]
+    fn substitute(&mut self, neuron: &Curved, row: &mut Lanes<f64>, lines: impl Fn(usize) -> [Line; 2]) {
+        for (k, c) in row.iter_mut().enumerate() {
+            let [below, above] = lines(k);
+            let offset = *c * pick(*c, below.intercept, above.intercept);
+            *c *= pick(*c, below.slope, above.slope);
+            self.total[k] += offset + *c * neuron.bias;
+            self.size[k] += offset.abs() + c.abs() * neuron.magnitude;
+        }
+    }
+
+    /// `tuned` gives a ReLU's line below, which holds on the whole line for any slope from 0 to 1.
+    #[inline(always)]
+    fn substitute_in_detail(&mut self, neuron: &Curved, detail: &Detail, row: &mut Lanes<f64>, tuned: impl Fn(usize) -> Line) {
+        if neuron.function == Activation::Relu {
+            let Line { slope, intercept } = neuron.lines[1];
+            let lines = |k: usize| {
+                let (is_on, is_off) = (detail.ends[0][k] >= 0.0, detail.ends[1][k] <= 0.0);
+                let slope = if is_on { 1.0 } else if is_off { 0.0 } else { slope };
+                [tuned(k), Line { slope, intercept: if is_on | is_off { 0.0 } else { intercept } }]
+            };
+            self.substitute(neuron, row, lines);
+        } else {
+            let coefficients = *row;
+            self.substitute(neuron, row, |k| if coefficients[k] == 0.0 { neuron.lines } else { detail.lines(neuron, k) });
+        }
+        // Where the split holds, `multiplier * (argument - end)` is at most zero.
+        for (k, c) in row.iter_mut().enumerate() {
+            let multiplier = f64::from(detail.multiplier.value[k]);
+            let offset = multiplier * f64::from(detail.weighed_end(k));
+            *c += multiplier;
+            self.total[k] += multiplier * neuron.bias - offset;
+            self.size[k] += multiplier.abs() * neuron.magnitude + offset.abs();
+        }
+    }
+
+    /// A mix from 0 to 1 of the two McCormick planes on the coefficient's side.
+    #[inline(always)]
+    fn substitute_product(&mut self, product: &Product, mixes: &Lanes, rows: &mut [Lanes<f64>]) {
+        let ([x, y], coefficients) = (product.ranges, rows[product.row as usize]);
+        let magnitudes = [x, y].map(|range| if range.magnitude() <= HUGE { range.magnitude() + TINY } else { f64::NAN });
+        let [mut left, mut right] = product.factors.map(|row| rows[row as usize]);
+        for (k, c) in coefficients.into_iter().enumerate() {
+            let (mix, y0, y1) = (f64::from(mixes[k]), pick(c, y.lower, y.upper), pick(c, y.upper, y.lower));
+            left[k] += c * ((1.0 - mix) * y0 + mix * y1);
+            right[k] += c * ((1.0 - mix) * x.lower + mix * x.upper);
+            self.total[k] -= c * ((1.0 - mix) * (x.lower * y0) + mix * (x.upper * y1));
+            self.size[k] += c.abs() * (4.0 * magnitudes[0] * magnitudes[1] + TINY);
+        }
+        (rows[product.factors[0] as usize], rows[product.factors[1] as usize]) = (left, right);
+    }
+}
