@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use nnprove_core::{ElementType, GraphBuilder, NodeId};
+use nnprove_core::{ElementType, GraphBuilder};
 use onnx_rs::ast;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::node::{Lowering, label};
+use super::value::{self, Kind, Value};
 use super::{EXPORT_AGAIN, Model, ops, tensor};
 use crate::{File, InputError};
 
@@ -65,7 +66,7 @@ fn refuse_unsupported_operators(file: &File, graph: &ast::Graph) -> Result<(), I
 fn dependency_order(
     file: &File,
     graph: &ast::Graph,
-    known: &FxHashMap<&str, NodeId>,
+    known: &FxHashMap<&str, Value>,
 ) -> Result<Vec<usize>, InputError> {
     let mut defined: FxHashSet<&str> = known.keys().copied().chain([""]).collect();
     let mut waiting: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
@@ -99,16 +100,16 @@ struct Importer<'a> {
     file: &'a File,
     opset: i64,
     builder: GraphBuilder,
-    tensors: FxHashMap<&'a str, NodeId>,
+    tensors: FxHashMap<&'a str, Value>,
 }
 
 impl<'a> Importer<'a> {
-    fn define(&mut self, name: &'a str, node: NodeId) -> Result<(), InputError> {
+    fn define(&mut self, name: &'a str, value: Value) -> Result<(), InputError> {
         // An empty name marks an operand that is left out, so it must not find a tensor.
         if name.is_empty() {
             return Err(self.file.error("a tensor has no name", EXPORT_AGAIN));
         }
-        match self.tensors.insert(name, node) {
+        match self.tensors.insert(name, value) {
             None => Ok(()),
             Some(_) => Err(self.file.error(format!("`{name}` is defined twice"), EXPORT_AGAIN)),
         }
@@ -123,15 +124,15 @@ impl<'a> Importer<'a> {
         }
         let mut parameters = 0;
         for proto in &graph.initializer {
-            let id =
+            let value =
                 tensor::constant(&mut self.builder, proto, self.file.path()).map_err(|fault| {
                     self.file.error(
                         format!("the weights `{}`: {}", proto.name(), fault.cause),
                         fault.remedy,
                     )
                 })?;
-            self.define(proto.name(), id)?;
-            let node = self.builder.node(id);
+            self.define(proto.name(), value)?;
+            let node = self.builder.node(value.node);
             parameters += if node.element_type == ElementType::Int { 0 } else { node.size() };
         }
         Ok(parameters)
@@ -146,19 +147,21 @@ impl<'a> Importer<'a> {
             let refuse = |cause: String, remedy: &str| {
                 file.error(format!("the input `{}`: {cause}", input.name), remedy)
             };
-            let element_type = match input.tensor_elem_type() {
-                Some(ast::DataType::Float) => ElementType::F32,
-                Some(ast::DataType::Double) => ElementType::F64,
+            let (of, element_type) = match input.tensor_elem_type() {
+                Some(of @ ast::DataType::Float) => (of, ElementType::F32),
+                Some(of @ ast::DataType::Double) => (of, ElementType::F64),
                 other => {
                     let found = other.map_or("no tensor".to_owned(), |kind| format!("{kind:?}"));
                     let remedy = "export the model with float32 or float64 inputs";
                     return Err(refuse(format!("its type ({found}) is unsupported"), remedy));
                 }
             };
-            let fix = "export the model with a fixed size on every axis but the batch";
+            let fix = "export the model with a fixed size on every axis but the batch, or fix the \
+                       size with python -m onnxruntime.tools.make_dynamic_shape_fixed";
             let shape = input_shape(input).map_err(|cause| refuse(cause, fix))?;
             let node = self.builder.input(input.name, shape, element_type);
-            self.define(input.name, node.map_err(|cause| refuse(cause, fix))?)?;
+            let node = node.map_err(|cause| refuse(cause, fix))?;
+            self.define(input.name, Value { node, kind: Kind::Tensor(of) })?;
             count += 1;
         }
         if count == 0 {
@@ -177,28 +180,48 @@ impl<'a> Importer<'a> {
             operands.push(self.tensors.get(name).copied());
             if !name.is_empty() && !self.tensors.contains_key(name) {
                 let cause = format!("it reads `{name}`, an optional output that is unsupported");
-                return Err(refuse(&cause, "export the model in inference mode"));
+                return Err(refuse(&cause, "export the model without it, in inference mode"));
             }
         }
         let operator = ops::find(node).expect("unsupported operators were refused");
-        let (graph, model_path) = (&mut self.builder, file.path());
-        let mut lowering = Lowering { graph, node, operands, opset: self.opset, model_path };
-        let result = operator.lower(&mut lowering).map_err(|f| refuse(&f.cause, f.remedy))?;
-        match node.output.first() {
-            Some(name) if !name.is_empty() => self.define(name, result),
-            _ => Err(refuse("it has no output", EXPORT_AGAIN)),
+        if node.output.iter().all(|name| name.is_empty()) {
+            return Err(refuse("it has no output", EXPORT_AGAIN));
         }
+        let first = operands.first().copied().flatten();
+        let mut lowering = Lowering {
+            graph: &mut self.builder,
+            node,
+            operands,
+            opset: self.opset,
+            model_path: file.path(),
+            result: first.map_or(Kind::Tensor(ast::DataType::Undefined), |value| value.kind),
+            more_results: Vec::new(),
+            more_kind: None,
+        };
+        let results = operator.lower(&mut lowering).map_err(|f| refuse(&f.cause, f.remedy))?;
+        let mut named = node.output.iter().zip(results).filter(|(name, _)| !name.is_empty());
+        named.try_for_each(|(name, value)| self.define(name, value))
     }
 
     fn outputs(&mut self, graph: &ast::Graph<'a>) -> Result<(), InputError> {
-        if graph.output.is_empty() {
-            return Err(self.file.error("the model has no output", EXPORT_AGAIN));
+        let mut count = 0;
+        for &ast::ValueInfo { name, .. } in &graph.output {
+            let Some(value) = self.tensors.get(name) else {
+                let cause = format!("no supported node computes the output `{name}`");
+                return Err(self.file.error(cause, "export the model without that output"));
+            };
+            match value.kind {
+                Kind::Tensor(_) => self.builder.output(name, value.node),
+                Kind::Map => continue,
+                Kind::Infinity => {
+                    let cause = format!("the output `{name}` is infinite");
+                    return Err(self.file.error(cause, value::USE_FINITE));
+                }
+            }
+            count += 1;
         }
-        for output in &graph.output {
-            let cause = || format!("no supported node computes the output `{}`", output.name);
-            let node = self.tensors.get(output.name);
-            self.builder
-                .output(output.name, *node.ok_or_else(|| self.file.error(cause(), EXPORT_AGAIN))?);
+        if count == 0 {
+            return Err(self.file.error("the model has no output that is a tensor", EXPORT_AGAIN));
         }
         Ok(())
     }
@@ -208,10 +231,12 @@ impl<'a> Importer<'a> {
         let is_last = |node: &&ast::Node| graph.output.iter().any(|o| o.name == node.output[0]);
         let by_node = |node: &ast::Node<'a>| (node.name, node.output[0]);
         let last = graph.node.iter().filter(is_last).map(by_node);
-        let tensors = graph.node.iter().map(|node| (node.output[0], node.output[0]));
+        let tensors = graph.node.iter().flat_map(|node| &node.output).map(|&name| (name, name));
         for (name, tensor) in last.chain(tensors).chain(graph.node.iter().map(by_node)) {
-            if !name.is_empty() {
-                self.builder.alias(name, self.tensors[tensor]);
+            if let Some(&Value { node, kind: Kind::Tensor(_) }) = self.tensors.get(tensor)
+                && !name.is_empty()
+            {
+                self.builder.alias(name, node);
             }
         }
     }

@@ -1,9 +1,13 @@
 //! Imports an ONNX model as a source graph. Only this module knows the `onnx-rs` crate.
 
+mod algebra;
+mod external;
 mod import;
 mod node;
 mod ops;
+mod rearrange;
 mod tensor;
+mod value;
 
 use std::collections::BTreeMap;
 
@@ -56,5 +60,5 @@ pub fn read(file: &File) -> Result<Model, InputError> {
 
 /// The names of the operators that can be imported.
 pub fn operators() -> impl Iterator<Item = &'static str> {
-    ops::OPERATORS.iter().map(|operator| operator.name)
+    ops::all().map(|operator| operator.name)
 }

@@ -1,8 +1,9 @@
 //! Operators that rearrange elements and compute nothing.
 
-use nnprove_core::shape::{checked_size, strided_indices, strides};
+use nnprove_core::shape::{broadcast, checked_size, strided_indices, strides};
 
-use crate::onnx::node::{Fault, Lowered, Lowering, axes, axis};
+use super::labels;
+use crate::onnx::node::{Fault, Lowered, Lowering, axes, axis, lengths, missing};
 
 pub(super) fn flatten(n: &mut Lowering) -> Lowered {
     let operand = n.operand(0)?;
@@ -113,27 +114,119 @@ fn slice_axis(length: i64, start: i64, end: i64, step: i64) -> (i64, i64, i64) {
 }
 
 pub(super) fn concat(n: &mut Lowering) -> Lowered {
-    let operands: Vec<_> =
-        (0..n.operands.len().max(1)).map(|i| n.operand(i)).collect::<Lowered<_>>()?;
-    let shapes: Vec<_> = operands.iter().map(|&operand| n.graph.shape(operand)).collect();
-    let mut shape = shapes[0].clone();
-    let along = axis(n.int("axis")?.ok_or("the attribute `axis` is missing")?, shape.len())?;
-    let fits = |other: &Vec<usize>| {
-        other.len() == shape.len() && (0..shape.len()).all(|i| i == along || other[i] == shape[i])
+    let operands = n.all_operands()?;
+    let along = axis(n.int("axis")?.ok_or_else(|| missing("axis"))?, n.rank(operands[0]))?;
+    n.join(&operands, along)
+}
+
+pub(super) fn split(n: &mut Lowering) -> Lowered {
+    let operand = n.operand(0)?;
+    let along = axis(n.int("axis")?.unwrap_or(0), n.rank(operand))?;
+    let (total, count) = (n.graph.shape(operand)[along], n.node.output.len());
+    let parts = match (n.int_list("split", 1)?, n.count("num_outputs")?) {
+        (Some(list), None) => lengths("split", &list, 0)?,
+        (None, None) => vec![total / count; count],
+        (None, Some(stated)) if stated == count => {
+            let part = total.div_ceil(count);
+            (0..count).map(|i| part.min(total.saturating_sub(i * part))).collect()
+        }
+        _ => return Err("`num_outputs` comes with `split`, or miscounts the outputs".into()),
     };
-    if !shapes.iter().all(fits) {
-        return Err(format!("the shapes {shapes:?} cannot be joined along axis {along}").into());
+    if parts.len() != count || parts.iter().sum::<usize>() != total {
+        return Err(format!("{total} elements do not split into {count} parts {parts:?}").into());
     }
-    shape[along] = shapes.iter().map(|part| part[along]).sum();
-    let mut indices = Vec::with_capacity(checked_size(&shape)?);
-    let rows: usize = shape[..along].iter().product();
-    for row in 0..rows {
-        let mut start = 0;
-        for part in &shapes {
-            let run: usize = part[along..].iter().product();
-            indices.extend((0..run).map(|i| (start + row * run + i) as u32));
-            start += rows * run;
+    let mut start = 0;
+    for part in parts {
+        let result = n.take(operand, along, start..start + part)?;
+        n.more_results.push(result);
+        start += part;
+    }
+    Ok(n.more_results.remove(0))
+}
+
+pub(super) fn gather(n: &mut Lowering) -> Lowered {
+    let along = axis(n.int("axis")?.unwrap_or(0), n.rank(n.operand(0)?))?;
+    gather_along(n, along)
+}
+
+/// Replaces an axis of the first operand with the axes of the second, which indexes it.
+pub(super) fn gather_along(n: &mut Lowering, along: usize) -> Lowered {
+    let (operand, indices) = (n.operand(0)?, n.operand(1)?);
+    if labels::is_label(n, indices) {
+        return labels::look_up(n, operand, indices);
+    }
+    let mut shape = n.graph.shape(operand);
+    let length = shape[along] as i64;
+    let position = |&index: &i64| match (-length..length).contains(&index) {
+        true => Ok(index.rem_euclid(length) as usize),
+        false => Err(format!("the index {index} is out of range for length {length}")),
+    };
+    let list = n.required_int_list("indices", 1)?;
+    let taken =
+        n.take(operand, along, list.iter().map(position).collect::<Result<Vec<_>, _>>()?)?;
+    shape.splice(along..=along, n.graph.shape(indices));
+    Ok(n.graph.reshape(taken, shape)?)
+}
+
+pub(super) fn expand(n: &mut Lowering) -> Lowered {
+    let (operand, wanted) = (n.operand(0)?, n.required_int_list("shape", 1)?);
+    let shape = broadcast(&n.graph.shape(operand), &lengths("shape", &wanted, 0)?)?;
+    Ok(n.graph.broadcast_to(operand, &shape)?)
+}
+
+pub(super) fn tile(n: &mut Lowering) -> Lowered {
+    let (operand, repeats) = (n.operand(0)?, n.required_int_list("repeats", 1)?);
+    let (from, repeats) = (n.graph.shape(operand), lengths("repeats", &repeats, 0)?);
+    if repeats.len() != from.len() {
+        return Err(format!("the repeats {repeats:?} do not match shape {from:?}").into());
+    }
+    let shape: Vec<_> = from.iter().zip(repeats).map(|(length, times)| length * times).collect();
+    n.remap(operand, &shape, None, |axis, i| Some(i % from[axis]))
+}
+
+pub(super) fn pad(n: &mut Lowering) -> Lowered {
+    /// From a position that may lie outside an axis of some length to one inside it.
+    type Mode = Option<fn(i64, i64) -> i64>;
+    const MODES: &[(&str, Mode)] = &[
+        ("constant", None),
+        ("edge", Some(|i, length| i.clamp(0, length - 1))),
+        ("wrap", Some(i64::rem_euclid)),
+        (
+            "reflect",
+            Some(|i, length| {
+                let period = (2 * length - 2).max(1);
+                i.rem_euclid(period).min((-i).rem_euclid(period))
+            }),
+        ),
+    ];
+    let (operand, mode) = (n.operand(0)?, n.choice("mode", MODES)?);
+    let (from, pads) = (n.graph.shape(operand), n.required_int_list("pads", 1)?);
+    let padded = n.int_operand(3)?.unwrap_or_else(|| (0..from.len() as i64).collect());
+    let mismatch = || format!("the pads {pads:?} do not fit shape {from:?}");
+    if pads.len() != 2 * padded.len() || pads.iter().any(|&pad| i32::try_from(pad).is_err()) {
+        return Err(mismatch().into());
+    }
+    let (mut shape, mut amounts) = (from.clone(), vec![[0, 0]; from.len()]);
+    // Negative pads crop first, and the modes see only what is kept.
+    let kept =
+        |axis: usize, [before, after]: [i64; 2]| from[axis] as i64 + before.min(0) + after.min(0);
+    for (i, axis) in axes(&padded, from.len())?.into_iter().enumerate() {
+        let [before, after] = [pads[i], pads[padded.len() + i]];
+        amounts[axis] = [before, after];
+        shape[axis] =
+            usize::try_from(from[axis] as i64 + before + after).map_err(|_| mismatch())?;
+        if mode.is_some() && kept(axis, [before, after]) < 1 {
+            return Err(mismatch().into());
         }
     }
-    Ok(n.graph.select(&operands, shape, indices)?)
+    let fill = match n.optional(2) {
+        Some(value) => n.graph.reshape(value, Vec::new())?,
+        None => n.scalar(n.float_or("value", 0.0)?, operand)?,
+    };
+    n.remap(operand, &shape, Some(fill), |axis, i| {
+        let (before, kept) = (amounts[axis][0], kept(axis, amounts[axis]));
+        let i = i as i64 - before.max(0);
+        let inside = mode.map(|mode| mode(i, kept)).or((0..kept).contains(&i).then_some(i));
+        inside.map(|i| (i - before.min(0)) as usize)
+    })
 }

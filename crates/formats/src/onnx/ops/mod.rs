@@ -1,13 +1,24 @@
-//! The operator table. An operator is one row here and one lowering function.
+//! What an operator is, and the checks that all share. The list of them is in `table`.
 
+mod activations;
 mod arithmetic;
+mod classical;
+mod convert;
+mod labels;
 mod layout;
+mod logic;
+mod normalize;
+mod recurrent;
+mod reduce;
+mod spatial;
+mod table;
 mod values;
+mod window;
 
-use nnprove_core::{Activation, Binary};
-use onnx_rs::ast;
+use onnx_rs::ast::{self, DataType};
 
-use super::node::{Lowered, Lowering};
+use super::node::{Fault, Lowered, Lowering};
+use super::value::{Kind, USE_FINITE, Value, integer_range};
 
 pub(super) struct Operator {
     pub name: &'static str,
@@ -15,55 +26,41 @@ pub(super) struct Operator {
     /// Every attribute that the lowering honours. Any other is refused, never ignored.
     attributes: &'static [&'static str],
     lowering: fn(&mut Lowering) -> Lowered,
+    reads: Reads,
 }
 
-const fn row(
-    name: &'static str,
-    most_operands: usize,
-    attributes: &'static [&'static str],
-    lowering: fn(&mut Lowering) -> Lowered,
-) -> Operator {
-    Operator { name, most_operands, attributes, lowering }
+/// What an operator may read, besides floats, truth values and constants of integers.
+#[derive(Clone, Copy, PartialEq)]
+enum Reads {
+    NoMore,
+    /// It does no arithmetic, so it may read labels and other computed integers.
+    Integers,
+    /// Operands after the first may be infinite.
+    Infinities,
 }
 
-const CONSTANT_FORMS: &[&str] =
-    &["value", "value_float", "value_floats", "value_int", "value_ints"];
-
-pub(super) const OPERATORS: &[Operator] = &[
-    row("Add", 2, &["broadcast"], |n| arithmetic::binary(n, Binary::Add)),
-    row("Concat", usize::MAX, &["axis"], layout::concat),
-    row("Constant", 0, CONSTANT_FORMS, values::constant),
-    row("Div", 2, &["broadcast"], |n| arithmetic::binary(n, Binary::Div)),
-    row("Dropout", 3, &["is_test", "ratio", "seed"], values::dropout),
-    row("Flatten", 1, &["axis"], layout::flatten),
-    row("Gemm", 3, &["alpha", "beta", "broadcast", "transA", "transB"], arithmetic::gemm),
-    row("Identity", 1, &[], |n| n.operand(0)),
-    row("MatMul", 2, &[], arithmetic::matmul),
-    row("Mul", 2, &["broadcast"], |n| arithmetic::binary(n, Binary::Mul)),
-    row("Neg", 1, &[], arithmetic::neg),
-    row("Relu", 1, &[], |n| arithmetic::activation(n, Activation::Relu)),
-    row("Reshape", 2, &["allowzero", "shape"], layout::reshape),
-    row("Slice", 5, &["axes", "ends", "starts"], layout::slice),
-    row("Squeeze", 2, &["axes"], layout::squeeze),
-    row("Sub", 2, &["broadcast"], |n| arithmetic::binary(n, Binary::Sub)),
-    row("Transpose", 1, &["perm"], layout::transpose),
-    row("Unsqueeze", 2, &["axes"], layout::unsqueeze),
-];
+pub(super) fn all() -> impl Iterator<Item = &'static Operator> {
+    table::STANDARD.iter().chain(table::CLASSICAL)
+}
 
 pub(super) fn is_standard(domain: &str) -> bool {
     matches!(domain, "" | "ai.onnx")
 }
 
 pub(super) fn find(node: &ast::Node) -> Option<&'static Operator> {
+    let table = match node.domain {
+        "ai.onnx.ml" => table::CLASSICAL,
+        domain if is_standard(domain) => table::STANDARD,
+        _ => return None,
+    };
     let name = node.op_type.as_str();
-    OPERATORS.iter().find(|operator| operator.name == name && is_standard(node.domain))
+    table.iter().find(|operator| operator.name == name)
 }
 
 impl Operator {
-    pub fn lower(&self, n: &mut Lowering) -> Lowered {
-        if n.operands.len() > self.most_operands {
-            return Err(format!("it takes at most {} operands", self.most_operands).into());
-        }
+    /// Returns the results in order. The last optional ones may be lacking.
+    pub fn lower(&self, n: &mut Lowering) -> Lowered<Vec<Value>> {
+        self.check_operands(n)?;
         for (position, ast::Attribute { name, .. }) in n.node.attribute.iter().enumerate() {
             if !self.attributes.contains(name) {
                 return Err(format!("the attribute `{name}` is unsupported").into());
@@ -72,6 +69,35 @@ impl Operator {
                 return Err(format!("the attribute `{name}` is given twice").into());
             }
         }
-        (self.lowering)(n)
+        let first = Value { node: (self.lowering)(n)?, kind: n.result };
+        let kind = n.more_kind.unwrap_or(n.result);
+        let more = n.more_results.iter().map(|&node| Value { node, kind });
+        [first].into_iter().chain(more).map(|value| value.checked(n.graph)).collect()
+    }
+
+    fn check_operands(&self, n: &Lowering) -> Lowered<()> {
+        if n.operands.len() > self.most_operands {
+            return Err(format!("it takes at most {} operands", self.most_operands).into());
+        }
+        for (position, operand) in n.operands.iter().enumerate() {
+            let Some(Value { node, kind }) = *operand else { continue };
+            let is_integer = |of| of != DataType::Bool && integer_range(of).is_some();
+            let (what, remedy) = match kind {
+                Kind::Map => ("a map", "export the model with the option zipmap=False"),
+                Kind::Infinity if self.reads == Reads::Infinities && position > 0 => continue,
+                Kind::Infinity => ("infinite", USE_FINITE),
+                Kind::Tensor(_) if self.reads == Reads::Integers => continue,
+                Kind::Tensor(_) if labels::is_label(n, node) => {
+                    ("the result of an ArgMax", "export the model up to its ArgMax")
+                }
+                Kind::Tensor(of) if is_integer(of) && n.graph.values(node).is_none() => {
+                    ("an integer that is not a constant", "cast it to a float first")
+                }
+                Kind::Tensor(_) => continue,
+            };
+            let cause = format!("its operand `{}` is {what}", n.node.input[position]);
+            return Err(Fault { cause, remedy });
+        }
+        Ok(())
     }
 }
