@@ -79,6 +79,16 @@ impl Progress {
         self.proved.fetch_add((proved_share * WHOLE) as u64, Relaxed);
     }
 
+    /// Makes the proved share at least `share`.
+    pub fn raise(&self, share: f64) {
+        self.proved.fetch_max((share * WHOLE) as u64, Relaxed);
+    }
+
+    /// Makes the proved share `share`.
+    pub fn set(&self, share: f64) {
+        self.proved.store((share * WHOLE) as u64, Relaxed);
+    }
+
     /// The totals so far.
     pub fn read(&self) -> Statistics {
         Statistics {

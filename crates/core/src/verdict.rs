@@ -28,6 +28,8 @@ pub enum Reason {
     Domain(String),
     /// The network's values are too large to bound in floating point.
     Overflow,
+    /// The bounds are too loose, and the engine has nothing left that it can split.
+    Loose,
     /// The engine only looks for witnesses, and it found none.
     NoWitnessFound,
 }

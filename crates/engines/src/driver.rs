@@ -36,6 +36,8 @@ pub(crate) trait Subproblem: Send {
 pub(crate) enum Halt {
     /// A worker has what the search was for.
     Satisfied,
+    /// The search has had its share of the work for now.
+    Paused,
     Stopped(Stop),
 }
 
@@ -69,7 +71,7 @@ pub(crate) fn run<W: Worker>(
     new_worker: impl Fn(usize) -> W + Sync,
 ) -> Finished<W> {
     let pools = (0..budget.threads.max(1)).map(|_| Lane(Mutex::new(Pool::new()))).collect();
-    let shared = Shared { pools, busy: AtomicUsize::new(1), halt: OnceLock::new(), budget };
+    let shared = Shared { pools, busy: AtomicUsize::new(1), halt: OnceLock::new(), ending: OnceLock::new(), budget };
     shared.pool(0).extend(frontier.into_iter().rev());
 
     let (start, new_worker, shared_ref) = (Instant::now(), &new_worker, &shared);
@@ -91,7 +93,7 @@ pub(crate) fn run<W: Worker>(
     });
     let frontier =
         (0..shared.pools.len()).flat_map(|index| shared.pool(index).take_all()).collect();
-    Finished { workers, frontier, halt: shared.halt.get().copied() }
+    Finished { workers, frontier, halt: shared.ending.get().or(shared.halt.get()).copied() }
 }
 
 /// Keeps each thread's lock on cache lines of its own.
@@ -103,6 +105,7 @@ struct Shared<'a, S> {
     /// The threads that hold a subproblem, in their pool or in their hands.
     busy: AtomicUsize,
     halt: OnceLock<Halt>,
+    ending: OnceLock<Halt>,
     budget: &'a Budget,
 }
 
@@ -165,6 +168,10 @@ impl<S: Subproblem> Shared<'_, S> {
             };
             if let ControlFlow::Break(halt) = flow {
                 self.halt.get_or_init(|| halt);
+                // A pause must not hide that another thread needs the search to end.
+                if halt != Halt::Paused {
+                    self.ending.get_or_init(|| halt);
+                }
             }
         }
         Some(worker)

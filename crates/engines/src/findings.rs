@@ -5,12 +5,11 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use nnprove_core::{
-    Case, Outcome, Problem, Reason, Replay, Statistics, Stop, Verdict, Warning, Witness,
+    Case, Outcome, Problem, Reason, Replay, Statistics, Verdict, Warning, Witness,
 };
 
 /// After a fragile witness, the search spends this much more work on finding a sturdy one.
-/// Work is counted in evaluations of the network, so that a run can be repeated.
-const GRACE_WORK: u64 = 20_000;
+const GRACE_WORK: u64 = 20 * crate::run::MILLISECOND;
 
 #[derive(Default)]
 pub(crate) struct Findings {
@@ -19,8 +18,6 @@ pub(crate) struct Findings {
     work_since_fragile: AtomicU64,
     float_only: OnceLock<Vec<f64>>,
     real_only: OnceLock<Vec<f64>>,
-    /// Why the first leaf was left open.
-    left_open: OnceLock<Reason>,
 }
 
 impl Findings {
@@ -36,13 +33,8 @@ impl Findings {
         self.sturdy.get().is_some()
     }
 
-    pub fn note_float_only(&self, point: Vec<f64>) {
+    fn note_float_only(&self, point: Vec<f64>) {
         self.float_only.get_or_init(|| point);
-    }
-
-    /// Records that a part of the region is neither proved nor searched any further.
-    pub fn leave_open(&self, reason: Reason) {
-        self.left_open.get_or_init(|| reason);
     }
 
     pub fn has_witness(&self) -> bool {
@@ -56,8 +48,8 @@ impl Findings {
                 && self.work_since_fragile.fetch_add(work, Relaxed) + work >= GRACE_WORK
     }
 
-    /// The answer of a search that covered the whole region unless it was stopped.
-    pub fn conclude(&self, stop: Option<Stop>, statistics: Statistics) -> Outcome {
+    /// The answer of a search that proved the whole region, unless there is a reason why not.
+    pub fn conclude(&self, open: Option<Reason>, statistics: Statistics) -> Outcome {
         let mut warnings = Vec::new();
         let verdict = if let Some(witness) = self.sturdy.get().cloned() {
             Verdict::Sat(witness)
@@ -68,8 +60,7 @@ impl Findings {
             warnings.extend(self.float_only.get().cloned().map(Warning::FloatOnly));
             let real_only = self.real_only.get().cloned().map(Reason::RealOnly);
             real_only
-                .or(stop.map(Reason::Stopped))
-                .or(self.left_open.get().cloned())
+                .or(open)
                 .map_or(Verdict::Unsat, Verdict::Undecided)
         };
         Outcome { verdict, warnings, statistics }

@@ -5,17 +5,20 @@
 mod attack;
 mod driver;
 mod findings;
+mod hunt;
 mod input_split;
+mod neuron_split;
+mod portfolio;
+mod run;
 
 use nnprove_check::Sink;
 use nnprove_core::{Budget, Outcome, Problem};
 
 pub use attack::AttackEngine;
-pub use input_split::InputSplit;
+pub use portfolio::Search;
 
 /// Every engine. Listing one here offers it to users and enrols it in the differential tests.
-pub const REGISTRY: &[&dyn Engine] =
-    &[&InputSplit { attack: true }, &InputSplit { attack: false }, &AttackEngine];
+pub const REGISTRY: &[&dyn Engine] = &[&Search::Auto, &Search::InputSplit, &Search::NeuronSplit, &AttackEngine];
 
 /// A way to answer a problem.
 pub trait Engine: Sync {
@@ -25,6 +28,11 @@ pub trait Engine: Sync {
     /// Why it cannot work on `problem`, in plain words, if that is so.
     fn refusal(&self, _problem: &Problem) -> Option<String> {
         None
+    }
+
+    /// Whether it can be given a `proof` for this problem.
+    fn can_record_proof(&self, _problem: &Problem) -> bool {
+        false
     }
 
     /// Answers a problem that it does not refuse. If it answers `unsat` and there is a `proof`,

@@ -5,7 +5,9 @@
 //!
 //! This crate is internal. Programs use the `nnprove` crate, whose API is stable.
 
+mod minimax;
 pub mod safe;
 mod simplex;
 
+pub use minimax::Minimax;
 pub use simplex::{Simplex, Status};

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use nnprove_core::{Budget, Outcome, Verdict, Warning};
-use nnprove_engines::{Engine, InputSplit, REGISTRY};
+use nnprove_engines::{Engine, REGISTRY, Search};
 
 use crate::{Answer, Error, Options, Problem};
 
@@ -45,6 +45,6 @@ pub(crate) fn find(options: &Options) -> Result<&'static dyn Engine, Error> {
 fn constraints_empty_the_region(problem: &nnprove_core::Problem, budget: &Budget) -> bool {
     let budget = Budget { progress: Default::default(), threads: 1, ..budget.clone() };
     problem.region_alone().is_some_and(|region| {
-        InputSplit { attack: false }.solve(&region, &budget, None).verdict == Verdict::Unsat
+        Search::InputSplit.solve(&region, &budget, None).verdict == Verdict::Unsat
     })
 }

@@ -33,6 +33,13 @@ pub(crate) fn reason(reason: &Reason) -> String {
         Reason::Overflow => "the network's values exceed 1e100 in the region, too large to bound; \
              narrow the region or rescale the network"
             .to_owned(),
+        Reason::Domain(function) => format!(
+            "the argument of a {function} may leave its domain in the region, where the network \
+             would be undefined; narrow the region, or guard the argument in the model"
+        ),
+        Reason::Loose => "the bounds on the network's products are too loose, and only input \
+             splitting refines them; try --engine auto, or narrow the region"
+            .to_owned(),
         Reason::NoWitnessFound => {
             "the attack found no witness, and it cannot prove; try --engine auto".to_owned()
         }

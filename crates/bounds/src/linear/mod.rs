@@ -16,7 +16,7 @@ use crate::network::Kind;
 use crate::{Element, Network};
 
 /// Why a box could not be bounded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Failure {
     /// Its values are too large.
     Overflow,

@@ -5,17 +5,17 @@
 
 mod round;
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
-use nnprove_bounds::{Isa, Network, PointNetwork};
+use nnprove_bounds::{Isa, Network};
 use nnprove_check::Sink;
 use nnprove_core::{Budget, Outcome, Problem, Reason, Statistics, Stop};
 
-pub(crate) use round::Attack;
+pub(crate) use round::{Attack, Seed};
 
 use crate::Engine;
 use crate::driver::{self, Halt, Subproblem, Worker};
-use crate::findings::Findings;
+use crate::run::Run;
 
 /// How many rounds the attack alone makes on each case when there is no deadline.
 const ROUNDS_WITHOUT_DEADLINE: u32 = 1000;
@@ -31,47 +31,32 @@ impl Engine for AttackEngine {
 
     fn solve(&self, problem: &Problem, budget: &Budget, _: Option<&dyn Sink>) -> Outcome {
         let network = Network::new(problem, Isa::best());
-        let findings = Findings::default();
-        findings.leave_open(Reason::NoWitnessFound);
+        let run = Run::new(problem, &network, budget);
         let rounds = if budget.deadline.is_some() { u32::MAX } else { ROUNDS_WITHOUT_DEADLINE };
-        let cases: Vec<usize> = (0..problem.cases().len()).collect();
-        let stop =
-            attack_cases(problem, &PointNetwork::new(&network), &cases, rounds, budget, &findings);
-        findings.conclude(stop, Statistics::default())
+        let stop = attack_cases(&run, &(0..problem.cases().len()).collect::<Vec<_>>(), rounds);
+        run.findings.conclude(Some(stop.map_or(Reason::NoWitnessFound, Reason::Stopped)), Statistics::default())
     }
 }
 
 /// Makes up to `rounds` rounds on each of `cases`, on all threads. Returns why it stopped early.
-pub(crate) fn attack_cases(
-    problem: &Problem,
-    weights: &PointNetwork,
-    cases: &[usize],
-    rounds: u32,
-    budget: &Budget,
-    findings: &Findings,
-) -> Option<Stop> {
-    let shares = if cases.is_empty() { 0 } else { budget.threads as u32 };
-    let rounds = u64::from(rounds.div_ceil(shares.max(1))) * cases.len() as u64;
-    let frontier = (0..shares).map(|share| Turns { next: share.into(), left: rounds }).collect();
-    let new_worker = |index: usize| {
-        let attack = Attack::new(problem, weights, budget.seed.wrapping_add(index as u64));
-        Attacker { problem, cases, attack, budget, findings }
-    };
-    match driver::run(frontier, budget, new_worker).halt {
+pub(crate) fn attack_cases(run: &Run, cases: &[usize], rounds: u32) -> Option<Stop> {
+    if cases.is_empty() {
+        return None;
+    }
+    let (total, threads) = (u64::from(rounds) * cases.len() as u64, run.budget.threads as u64);
+    let frontier = (0..threads.min(total)).map(|first| Turns(first..total)).collect();
+    match driver::run(frontier, run.budget, |_| Attacker { run, cases, attack: Attack::new(run) }).halt {
         Some(Halt::Stopped(stop)) => Some(stop),
-        Some(Halt::Satisfied) | None => None,
+        _ => None,
     }
 }
 
-/// One thread's share of the rounds, which go through the cases in turn.
-struct Turns {
-    next: u64,
-    left: u64,
-}
+/// One thread's share of the rounds: every n-th of these, where n is the number of threads.
+struct Turns(Range<u64>);
 
 impl Subproblem for Turns {
     fn priority(&self) -> f64 {
-        self.next as f64
+        self.0.start as f64
     }
 
     fn bytes(&self) -> usize {
@@ -80,11 +65,9 @@ impl Subproblem for Turns {
 }
 
 struct Attacker<'a> {
-    problem: &'a Problem,
+    run: &'a Run<'a>,
     cases: &'a [usize],
     attack: Attack<'a>,
-    budget: &'a Budget,
-    findings: &'a Findings,
 }
 
 impl Worker for Attacker<'_> {
@@ -95,13 +78,14 @@ impl Worker for Attacker<'_> {
     }
 
     fn expand(&mut self, batch: &mut Vec<Turns>, children: &mut Vec<Turns>) -> ControlFlow<Halt> {
-        for Turns { next, left } in batch.drain(..) {
-            let case = &self.problem.cases()[self.cases[next as usize % self.cases.len()]];
-            let work = self.attack.round(case, &[], self.budget, self.findings);
-            if self.findings.suffice_after(work) {
+        for Turns(Range { start, end }) in batch.drain(..) {
+            let count = self.cases.len() as u64;
+            let case = &self.run.problem.cases()[self.cases[(start % count) as usize]];
+            if self.run.findings.suffice_after(self.attack.round(case, &[], start / count)) {
                 return ControlFlow::Break(Halt::Satisfied);
             }
-            children.extend((left > 1).then_some(Turns { next: next + 1, left: left - 1 }));
+            let rest = start + self.run.budget.threads as u64..end;
+            children.extend((!rest.is_empty()).then_some(Turns(rest)));
         }
         ControlFlow::Continue(())
     }

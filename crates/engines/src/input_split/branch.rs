@@ -1,7 +1,7 @@
 //! Chooses the input to split.
 
 use nnprove_bounds::LinearBounds;
-use nnprove_core::Interval;
+use nnprove_core::{Activation, Interval};
 
 /// How much each relaxed neuron has cost the open disjuncts of one box.
 #[derive(Default)]
@@ -46,12 +46,13 @@ impl Blame {
 
 /// For each relaxed neuron, the gap between its lines times its coefficient in a lane.
 pub(super) fn losses(bounds: &LinearBounds, lane: usize) -> impl Iterator<Item = f64> {
-    bounds.lines().iter().zip(bounds.sensitivities(lane)).map(|([below, above], coefficient)| {
-        // The line below was fitted to the LP's point, so less of its gap counts.
-        (-coefficient).max(0.3 * coefficient) * (above.intercept - below.intercept)
+    bounds.relaxed().iter().zip(bounds.sensitivities(lane)).map(|(neuron, coefficient)| {
+        // A ReLU's line below was fitted to the LP's point, so less of its gap counts.
+        let share = if neuron.function == Some(Activation::Relu) { 0.3 } else { 1.0 };
+        (-coefficient).max(share * coefficient) * neuron.gap
     })
 }
 
-fn can_halve(side: Interval) -> bool {
+pub(super) fn can_halve(side: Interval) -> bool {
     side.lower < side.middle() && side.middle() < side.upper
 }

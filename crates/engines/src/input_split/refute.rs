@@ -7,7 +7,7 @@
 use nnprove_bounds::{LANES, LinearBounds};
 use nnprove_check::TreeNode;
 use nnprove_core::{AtomId, Conjunction, Interval, Relation};
-use nnprove_lp::{Simplex, Status, safe};
+use nnprove_lp::{Minimax, safe};
 
 use super::Shared;
 use super::branch::losses;
@@ -58,10 +58,9 @@ pub(super) struct Refuter<'a> {
     atoms: Vec<AtomId>,
     choices: Vec<&'a [Conjunction]>,
     branches_left: usize,
-    lp: Simplex,
-    /// The cuts in the LP, and the factor that scales them all to about 1.
+    lp: Minimax,
+    /// The cuts in the LP.
     rows: Vec<usize>,
-    scale: f64,
     trial: Vec<f64>,
     multipliers: Vec<(usize, f64)>,
     weights: Vec<(AtomId, f64)>,
@@ -71,20 +70,19 @@ impl<'a> Refuter<'a> {
     pub fn new(shared: &'a Shared<'a>) -> Self {
         Self {
             shared,
-            bounds: LinearBounds::new(shared.network),
+            bounds: LinearBounds::new(shared.run.network),
             cuts: Cuts::default(),
             region: Vec::new(),
             point: Vec::new(),
             used: Vec::new(),
             node: 0,
-            first_cut: vec![NO_CUT; shared.problem.formula().atoms.len()],
+            first_cut: vec![NO_CUT; shared.run.problem.formula().atoms.len()],
             with_first_cut: Vec::new(),
             atoms: Vec::new(),
             choices: Vec::new(),
             branches_left: 0,
-            lp: Simplex::default(),
+            lp: Minimax::default(),
             rows: Vec::new(),
-            scale: 1.0,
             trial: Vec::new(),
             multipliers: Vec::new(),
             weights: Vec::new(),
@@ -114,7 +112,7 @@ impl<'a> Refuter<'a> {
             self.bounds.clear_lanes();
             for (lane, &atom) in atoms.iter().enumerate() {
                 self.bounds
-                    .load_lane(lane, [(1.0, self.shared.network.objective(atom))].into_iter());
+                    .load_lane(lane, [(1.0, self.shared.run.network.objective(atom))].into_iter());
             }
             self.bounds.substitute_lanes(atoms.len());
             for (lane, &atom) in atoms.iter().enumerate() {
@@ -166,7 +164,7 @@ impl<'a> Refuter<'a> {
         let affordable = !self.choices.is_empty()
             && depth < MOST_DEPTH
             && self.branches_left > 0
-            && self.shared.budget.check().is_ok();
+            && self.shared.run.budget.check().is_ok();
         if let Some(position) = open.filter(|_| affordable).and_then(|_| self.broken_choice()) {
             let choice = self.choices.remove(position);
             self.branches_left -= 1;
@@ -222,7 +220,7 @@ impl<'a> Refuter<'a> {
                 break;
             }
             self.bounds.evaluate(&self.trial);
-            let value = |atom| self.bounds.value(self.shared.network.objective(atom));
+            let value = |atom| self.bounds.value(self.shared.run.network.objective(atom));
             let margin = whole.deciding_atom(&value).0;
             if round == 0 || margin < open.margin {
                 open.margin = margin;
@@ -238,19 +236,10 @@ impl<'a> Refuter<'a> {
         Some(open)
     }
 
-    /// The LP's columns are the free inputs, scaled to [-1, 1], and the height of the highest cut.
     fn start_lp(&mut self) {
-        let inputs = self.region.iter().map(|_| (Interval::new(-1.0, 1.0), 0.0));
-        self.lp.reset(inputs.chain([(Interval::new(-2.0, f64::INFINITY), 1.0)]));
+        let cuts = self.atoms.iter().map(|atom| self.first_cut[atom.index()]).filter(|&cut| cut != NO_CUT);
+        self.lp.reset(&self.region, cuts.map(|cut| self.cuts.function(cut as usize)));
         self.rows.clear();
-        // A cut that is far below zero on the whole box must not set the scale for the others.
-        let (mut binding, mut any) = (0f64, f64::MIN_POSITIVE);
-        for cut in self.atoms.iter().filter_map(|&atom| self.first_cut(atom)) {
-            let (centre, spread) = centre_and_spread(self.cuts.function(cut), &self.region);
-            any = any.max(centre.abs() + spread);
-            binding = binding.max(if centre + spread > 0.0 { centre.abs() + spread } else { 0.0 });
-        }
-        self.scale = 1.0 / if binding.is_normal() { binding } else { any };
         for position in 0..self.atoms.len() {
             if let Some(cut) = self.first_cut(self.atoms[position]) {
                 self.add_row(cut);
@@ -259,37 +248,18 @@ impl<'a> Refuter<'a> {
     }
 
     fn add_row(&mut self, cut: usize) {
-        let (function, scale) = (self.cuts.function(cut), self.scale);
         // Half of an equality can never be below zero by a margin, so it only has to hold.
         let is_soft =
-            |atom| self.shared.problem.formula().atom(atom).relation != Relation::HalfOfEquality;
+            |atom| self.shared.run.problem.formula().atom(atom).relation != Relation::HalfOfEquality;
         let softness: f64 = self.cuts.atoms(cut).iter().filter(|a| is_soft(a.0)).map(|a| a.1).sum();
-        let slopes =
-            function[1..].iter().zip(&self.region).map(|(a, side)| 0.5 * scale * a * side.width());
-        self.lp.add_row(
-            slopes.chain([-softness]),
-            -scale * centre_and_spread(function, &self.region).0,
-        );
+        self.lp.add(self.cuts.function(cut), softness);
         self.rows.push(cut);
     }
 
     /// Sets `trial` to the LP's point, and returns the sum of the cuts that its multipliers give.
     fn solve_lp(&mut self) -> Option<usize> {
-        let status = self.lp.solve(20 + 4 * self.rows.len());
-        self.trial.clear();
-        for (column, side) in self.region.iter().enumerate() {
-            let share = 0.5 + 0.5 * self.lp.value(column).max(-1.0);
-            self.trial.push(
-                (side.lower * (1.0 - share) + side.upper * share).max(side.lower).min(side.upper),
-            );
-        }
-        self.multipliers.clear();
-        let all = self.rows.iter().enumerate().map(|(row, &cut)| (cut, self.lp.multiplier(row)));
-        self.multipliers.extend(all.filter(|part| part.1 > 0.0));
-        let total: f64 = self.multipliers.iter().map(|part| part.1).sum();
-        if status != Status::Optimal || total > 1.0 {
-            self.multipliers.iter_mut().for_each(|part| part.1 /= total);
-        }
+        self.lp.solve(&mut self.trial, &mut self.multipliers);
+        self.multipliers.iter_mut().for_each(|part| part.0 = self.rows[part.0]);
         match self.multipliers[..] {
             [] => None,
             [(only, _)] => Some(only),
@@ -307,7 +277,7 @@ impl<'a> Refuter<'a> {
     /// Bounds the LP's sum of atoms as one objective in lane 0, and beside it each atom that is
     /// above the LP's `height` at the point last evaluated. Returns the number of lanes.
     fn add_cuts(&mut self, sum: Option<usize>, height: f64) -> usize {
-        let network = self.shared.network;
+        let network = self.shared.run.network;
         self.weights.clear();
         self.weights.extend(sum.iter().flat_map(|&sum| self.cuts.atoms(sum)));
         let summed = self.weights.len();
@@ -338,12 +308,4 @@ impl<'a> Refuter<'a> {
         added.into_iter().flatten().for_each(|cut| self.add_row(cut));
         count
     }
-}
-
-/// A function's value in the middle of a box, and how far it moves from there.
-#[inline]
-fn centre_and_spread(function: &[f64], region: &[Interval]) -> (f64, f64) {
-    function[1..].iter().zip(region).fold((function[0], 0.0), |(centre, spread), (slope, side)| {
-        (centre + slope * side.middle(), spread + 0.5 * slope.abs() * side.width())
-    })
 }

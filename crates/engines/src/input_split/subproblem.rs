@@ -22,6 +22,8 @@ pub(super) struct Subproblem {
     pub bound: f64,
     pub margin: f64,
     pub strikes: u8,
+    /// How often it was halved blindly, because it could not be bounded.
+    pub blind_splits: u8,
 }
 
 impl Subproblem {

@@ -4,7 +4,8 @@ use nnprove_check::Step;
 use nnprove_core::Reason;
 use nnprove_lp::safe;
 
-use super::{Searcher, Subproblem};
+use crate::input_split::branch::can_halve;
+use super::{MOST_BLIND_SPLITS, Searcher, Subproblem};
 
 /// A box that shrinks to this share of its volume is bounded again instead of split.
 const WELL_SHRUNK: f64 = 0.4;
@@ -42,14 +43,8 @@ impl Searcher<'_> {
             return self.recycle(parent);
         };
         let axis = self.refuter.bounds.free_inputs()[position] as usize;
-        let (at, proof) = (parent.region[axis].middle(), &self.shared.proof);
-        let names = [proof.name(), proof.name()];
-        proof.record(parent.node, || Step::Split { axis, at, children: names });
-        parent.share *= 0.5;
-        let mut halves = [parent.copy_into(self.spares.pop().unwrap_or_default()), parent];
-        (halves[0].node, halves[0].region[axis].upper) = (names[0], at);
-        (halves[1].node, halves[1].region[axis].lower) = (names[1], at);
-        if self.point[axis] < at {
+        let mut halves = self.halve(parent, axis);
+        if self.point[axis] < halves[0].region[axis].upper {
             halves.reverse();
         }
         for mut half in halves {
@@ -61,6 +56,38 @@ impl Searcher<'_> {
                 children.push(half)
             }
         }
+    }
+
+    /// The lower and the upper half.
+    fn halve(&mut self, mut parent: Subproblem, axis: usize) -> [Subproblem; 2] {
+        let (at, proof) = (parent.region[axis].middle(), &self.shared.proof);
+        let names = [proof.name(), proof.name()];
+        proof.record(parent.node, || Step::Split { axis, at, children: names });
+        parent.share *= 0.5;
+        let mut halves = [parent.copy_into(self.spares.pop().unwrap_or_default()), parent];
+        (halves[0].node, halves[0].region[axis].upper) = (names[0], at);
+        (halves[1].node, halves[1].region[axis].lower) = (names[1], at);
+        halves
+    }
+
+    /// Halves a box that could not be bounded along its relatively widest side. Loose bounds may be
+    /// to blame, but once one such box has failed for good, the others are not tried.
+    pub(super) fn halve_blindly(&mut self, mut parent: Subproblem, reason: Reason, children: &mut Vec<Subproblem>) {
+        let whole = &self.shared.run.problem.cases()[parent.case].region;
+        let share = |axis: &usize| parent.region[*axis].width() / whole[*axis].width();
+        let axes = (0..whole.len()).filter(|&axis| can_halve(parent.region[axis]));
+        let widest = axes.max_by(|a, b| share(a).total_cmp(&share(b)));
+        let has_hope = parent.blind_splits < MOST_BLIND_SPLITS && self.shared.meter.left_open.get().is_none();
+        self.point.clear();
+        self.point.extend(parent.region.iter().map(|side| side.middle()));
+        self.hunter.suggest(parent.case, parent.open[0], &self.point, f64::MAX);
+        if let Some(axis) = widest.filter(|_| has_hope) {
+            parent.blind_splits += 1;
+            return children.extend(self.halve(parent, axis));
+        }
+        self.hunter.replay(parent.case, parent.open[0], &self.point, 0.0);
+        self.give_up(&mut parent, reason);
+        self.recycle(parent);
     }
 
     /// Clips the box with the cuts of each open disjunct, and keeps the hull of what is left, also

@@ -6,14 +6,15 @@ use std::ops::{ControlFlow, Range};
 
 use nnprove_bounds::{Failure, IntervalBounds};
 use nnprove_check::Step;
-use nnprove_core::{Interval, Piece, Reason, Stop};
+use nnprove_core::{Interval, Piece, Reason};
 
 use super::Shared;
 use super::branch::Blame;
-use super::hunt::Hunter;
 use super::refute::{Open, Refuter};
 use super::subproblem::Subproblem;
 use crate::driver::{Halt, Worker};
+use crate::hunt::Hunter;
+use crate::run::{MILLISECOND, Run};
 
 /// A box that holds a violation with no witness is split this often before it is left open.
 const MOST_STRIKES: u8 = 8;
@@ -21,8 +22,11 @@ const MOST_STRIKES: u8 = 8;
 /// After splitting this many boxes that hold a tie, a thread leaves further ones open at once.
 const MOST_TIES: u32 = 50_000;
 
-/// Progress is reported after about this much work, in evaluations of the network.
-const REPORT_WORK: u64 = 20_000;
+/// A box that cannot be bounded is halved this often before the search gives up on such boxes.
+const MOST_BLIND_SPLITS: u8 = 60;
+
+/// Progress is reported after about this much work.
+const REPORT_WORK: u64 = 2 * MILLISECOND;
 
 pub(super) struct Searcher<'a> {
     shared: &'a Shared<'a>,
@@ -38,7 +42,7 @@ pub(super) struct Searcher<'a> {
     point: Vec<f64>,
     clipped: Vec<Interval>,
     hull: Vec<Interval>,
-    weight_count: u64,
+    evaluation_cost: u64,
     ties: u32,
     /// Boxes, work and proved share that the budget's progress does not show yet.
     unreported: (u64, u64, f64),
@@ -58,25 +62,29 @@ impl Worker for Searcher<'_> {
         children: &mut Vec<Subproblem>,
     ) -> ControlFlow<Halt> {
         while let Some(mut subproblem) = batch.pop() {
-            if let Err(stop) = self.bound(&mut subproblem) {
-                batch.push(subproblem);
-                return ControlFlow::Break(Halt::Stopped(stop));
-            }
             let before = children.len();
-            self.divide(subproblem, children);
-
+            match self.bound(&mut subproblem) {
+                Ok(()) => self.divide(subproblem, children),
+                Err(Failure::Overflow) => self.halve_blindly(subproblem, Reason::Overflow, children),
+                Err(Failure::Domain(function)) => {
+                    self.halve_blindly(subproblem, Reason::Domain(function.name().to_owned()), children);
+                }
+                Err(Failure::Stopped(stop)) => {
+                    batch.push(subproblem);
+                    return ControlFlow::Break(Halt::Stopped(stop));
+                }
+            }
             let relaxed = self.refuter.bounds.relaxed().len() as u64;
-            let work = 8
-                + self.refuter.region.len() as u64
-                + relaxed
-                + relaxed.pow(3) / (2 * self.weight_count);
+            let evaluations = 8 + self.refuter.region.len() as u64 + relaxed;
+            let work = 1500 + (evaluations * self.evaluation_cost + relaxed.pow(3) / 2) / 40;
             self.unreported.0 += 1;
             self.unreported.1 += work;
-            if self.unreported.1 > REPORT_WORK {
-                self.report_progress();
-            }
-            if self.hunter.after_box(work, children.len() > before) {
+            let pauses = self.unreported.1 > REPORT_WORK && self.report_progress();
+            if self.hunter.after_work(work, children.len() > before) {
                 return ControlFlow::Break(Halt::Satisfied);
+            }
+            if pauses {
+                return ControlFlow::Break(Halt::Paused);
             }
         }
         ControlFlow::Continue(())
@@ -89,7 +97,7 @@ impl<'a> Searcher<'a> {
             shared,
             intervals: None,
             refuter: Refuter::new(shared),
-            hunter: Hunter::new(shared, index),
+            hunter: Hunter::new(shared.run, index),
             blame: Blame::default(),
             spares: Vec::new(),
             open: Vec::new(),
@@ -97,32 +105,33 @@ impl<'a> Searcher<'a> {
             point: Vec::new(),
             clipped: Vec::new(),
             hull: Vec::new(),
-            weight_count: shared.network.weight_count().max(1) as u64,
+            evaluation_cost: shared.run.network.cost() as u64,
             ties: 0,
             unreported: (0, 0, 0.0),
         }
     }
 
-    pub fn report_progress(&mut self) {
-        let (boxes, _, proved) = std::mem::take(&mut self.unreported);
-        self.shared.budget.progress.add(boxes, proved);
+    /// Returns whether the search should pause.
+    pub fn report_progress(&mut self) -> bool {
+        let (boxes, work, proved) = std::mem::take(&mut self.unreported);
+        self.shared.meter.add(self.shared.run, work, boxes, proved)
     }
 
     /// Fills in a root, with the disjuncts and neurons that intervals leave open.
     fn enter(&mut self, root: &mut Subproblem) {
-        let Shared { problem, network, proof, .. } = self.shared;
+        let (Run { problem, network, .. }, proof) = (self.shared.run, &self.shared.proof);
         let case = &problem.cases()[root.case];
         root.region.clone_from(&case.region);
         root.node = proof.name();
         proof.record(root.node, || Step::Enter { case: root.case });
         let intervals = self.intervals.get_or_insert_with(|| IntervalBounds::new(network));
-        intervals.propagate(&root.region, |found, piece| {
+        let domain = intervals.propagate(&root.region, |found, piece| {
             proof.tighten(root.node, found, &[], &[]);
             root.ranges.extend((piece != Piece::Zero).then_some(found));
         });
         for (disjunct, condition) in (0..).zip(&case.disjuncts) {
             let least = |&atom| (atom, intervals.range(network.objective(atom)).lower);
-            match condition.atoms.iter().map(least).find(|pair| pair.1 > 0.0) {
+            match condition.atoms.iter().map(least).find(|pair| pair.1 > 0.0 && domain.is_ok()) {
                 Some((atom, least)) => proof.close_by_interval(root.node, disjunct, atom, least),
                 None => root.open.push(disjunct),
             }
@@ -130,8 +139,8 @@ impl<'a> Searcher<'a> {
     }
 
     /// Sets `self.open` to the disjuncts that survive on the box and are worth searching further.
-    fn bound(&mut self, subproblem: &mut Subproblem) -> Result<(), Stop> {
-        let Shared { problem, budget, proof, refuted_by_intervals, .. } = self.shared;
+    fn bound(&mut self, subproblem: &mut Subproblem) -> Result<(), Failure> {
+        let (Run { problem, budget, refuted_by_intervals, .. }, proof) = (self.shared.run, &self.shared.proof);
         self.open.clear();
         self.obeyed.clear();
         if subproblem.open.is_empty() {
@@ -147,18 +156,7 @@ impl<'a> Searcher<'a> {
         let mut observer =
             |found, relaxed: &_, lines: &_| proof.tighten(*node, found, relaxed, lines);
         let observer = proof.is_recorded().then_some(&mut observer as _);
-        match self.refuter.bounds.propagate(region, ranges, budget, observer) {
-            Ok(()) => {}
-            Err(Failure::Stopped(stop)) => return Err(stop),
-            Err(Failure::Overflow) => {
-                self.point.clear();
-                self.point.extend(region.iter().map(|side| side.middle()));
-                self.hunter.suggest(subproblem.case, &self.point, 0.0);
-                self.hunter.replay(subproblem.case, subproblem.open[0], &self.point, 0.0);
-                self.give_up(subproblem, Reason::Overflow);
-                return Ok(());
-            }
-        }
+        self.refuter.bounds.propagate(region, ranges, budget, observer)?;
 
         let disjuncts = &problem.cases()[subproblem.case].disjuncts;
         self.refuter.enter(*node, region, subproblem.open.iter().map(|&d| &disjuncts[d as usize]));
@@ -166,7 +164,7 @@ impl<'a> Searcher<'a> {
         let (mut bound, mut margin, mut strike) = (f64::INFINITY, f64::INFINITY, false);
         for position in 0..subproblem.open.len() {
             if position % 64 == 63 {
-                budget.check()?;
+                budget.check().map_err(Failure::Stopped)?;
             }
             let disjunct = subproblem.open[position];
             let has_choices = !disjuncts[disjunct as usize].choices.is_empty();
@@ -202,7 +200,7 @@ impl<'a> Searcher<'a> {
         for (&input, &x) in self.refuter.bounds.free_inputs().iter().zip(&self.refuter.point) {
             self.point[input as usize] = x;
         }
-        self.hunter.suggest(subproblem.case, &self.point, open.margin);
+        self.hunter.suggest(subproblem.case, disjunct, &self.point, open.margin);
         let noise = 4.0 * open.slack;
         // Where nothing is relaxed, the halves would get the same cuts again.
         let is_linear = open.lane.is_none() && !has_choices;
@@ -210,10 +208,10 @@ impl<'a> Searcher<'a> {
             return true;
         }
         self.hunter.replay(subproblem.case, disjunct, &self.point, open.margin);
-        if self.shared.findings.has_witness() {
+        if self.shared.run.findings.has_witness() {
             return true;
         }
-        if self.shared.intervals_refute(subproblem.case, disjunct) {
+        if self.shared.run.intervals_refute(subproblem.case, disjunct) {
             return false;
         }
         let has_room = open.bound < -2.0 * noise;
@@ -221,7 +219,7 @@ impl<'a> Searcher<'a> {
         self.ties += 1;
         let goes_on = subproblem.strikes < MOST_STRIKES && self.ties < MOST_TIES;
         if !goes_on {
-            self.shared.findings.leave_open(Reason::Tie(self.point.clone()));
+            self.shared.meter.leave_open(Reason::Tie(self.point.clone()));
             subproblem.share = 0.0;
         }
         goes_on
@@ -229,8 +227,8 @@ impl<'a> Searcher<'a> {
 
     /// Leaves all disjuncts of a box open, unless the last resort refutes them.
     fn give_up(&self, subproblem: &mut Subproblem, reason: Reason) {
-        if !subproblem.open.iter().all(|&d| self.shared.intervals_refute(subproblem.case, d)) {
-            self.shared.findings.leave_open(reason);
+        if !subproblem.open.iter().all(|&d| self.shared.run.intervals_refute(subproblem.case, d)) {
+            self.shared.meter.leave_open(reason);
             subproblem.share = 0.0;
         }
     }

@@ -1,0 +1,133 @@
+//! One thread of the search: bounds a batch of subproblems, and closes or splits each.
+
+use std::ops::ControlFlow;
+
+use nnprove_bounds::{BATCH, Candidate, Dual, Schedule};
+use nnprove_core::{Reason, tune};
+
+use super::Root;
+use super::leaf::LeafSolver;
+use super::subproblem::Subproblem;
+use crate::driver::{Halt, Worker};
+use crate::hunt::Hunter;
+use crate::run::{Meter, Run};
+
+pub(super) struct Brancher<'a> {
+    run: &'a Run<'a>,
+    meter: &'a Meter,
+    root: &'a Root<'a>,
+    dual: Dual,
+    leaves: LeafSolver,
+    hunter: Hunter<'a>,
+    point: Vec<f64>,
+    pass_work: u64,
+    pub stuck: Vec<(u32, Reason)>,
+}
+
+impl<'a> Brancher<'a> {
+    pub fn new(run: &'a Run<'a>, meter: &'a Meter, root: &'a Root<'a>, thread: usize) -> Self {
+        let point = run.problem.cases()[root.case].region.iter().map(|side| side.middle()).collect();
+        let (dual, leaves, hunter) = (Dual::default(), LeafSolver::default(), Hunter::new(run, thread));
+        Self { run, meter, root, dual, leaves, hunter, point, pass_work: root.plan.work(), stuck: Vec::new() }
+    }
+
+    /// Tunes and certifies the batch, and saves the parameters of those that stay open.
+    /// Returns their lanes, and the number of passes.
+    fn bound(&mut self, batch: &mut [Subproblem]) -> (Vec<usize>, u64) {
+        let (plan, dual) = (&self.root.plan, &mut self.dual);
+        dual.reset(plan, true);
+        for (lane, subproblem) in batch.iter().enumerate() {
+            dual.load(plan, lane, &subproblem.slopes, &subproblem.splits);
+            for &(atom, weight) in &subproblem.atoms {
+                dual.add_objective(plan, lane, self.run.network.objective(atom), weight);
+            }
+        }
+        let schedule = match batch.iter().any(Subproblem::is_root) {
+            true => Schedule { steps: 40, rates: [0.5, 0.02], stops_above_zero: true },
+            false => Schedule { steps: tune!("STEPS", 10.0) as usize, rates: [tune!("R0", 0.25) as f32, tune!("R1", 0.05) as f32], stops_above_zero: true },
+        };
+        let passes = dual.tune(plan, batch.len(), schedule, || self.run.budget.check().is_ok());
+        let (bounds, mut open) = (dual.certify(plan), Vec::new());
+        for (lane, subproblem) in batch.iter_mut().enumerate() {
+            if bounds[lane] > 0.0 {
+                continue;
+            }
+            subproblem.bound = subproblem.bound.max(bounds[lane]);
+            dual.store(plan, lane, &mut subproblem.slopes, &mut subproblem.splits);
+            subproblem.atoms.iter_mut().zip(dual.weights(lane)).for_each(|(atom, weight)| atom.1 = weight);
+            open.push(lane);
+        }
+        (open, passes + 2)
+    }
+
+    /// Sets `point` from a value for each of the plan's leaves.
+    fn set_point(point: &mut [f64], root: &Root, values: impl Iterator<Item = f64>) {
+        for ((_, input), value) in root.plan.leaves().zip(values) {
+            input.into_iter().for_each(|input| point[input] = value);
+        }
+    }
+
+    /// Adds the children of an open subproblem, or gives up on it. Returns false if the LP closes it.
+    fn divide(&mut self, mut parent: Subproblem, candidate: Option<Candidate>, children: &mut Vec<Subproblem>) -> bool {
+        let (case, disjunct) = (self.root.case, parent.disjunct);
+        if let Some(choice) = parent.choices.pop() {
+            parent.share /= choice.len() as f64;
+            children.extend(choice.iter().map(|branch| parent.clone().and(branch)));
+            return true;
+        }
+        if parent.bound == f64::NEG_INFINITY {
+            self.stuck.push((disjunct, Reason::Overflow));
+            return true;
+        }
+        if candidate.is_none_or(|candidate| !candidate.is_promising) || parent.splits.len() as f64 >= tune!("LPDEPTH", 1e9) {
+            if self.leaves.refutes(self.run, &self.root.plan, &mut self.dual, &parent) {
+                return false;
+            }
+            Self::set_point(&mut self.point, self.root, self.leaves.point.iter().copied());
+            self.hunter.suggest(case, disjunct, &self.point, parent.bound);
+            self.hunter.replay(case, disjunct, &self.point, 0.0);
+        }
+        match candidate {
+            Some(Candidate { halves: [low, high], .. }) => {
+                parent.share *= 0.5;
+                children.extend([parent.clone().confined(low), parent.confined(high)]);
+            }
+            None if self.root.plan.has_products() => self.stuck.push((disjunct, Reason::Loose)),
+            None => self.stuck.push((disjunct, Reason::Tie(self.point.clone()))),
+        }
+        true
+    }
+}
+
+impl Worker for Brancher<'_> {
+    type Subproblem = Subproblem;
+
+    fn batch_size(&self) -> usize {
+        BATCH
+    }
+
+    fn expand(&mut self, batch: &mut Vec<Subproblem>, children: &mut Vec<Subproblem>) -> ControlFlow<Halt> {
+        let (count, candidates) = (batch.len() as u64, tune!("CAND", 3.0) as usize);
+        let (open, mut passes) = self.bound(batch);
+        let mut chosen = [None; BATCH];
+        if let Some(&worst) = open.iter().min_by(|&&a, &&b| batch[a].bound.total_cmp(&batch[b].bound)) {
+            Self::set_point(&mut self.point, self.root, self.dual.corner(worst));
+            self.hunter.suggest(self.root.case, batch[worst].disjunct, &self.point, batch[worst].bound);
+            chosen = self.dual.choose_splits(&self.root.plan, &open, candidates);
+            passes += 2 * candidates as u64;
+        }
+        let mut proved = 0.0;
+        for (lane, subproblem) in batch.drain(..).enumerate().rev() {
+            let share = subproblem.share;
+            if !open.contains(&lane) || !self.divide(subproblem, chosen[lane], children) {
+                proved += share;
+            }
+        }
+        let work = (passes + self.leaves.take_passes()) * self.pass_work;
+        let pauses = self.meter.add(self.run, work, count, proved);
+        if self.hunter.after_work(work, !open.is_empty()) {
+            return ControlFlow::Break(Halt::Satisfied);
+        }
+        if pauses { ControlFlow::Break(Halt::Paused) } else { ControlFlow::Continue(()) }
+    }
+}

@@ -1,0 +1,64 @@
+//! One disjunct under some splits.
+
+use nnprove_bounds::Split;
+use nnprove_core::{AtomId, Choice, Conjunction};
+
+use crate::driver;
+
+#[derive(Clone, Debug)]
+pub(super) struct Subproblem {
+    pub disjunct: u32,
+    /// The atoms that must hold, with their weights in the objective, and the choices left.
+    pub atoms: Vec<(AtomId, f64)>,
+    pub choices: Vec<Choice>,
+    pub splits: Vec<Split>,
+    /// A cache: the slopes to start from.
+    pub slopes: Vec<u8>,
+    /// The part of the whole problem that it stands for.
+    pub share: f64,
+    /// The best bound on the margin so far.
+    pub bound: f64,
+}
+
+impl Subproblem {
+    pub fn root(disjunct: u32, condition: &Conjunction, share: f64) -> Self {
+        let (atoms, choices, splits, slopes) = Default::default();
+        Self { disjunct, atoms, choices, splits, slopes, share, bound: f64::NEG_INFINITY }.and(condition)
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.slopes.is_empty()
+    }
+
+    /// Conjoins a condition. Its atoms get an even share of the weight.
+    pub fn and(mut self, condition: &Conjunction) -> Self {
+        let count = (self.atoms.len() + condition.atoms.len()) as f64;
+        let kept = self.atoms.len() as f64 / count;
+        self.atoms.iter_mut().for_each(|atom| atom.1 *= kept);
+        self.atoms.extend(condition.atoms.iter().map(|&atom| (atom, 1.0 / count)));
+        self.choices.extend(condition.choices.iter().cloned());
+        self
+    }
+
+    pub fn confined(mut self, split: Split) -> Self {
+        match self.splits.iter_mut().find(|earlier| earlier.neuron == split.neuron) {
+            Some(earlier) => earlier.range = split.range,
+            None => self.splits.push(split),
+        }
+        self
+    }
+}
+
+impl driver::Subproblem for Subproblem {
+    fn priority(&self) -> f64 {
+        self.bound
+    }
+
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + size_of_val(&self.atoms[..])
+            + size_of_val(&self.choices[..])
+            + self.splits.capacity() * size_of::<Split>()
+            + self.slopes.capacity()
+    }
+}

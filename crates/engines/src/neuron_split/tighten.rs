@@ -1,0 +1,103 @@
+//! Tightens the neurons of a box layer by layer, each with slopes of its own, on all threads.
+
+use std::ops::ControlFlow;
+
+use nnprove_bounds::{BATCH, Dual, Element, IntervalBounds, NeuronRange, Plan, Schedule};
+use nnprove_core::{Activation, Interval, Stop};
+
+use crate::driver::{self, Halt, Subproblem, Worker};
+use crate::run::{Meter, Run};
+
+pub(super) struct Tightened {
+    /// A function that may leave its domain.
+    pub domain: Result<(), Activation>,
+    /// Whether some bound went through a relaxation, so that tuning could improve it.
+    pub can_improve: bool,
+}
+
+/// Tightens the undecided neurons that `needed` reaches, with this many gradient steps each.
+pub(super) fn tighten<'a>(
+    run: &Run<'a>,
+    meter: &Meter,
+    ranges: &mut IntervalBounds<'a>,
+    needed: &Plan,
+    steps: usize,
+) -> Result<Tightened, Halt> {
+    let (mut tightened, mut has_changed) = (Tightened { domain: Ok(()), can_improve: false }, false);
+    for layer in 1..run.network.depth() {
+        if has_changed {
+            ranges.open_layer(layer);
+        }
+        let mut neurons = ranges.undecided(layer);
+        neurons.retain(|&neuron| needed.contains(neuron) || !ranges.is_in_domain(neuron));
+        let new_worker = |_| {
+            let (plan, dual) = (Plan::new(run.network), Dual::default());
+            Tightener { run, meter, ranges, plan, dual, steps, found: Vec::new(), met_relaxations: false }
+        };
+        if !neurons.is_empty() {
+            let finished = driver::run(neurons.chunks(BATCH / 2).collect(), run.budget, new_worker);
+            finished.halt.map_or(Ok(()), Err)?;
+            tightened.can_improve |= finished.workers.iter().any(|worker| worker.met_relaxations);
+            let found: Vec<_> = finished.workers.into_iter().flat_map(|worker| worker.found).collect();
+            has_changed |= !found.is_empty();
+            found.into_iter().for_each(|range| ranges.narrow(range));
+        }
+        tightened.domain = tightened.domain.and(ranges.close_layer(layer));
+    }
+    Ok(tightened)
+}
+
+impl Subproblem for &[Element] {
+    fn priority(&self) -> f64 {
+        0.0
+    }
+
+    fn bytes(&self) -> usize {
+        size_of::<Self>()
+    }
+}
+
+struct Tightener<'r, 'a> {
+    run: &'r Run<'a>,
+    meter: &'r Meter,
+    ranges: &'r IntervalBounds<'a>,
+    plan: Plan<'a>,
+    dual: Dual,
+    steps: usize,
+    found: Vec<NeuronRange>,
+    met_relaxations: bool,
+}
+
+impl<'r> Worker for Tightener<'r, '_> {
+    type Subproblem = &'r [Element];
+
+    fn batch_size(&self) -> usize {
+        1
+    }
+
+    fn expand(&mut self, batch: &mut Vec<&'r [Element]>, _: &mut Vec<&'r [Element]>) -> ControlFlow<Halt> {
+        let Self { run, plan, dual, steps, .. } = self;
+        for neurons in batch.drain(..) {
+            plan.build(neurons.iter().copied(), Some(self.ranges));
+            if plan.bytes() > run.budget.memory / run.budget.threads {
+                return ControlFlow::Break(Halt::Stopped(Stop::Memory));
+            }
+            self.met_relaxations |= plan.relaxed_count() > 0;
+            if *steps > 0 && plan.relaxed_count() == 0 {
+                continue;
+            }
+            dual.reset(plan, *steps > 0);
+            for (position, &neuron) in neurons.iter().enumerate() {
+                dual.aim_at_argument(plan, 2 * position, neuron, 1.0);
+                dual.aim_at_argument(plan, 2 * position + 1, neuron, -1.0);
+            }
+            let schedule = Schedule { steps: *steps, rates: [nnprove_core::tune!("TR0", 0.5) as f32, nnprove_core::tune!("TR1", 0.08) as f32], stops_above_zero: false };
+            let passes = if *steps > 0 { dual.tune(plan, 2 * neurons.len(), schedule, || run.budget.check().is_ok()) } else { 0 };
+            let bounds = dual.certify(plan);
+            let ranges = bounds.as_chunks().0.iter().map(|&[lower, negated_upper]| Interval::new(lower, -negated_upper));
+            self.found.extend(neurons.iter().zip(ranges).map(|(&neuron, range)| NeuronRange { neuron, range }));
+            self.meter.add(run, (passes + 3) * plan.work(), 0, 0.0);
+        }
+        ControlFlow::Continue(())
+    }
+}

@@ -1,0 +1,160 @@
+//! The engines that prove: input splitting, neuron splitting, and `auto`, which interleaves both.
+//!
+//! `auto` favours input splitting where few inputs are free and neuron splitting elsewhere. Where
+//! either might win, the other gets a small share of the work, and the lead if it proves more.
+
+use nnprove_bounds::{Isa, Network};
+use nnprove_check::Sink;
+use nnprove_core::{
+    Budget, Case, Outcome, Problem, Reason, Statistics, Stop, Verdict, Warning, violates_in_floats,
+};
+
+use crate::attack::attack_cases;
+use crate::driver::Halt;
+use crate::input_split::InputSearch;
+use crate::neuron_split::NeuronSearch;
+use crate::run::{MILLISECOND, Meter, Run};
+use crate::Engine;
+
+/// The rounds of attack for all the cases together that no search can cover.
+const LAST_ROUNDS: u32 = 400;
+
+/// Input splitting leads up to this many free inputs, and takes part up to that many.
+const FEW_INPUTS: usize = 12;
+const SOME_INPUTS: usize = 40;
+
+/// Input splitting keeps a triangle of the unstable neurons, which is too slow beyond this many.
+const MOST_NEURONS_IN_BASIS: usize = 6000;
+
+/// The leader works this long alone, and then this many times as much as the other.
+const HEAD_START: u64 = 400 * MILLISECOND;
+const LEAD: u64 = 6;
+
+/// A search that can pause and go on.
+pub(crate) trait Strategy {
+    /// Goes on until its meter says to pause. `None` once nothing is left to search.
+    fn advance(&mut self) -> Option<Halt>;
+
+    fn meter(&self) -> &Meter;
+
+    /// The lowest estimate of the margin in what is still open.
+    fn bound(&self) -> Option<f64>;
+}
+
+/// Branch and bound. Its `unsat` holds over the reals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Search {
+    /// Both ways of splitting as they suit the problem, with the attack alongside.
+    Auto,
+    /// Input splitting alone. Witnesses come from its LP.
+    InputSplit,
+    /// Neuron splitting, with the attack alongside.
+    NeuronSplit,
+}
+
+impl Engine for Search {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::InputSplit => "input-split",
+            Self::NeuronSplit => "neuron-split",
+        }
+    }
+
+    fn can_record_proof(&self, problem: &Problem) -> bool {
+        *self != Self::NeuronSplit && problem.graph().is_relu_affine(problem.observed())
+    }
+
+    fn solve(&self, problem: &Problem, budget: &Budget, proof: Option<&dyn Sink>) -> Outcome {
+        let (network, cases) = (Network::new(problem, Isa::best()), problem.cases());
+        let mut run = Run::new(problem, &network, budget);
+        (run.attacks, run.is_proved) = (*self != Self::InputSplit, proof.is_some());
+        let (bounded, mut unbounded): (Vec<_>, Vec<_>) =
+            (0..cases.len()).partition(|&case| cases[case].unbounded_inputs().next().is_none());
+        unbounded.retain(|&case| !(0..cases[case].disjuncts.len() as u32).all(|d| run.intervals_refute(case, d)));
+
+        let by_inputs = || Box::new(InputSearch::new(&run, &bounded, proof)) as Box<dyn Strategy>;
+        let by_neurons = || Box::new(NeuronSearch::new(&run, &bounded)) as Box<dyn Strategy>;
+        let free = bounded.iter().map(|&case| free_inputs(&cases[case])).max().unwrap_or(0);
+        let is_small = network.nonlinear_count() <= nnprove_core::tune!("BASIS", MOST_NEURONS_IN_BASIS as f64) as usize;
+        let (strategies, reserve) = match self {
+            Self::InputSplit => (vec![by_inputs()], None),
+            Self::NeuronSplit => (vec![by_neurons()], None),
+            Self::Auto if proof.is_some() => (vec![by_inputs()], None),
+            Self::Auto if free <= FEW_INPUTS && is_small => (vec![by_inputs(), by_neurons()], None),
+            Self::Auto if free <= SOME_INPUTS => (vec![by_neurons(), by_inputs()], None),
+            Self::Auto => (vec![by_neurons()], Some(by_inputs())),
+        };
+        let mut stop = attack_cases(&run, &unbounded, LAST_ROUNDS.div_ceil(unbounded.len().max(1) as u32));
+        let mut ending = Ending { reason: None, bound: None };
+        if stop.is_none() && !run.findings.suffice_after(0) {
+            ending = interleave(strategies, reserve);
+        }
+        if let Some(Reason::Domain(_) | Reason::Overflow) = ending.reason.as_ref().filter(|_| run.attacks) {
+            stop = attack_cases(&run, &bounded, LAST_ROUNDS.div_ceil(8 * bounded.len() as u32));
+        }
+        let lacks_bounds = unbounded.first().map(|&case| Reason::Unbounded(cases[case].unbounded_inputs().collect()));
+        let reason = ending.reason.or(lacks_bounds).or(stop.map(Reason::Stopped));
+        let statistics = Statistics { bound: ending.bound.filter(|b| b.is_finite()), ..budget.progress.read() };
+        let mut outcome = run.findings.conclude(reason, statistics);
+        if let (Verdict::Unsat, Some(case), []) = (&outcome.verdict, cases.first(), &outcome.warnings[..]) {
+            // One evaluation is enough to catch a model whose floats are far from its reals.
+            let centre: Vec<f64> = case.region.iter().map(|side| side.middle()).collect();
+            outcome.warnings.extend(violates_in_floats(problem, case, &centre).map(Warning::FloatOnly));
+        }
+        outcome
+    }
+}
+
+/// The number of inputs that a case leaves room to vary.
+pub(crate) fn free_inputs(case: &Case) -> usize {
+    case.region.iter().filter(|side| side.upper > side.lower.next_up()).count()
+}
+
+struct Ending {
+    /// `None` only if one strategy has proved all of its cases.
+    reason: Option<Reason>,
+    bound: Option<f64>,
+}
+
+/// Runs the strategies in turns until one decides. The first starts as the leader, and `reserve`
+/// joins only once the others have given up.
+fn interleave<'a>(mut active: Vec<Box<dyn Strategy + 'a>>, mut reserve: Option<Box<dyn Strategy + 'a>>) -> Ending {
+    let mut gave_up = None;
+    while let Some(leader) = active.first().map(|leader| leader.meter().work()) {
+        let allowance = leader.saturating_sub(HEAD_START) / LEAD;
+        let (turn, limit) = match active.get(1).map(|other| other.meter().work()) {
+            None => (0, u64::MAX),
+            Some(other) if other < allowance => (1, allowance),
+            Some(other) => (0, (LEAD * other).max(leader) + HEAD_START + leader / 2),
+        };
+        active[turn].meter().pause_at(limit);
+        let reason = match active[turn].advance() {
+            Some(Halt::Paused) => {
+                let left = |position: usize| 1.0 - active[position].meter().proved_share();
+                if turn == 1 && active[1].meter().proved_share() > 0.05 && left(1) < left(0) {
+                    active.swap(0, 1);
+                }
+                continue;
+            }
+            None if active[turn].meter().left_open.get().is_none() => return Ending { reason: None, bound: None },
+            None => active[turn].meter().left_open.get().cloned(),
+            Some(Halt::Stopped(Stop::Memory)) if active.len() > 1 => Some(Reason::Stopped(Stop::Memory)),
+            Some(halt) => {
+                // With a witness in hand, the reason is never shown.
+                let stop = if let Halt::Stopped(stop) = halt { stop } else { Stop::Cancelled };
+                let bound = active.iter().filter_map(|strategy| strategy.bound()).reduce(f64::max);
+                return Ending { reason: Some(Reason::Stopped(stop)), bound };
+            }
+        };
+        active.remove(turn);
+        match reason {
+            // The other strategy would meet the same tie, or the same fault of the network.
+            Some(Reason::Tie(_)) => return Ending { reason, bound: None },
+            Some(Reason::Domain(_) | Reason::Overflow) if gave_up.is_some() => active.clear(),
+            _ => active.extend(reserve.take()),
+        }
+        gave_up = gave_up.filter(|earlier| *earlier != Reason::Loose).or(reason);
+    }
+    Ending { reason: gave_up, bound: None }
+}

@@ -1,0 +1,106 @@
+//! What all threads and strategies of one run share.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, OnceLock};
+
+use nnprove_bounds::{Network, Plan};
+use nnprove_core::{Budget, Problem, Progress, Reason};
+
+use crate::findings::Findings;
+use crate::hunt::Ledger;
+
+/// Work is an estimate of nanoseconds. It is counted and not timed, so that a run can be repeated.
+pub(crate) const MILLISECOND: u64 = 1_000_000;
+
+pub(crate) struct Run<'a> {
+    pub problem: &'a Problem,
+    pub network: &'a Network,
+    pub budget: &'a Budget,
+    /// Whether the attack runs alongside the search.
+    pub attacks: bool,
+    /// Whether proof steps are recorded.
+    pub is_proved: bool,
+    pub findings: Findings,
+    /// For each thread, kept while its strategy pauses.
+    pub ledgers: Mutex<Vec<Ledger>>,
+    /// Built only when the attack first runs, which an easy proof never lets it.
+    attack_plan: OnceLock<Plan<'a>>,
+    /// For each case, which disjuncts intervals on the source graph refute, once that was asked.
+    pub refuted_by_intervals: Vec<OnceLock<Vec<bool>>>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(problem: &'a Problem, network: &'a Network, budget: &'a Budget) -> Self {
+        Self {
+            problem,
+            network,
+            budget,
+            attacks: true,
+            is_proved: false,
+            findings: Findings::default(),
+            ledgers: Mutex::new(vec![Ledger::default(); budget.threads.max(1)]),
+            attack_plan: OnceLock::new(),
+            refuted_by_intervals: vec![OnceLock::new(); problem.cases().len()],
+        }
+    }
+
+    pub fn attack_plan(&self) -> &Plan<'a> {
+        self.attack_plan.get_or_init(|| {
+            let mut plan = Plan::new(self.network);
+            plan.build(self.network.observed(), None);
+            plan
+        })
+    }
+
+    /// The last resort for a disjunct that a search cannot settle. No proof step expresses it.
+    pub fn intervals_refute(&self, case: usize, disjunct: u32) -> bool {
+        let refute = || self.problem.intervals_refute(&self.problem.cases()[case]);
+        !self.is_proved && self.refuted_by_intervals[case].get_or_init(refute)[disjunct as usize]
+    }
+}
+
+/// How far one strategy has got, and how far it may go before it pauses.
+#[derive(Default)]
+pub(crate) struct Meter {
+    work: AtomicU64,
+    limit: AtomicU64,
+    progress: Progress,
+    /// Why it first left a part of the region neither proved nor searched any further.
+    pub left_open: OnceLock<Reason>,
+}
+
+impl Meter {
+    pub fn work(&self) -> u64 {
+        self.work.load(Relaxed)
+    }
+
+    pub fn limit(&self) -> u64 {
+        self.limit.load(Relaxed)
+    }
+
+    pub fn pause_at(&self, work: u64) {
+        self.limit.store(work, Relaxed);
+    }
+
+    pub fn proved_share(&self) -> f64 {
+        self.progress.read().proved_share
+    }
+
+    /// Counts work, subproblems and a further share as proved. Returns whether to pause.
+    pub fn add(&self, run: &Run, work: u64, subproblems: u64, proved_share: f64) -> bool {
+        self.progress.add(0, proved_share);
+        run.budget.progress.add(subproblems, 0.0);
+        run.budget.progress.raise(self.proved_share());
+        self.work.fetch_add(work, Relaxed) + work >= self.limit()
+    }
+
+    /// Takes back a share that will be searched again.
+    pub fn set_proved_share(&self, share: f64) {
+        self.progress.set(share);
+    }
+
+    pub fn leave_open(&self, reason: Reason) {
+        self.left_open.get_or_init(|| reason);
+    }
+}
