@@ -108,6 +108,23 @@ impl Node {
     pub fn size(&self) -> usize {
         self.shape.iter().product()
     }
+
+    /// The length of its result's last axis.
+    pub fn row_length(&self) -> usize {
+        self.shape.last().copied().unwrap_or(1)
+    }
+
+    /// Roughly how many arithmetic operations it takes.
+    pub fn operation_count(&self) -> usize {
+        self.size()
+            * match &self.op {
+                Op::MatMul(product) => product.inner,
+                Op::Conv(conv) => conv.fan_in(),
+                Op::ArgMax { labels, .. } => labels.len(),
+                Op::Binary(_) | Op::Activation(_) | Op::Softmax { .. } => 1,
+                Op::Input | Op::Constant(_) | Op::Reshape | Op::Select(_) => 0,
+            }
+    }
 }
 
 /// A tensor under one of the names that the file gives it.
@@ -195,43 +212,6 @@ impl Graph {
 
     /// Roughly how many arithmetic operations one evaluation takes.
     pub fn operation_count(&self) -> usize {
-        let cost = |node: &Node| match node.op {
-            Op::MatMul(product) => node.size() * product.inner,
-            Op::Conv(conv) => node.size() * conv.fan_in(),
-            Op::Binary(_) | Op::Activation(_) | Op::Softmax { .. } => node.size(),
-            Op::ArgMax { ref labels, .. } => node.size() * labels.len(),
-            Op::Input | Op::Constant(_) | Op::Reshape | Op::Select(_) => 0,
-        };
-        self.nodes.iter().map(cost).sum()
-    }
-
-    /// Whether [`crate::eval::Exact`] can evaluate `targets` at every input.
-    pub fn is_rational(&self, targets: &[NodeId]) -> bool {
-        self.needed(targets).all(|node| match node.op {
-            // The builder has checked a constant divisor.
-            Op::Binary(Binary::Div) => !self.node(node.operands[1]).varies,
-            Op::Activation(function) => function == Activation::Relu,
-            Op::Softmax { .. } => false,
-            _ => true,
-        })
-    }
-
-    /// Whether `targets` come from the inputs through Relu and rational affine maps alone.
-    pub fn is_relu_affine(&self, targets: &[NodeId]) -> bool {
-        let is_allowed = |node: &Node| match node.op {
-            Op::Binary(Binary::Mul) | Op::MatMul(_) => {
-                !node.operands.iter().all(|&id| self.node(id).varies)
-            }
-            Op::Binary(Binary::Max) | Op::ArgMax { .. } => !node.varies,
-            Op::Activation(function) => function == Activation::Relu || !node.varies,
-            _ => true,
-        };
-        self.is_rational(targets) && self.needed(targets).all(is_allowed)
-    }
-
-    /// The nodes that `targets` depend on, themselves included.
-    fn needed(&self, targets: &[NodeId]) -> impl Iterator<Item = &Node> + use<'_> {
-        let uses = self.nodes.iter().zip(self.uses(targets));
-        uses.filter_map(|(node, uses)| (uses > 0).then_some(node))
+        self.nodes.iter().map(Node::operation_count).sum()
     }
 }

@@ -18,6 +18,8 @@ impl Interval {
     pub const ZERO: Self = Self::point(0.0);
     /// Every real.
     pub const ALL: Self = Self::new(f64::NEG_INFINITY, f64::INFINITY);
+    /// Zero and every real above it.
+    pub const NON_NEGATIVE: Self = Self::new(0.0, f64::INFINITY);
 
     /// The reals from `lower` to `upper`.
     pub const fn new(lower: f64, upper: f64) -> Self {

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use crate::cases::{self, Case};
 use crate::eval::Enclosure;
-use crate::{AtomId, Formula, Graph, NodeId};
+use crate::{AtomId, Conjunction, Formula, Graph, NodeId, logits};
 
 /// A graph and an unsafe condition: is there an input for which the condition holds?
 #[derive(Debug)]
 pub struct Problem {
     graph: Arc<Graph>,
     formula: Formula,
+    on_logits: Option<Conjunction>,
     cases: Vec<Case>,
     observed: Vec<NodeId>,
 }
@@ -20,14 +21,21 @@ impl Problem {
     pub fn new(graph: Arc<Graph>, mut formula: Formula) -> Self {
         formula.atoms.iter_mut().for_each(|atom| atom.normalise());
         let types: Vec<_> = graph.input_types().collect();
+        let mut on_logits = logits::rewrite(&graph, &mut formula);
+        // The two roots share one table of atoms, so they take turns in the formula.
+        let mut swap_roots = |formula: &mut Formula| {
+            on_logits.iter_mut().for_each(|root| std::mem::swap(root, &mut formula.root));
+        };
+        swap_roots(&mut formula);
         let cases = cases::split(&formula, &types, |variable| graph.input_position(variable));
+        swap_roots(&mut formula);
         let ports = graph.inputs().iter().chain(graph.outputs()).map(|port| port.node);
         let named = formula.atoms.iter().flat_map(|atom| &atom.terms).map(|term| term.0.node);
         let mut observed: Vec<NodeId> = ports.chain(named).collect();
         observed.dedup();
         observed.sort_unstable();
         observed.dedup();
-        Self { graph, formula, cases, observed }
+        Self { graph, formula, on_logits, cases, observed }
     }
 
     /// The source graph.
@@ -35,12 +43,18 @@ impl Problem {
         &self.graph
     }
 
-    /// The unsafe condition as parsed.
+    /// The unsafe condition as parsed. Its table also holds the atoms of [`Self::real_condition`].
     pub fn formula(&self) -> &Formula {
         &self.formula
     }
 
-    /// The formula as a union of boxes, each with its own condition.
+    /// A condition that is exactly equivalent over the reals. It compares logits in place of the
+    /// results of Softmax or an increasing function where it can, and it mentions no ArgMax.
+    pub fn real_condition(&self) -> &Conjunction {
+        self.on_logits.as_ref().unwrap_or(&self.formula.root)
+    }
+
+    /// The real condition as a union of boxes, each with its own condition.
     pub fn cases(&self) -> &[Case] {
         &self.cases
     }
@@ -60,7 +74,8 @@ impl Problem {
                 .iter()
                 .all(|term| self.graph.input_position(term.0).is_some())
         };
-        let mut goes_beyond_boxes = false;
+        // Rewriting may empty the cases of a region that is not empty.
+        let mut goes_beyond_boxes = self.cases.is_empty() && self.on_logits.is_some();
         for disjunct in self.cases.iter().flat_map(|case| &case.disjuncts) {
             disjunct.for_each_atom(&mut |id| goes_beyond_boxes |= is_about_inputs(id));
         }
@@ -72,9 +87,11 @@ impl Problem {
 
     /// Whether plain intervals on the source graph show that `case` has no solution.
     /// They are loose, but they take unbounded inputs, and they keep exact zeros exact.
+    /// They show nothing if a function may leave its domain.
     pub fn intervals_refute(&self, case: &Case) -> bool {
         let ranges = self.graph.evaluate(&mut Enclosure, &case.region, &self.observed);
         let mut may_hold = |id| self.formula.atom(id).decide(|v| *ranges.get(v)) != Some(false);
-        !case.disjuncts.iter().any(|disjunct| disjunct.holds(&mut may_hold))
+        ranges.outside_domain().is_none()
+            && !case.disjuncts.iter().any(|disjunct| disjunct.holds(&mut may_hold))
     }
 }

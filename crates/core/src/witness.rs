@@ -5,9 +5,6 @@ use std::cell::OnceCell;
 use crate::eval::{Arithmetic, Enclosure, Evaluation, Exact, Native};
 use crate::{AtomId, Case, ElementType, Interval, Problem, Rational, Variable, exact};
 
-/// Ties in larger networks are left undecided, since exact evaluation would take seconds.
-const EXACT_OPERATION_LIMIT: usize = 2_000_000;
-
 /// A sturdy witness survives this many times the rounding error that its replay showed.
 const STURDINESS: f64 = 8.0;
 
@@ -28,7 +25,7 @@ pub enum Replay {
     RealOnly(Vec<f64>),
     /// In the model's floats alone, at this input.
     FloatOnly(Vec<f64>),
-    /// In neither, or the reals could not be decided.
+    /// In neither, or the reals could not be decided, or a function may be outside its domain.
     Rejected,
 }
 
@@ -117,8 +114,8 @@ impl<'a> Point<'a> {
         Some(atom.holds(|_| self.real(input)))
     }
 
-    fn formula_holds(&self, mut other_atom: impl FnMut(AtomId) -> bool) -> bool {
-        let root = &self.problem.formula().root;
+    fn real_condition_holds(&self, mut other_atom: impl FnMut(AtomId) -> bool) -> bool {
+        let root = self.problem.real_condition();
         root.holds(&mut |id| self.bound_holds(id).unwrap_or_else(|| other_atom(id)))
     }
 
@@ -130,6 +127,9 @@ impl<'a> Point<'a> {
 
     fn violates_in_floats(&self, floats: &Evaluation<f64>) -> bool {
         let formula = self.problem.formula();
+        if floats.outside_domain().is_some() {
+            return false;
+        }
         formula.root.holds(&mut |id| match self.bound_holds(id) {
             // Readers of a witness allow a bound's nearest float, but not on a strict bound.
             Some(truth) if !formula.atom(id).relation.is_strict() => truth,
@@ -140,8 +140,11 @@ impl<'a> Point<'a> {
     /// Intervals decide where they can, and exact evaluation settles ties.
     fn violates_over_reals(&self, reals: &Evaluation<Interval>) -> Option<bool> {
         let (graph, formula) = (self.problem.graph(), self.problem.formula());
-        let (values, mut undecided) = (OnceCell::new(), false);
-        let holds = self.formula_holds(|id| {
+        if reals.outside_domain().is_some() {
+            return None;
+        }
+        let (targets, values, mut undecided) = (OnceCell::new(), OnceCell::new(), false);
+        let holds = self.real_condition_holds(|id| {
             let atom = formula.atom(id);
             if let Some(truth) = atom.decide(|variable| *reals.get(variable)) {
                 return truth;
@@ -150,15 +153,17 @@ impl<'a> Point<'a> {
             if atom.terms.iter().all(|term| input(term.0).is_some()) {
                 return atom.holds(|variable| self.real(input(variable).unwrap_or_default()));
             }
-            if graph.operation_count() > EXACT_OPERATION_LIMIT
-                || !graph.is_rational(self.problem.observed())
-            {
+            let targets: &Vec<_> = targets.get_or_init(|| {
+                let observed = self.problem.observed().iter().copied();
+                observed.filter(|&node| graph.is_exact_affordable(node)).collect()
+            });
+            if !atom.terms.iter().all(|term| targets.contains(&term.0.node)) {
                 undecided = true;
                 return false;
             }
             let values = values.get_or_init(|| {
                 let inputs: Vec<_> = (0..self.floats.len()).map(|i| self.real(i)).collect();
-                graph.evaluate(&mut Exact, &inputs, self.problem.observed())
+                graph.evaluate(&mut Exact, &inputs, targets)
             });
             atom.holds(|variable| values.get(variable).clone())
         });
@@ -169,7 +174,11 @@ impl<'a> Point<'a> {
     fn is_sturdy(&self, floats: &Evaluation<f64>, reals: &Evaluation<Interval>) -> bool {
         let (graph, observed) = (self.problem.graph(), self.problem.observed());
         let reversed = graph.evaluate(&mut Native::Reversed, &self.floats, observed);
-        self.formula_holds(|id| {
+        // Logits that are well apart can still tie once a Softmax has rounded them.
+        if !self.violates_in_floats(&reversed) {
+            return false;
+        }
+        self.real_condition_holds(|id| {
             let atom = self.problem.formula().atom(id);
             let (mut side, mut error) = (exact::nearest(&atom.constant), 0.0);
             for (variable, factor) in &atom.terms {

@@ -1,8 +1,22 @@
 //! Element-wise nonlinearities. Each has one file that says all that any engine needs to know.
 
+mod envelope;
+mod exponential;
+mod function;
+mod gaussian;
+mod power;
 mod relu;
+mod sample;
+mod sigmoid;
+mod stairs;
+mod trigonometric;
 
+use self::function::{Function, flat};
+use self::power::{EXACT_EXPONENT_LIMIT, Power};
 use crate::{Interval, Rational};
+
+/// The largest `alpha` or exponent for which the error bounds hold.
+const PARAMETER_LIMIT: f64 = 1e9;
 
 /// The function `slope * z + intercept`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -11,6 +25,22 @@ pub struct Line {
     pub slope: f64,
     /// The value at zero.
     pub intercept: f64,
+}
+
+impl Line {
+    fn at(self, z: f64) -> f64 {
+        self.slope * z + self.intercept
+    }
+
+    #[inline]
+    fn negated(self) -> Self {
+        Self { slope: -self.slope, intercept: -self.intercept }
+    }
+
+    #[inline]
+    fn is_finite(self) -> bool {
+        self.slope.is_finite() && self.intercept.is_finite()
+    }
 }
 
 /// What a nonlinearity is on a range of arguments.
@@ -63,83 +93,194 @@ pub enum Activation {
     Floor,
 }
 
+/// Applies a closure-like body to the [`Function`] of an activation other than Relu.
+macro_rules! dispatch {
+    ($activation:expr, |$f:ident| $body:expr) => {
+        match $activation {
+            Activation::Relu => unreachable!("Relu is handled in line"),
+            Activation::Sigmoid => dispatch!(@with sigmoid::Sigmoid, $f, $body),
+            Activation::Tanh => dispatch!(@with sigmoid::Tanh, $f, $body),
+            Activation::Gelu => dispatch!(@with gaussian::Gelu, $f, $body),
+            Activation::Erf => dispatch!(@with gaussian::Erf, $f, $body),
+            Activation::Softplus => dispatch!(@with exponential::Softplus, $f, $body),
+            Activation::Exp => dispatch!(@with exponential::Exp, $f, $body),
+            Activation::Log => dispatch!(@with exponential::Log, $f, $body),
+            Activation::Sqrt => dispatch!(@with Power { exponent: 0.5 }, $f, $body),
+            Activation::Reciprocal => dispatch!(@with Power { exponent: -1.0 }, $f, $body),
+            Activation::Sin => dispatch!(@with trigonometric::Wave::Sin, $f, $body),
+            Activation::Cos => dispatch!(@with trigonometric::Wave::Cos, $f, $body),
+            Activation::Atan => dispatch!(@with trigonometric::Atan, $f, $body),
+            Activation::Step => dispatch!(@with stairs::Stairs::Step, $f, $body),
+            Activation::Floor => dispatch!(@with stairs::Stairs::Floor, $f, $body),
+            Activation::Elu(alpha) => dispatch!(@with exponential::Elu { alpha }, $f, $body),
+            Activation::Power(exponent) => dispatch!(@with Power { exponent }, $f, $body),
+        }
+    };
+    (@with $function:expr, $f:ident, $body:expr) => {{
+        let $f = $function;
+        $body
+    }};
+}
+
+/// Keeps the other functions out of the loops in which Relu is inlined.
+#[inline(never)]
+fn out_of_line<R>(body: impl FnOnce() -> R) -> R {
+    body()
+}
+
 impl Activation {
     /// The function's name, for messages.
     pub fn name(self) -> &'static str {
         match self {
             Self::Relu => "Relu",
+            Self::Sigmoid => "Sigmoid",
+            Self::Tanh => "Tanh",
+            Self::Elu(_) => "Elu",
+            Self::Gelu => "Gelu",
+            Self::Erf => "Erf",
+            Self::Softplus => "Softplus",
+            Self::Exp => "Exp",
             Self::Log => "Log",
             Self::Sqrt => "Sqrt",
-            _ => "Activation",
+            Self::Reciprocal => "Reciprocal",
+            Self::Power(_) => "Power",
+            Self::Sin => "Sin",
+            Self::Cos => "Cos",
+            Self::Atan => "Atan",
+            Self::Step => "Step",
+            Self::Floor => "Floor",
         }
     }
-    /// The value in floating point.
+
+    /// The value in floating point. It is NaN or infinite outside the domain, and NaN at NaN.
     #[inline(always)]
     pub fn value(self, z: f64) -> f64 {
         match self {
             Self::Relu => relu::value(z),
-            Self::Sigmoid => 1.0 / (1.0 + libm::exp(-z)),
-            Self::Tanh => libm::tanh(z),
-            Self::Elu(a) => {
-                if z > 0.0 {
-                    z
-                } else {
-                    a * libm::expm1(z)
-                }
-            }
-            Self::Gelu => 0.5 * z * libm::erfc(-z * std::f64::consts::FRAC_1_SQRT_2),
-            Self::Erf => libm::erf(z),
-            Self::Softplus => relu::value(z) + libm::log1p(libm::exp(-z.abs())),
-            Self::Exp => libm::exp(z),
-            Self::Log => libm::log(z),
-            Self::Sqrt => z.sqrt(),
-            Self::Reciprocal => 1.0 / z,
-            Self::Power(p) => libm::pow(z, p),
-            Self::Sin => libm::sin(z),
-            Self::Cos => libm::cos(z),
-            Self::Atan => libm::atan(z),
-            Self::Step => f64::from(z > 0.0),
-            Self::Floor => z.floor(),
+            _ => out_of_line(move || dispatch!(self, |f| f.value(z))),
         }
     }
-    /// The derivative.
+
+    /// The derivative, or at a kink one of the two. That of a step is zero.
+    #[inline(always)]
     pub fn derivative(self, z: f64) -> f64 {
-        if self == Self::Relu {
-            relu::derivative(z)
-        } else {
-            (self.value(z + 1e-6) - self.value(z - 1e-6)) / 2e-6
-        }
-    }
-    /// The exact value.
-    pub fn exact(self, z: &Rational) -> Option<Rational> {
-        (self == Self::Relu).then(|| relu::exact(z))
-    }
-    /// Whether the function is defined on all of `range`.
-    pub fn in_domain(self, range: Interval) -> bool {
         match self {
-            Self::Log | Self::Power(_) => range.lower > 0.0,
-            Self::Sqrt => range.lower >= 0.0,
-            Self::Reciprocal => range.lower > 0.0 || range.upper < 0.0,
-            _ => true,
+            Self::Relu => relu::derivative(z),
+            _ => out_of_line(move || dispatch!(self, |f| f.sample(z).slope)),
         }
     }
-    /// Encloses the values on `range`.
+
+    /// The exact value, unless it is irrational, undefined, or a power above the 1,024th.
+    pub fn exact(self, z: &Rational) -> Option<Rational> {
+        match self {
+            Self::Relu => Some(relu::exact(z)),
+            _ => dispatch!(self, |f| f.exact(z)),
+        }
+    }
+
+    /// Whether the function is defined on all of `range`.
+    #[inline(always)]
+    pub fn in_domain(self, range: Interval) -> bool {
+        self == Self::Relu || out_of_line(move || dispatch!(self, |f| f.in_domain(range)))
+    }
+
+    /// Encloses the values on `range`. That is every real if `range` leaves the domain.
+    #[inline(always)]
     pub fn interval(self, range: Interval) -> Interval {
-        if self == Self::Relu { relu::interval(range) } else { Interval::ALL }
-    }
-    /// What the function is on `range`.
-    pub fn piece(self, range: Interval) -> Piece {
-        if self == Self::Relu { relu::piece(range) } else { Piece::Curved }
-    }
-    /// A line below the function and one above it.
-    pub fn relax(self, range: Interval, near: Option<f64>) -> [Line; 2] {
-        if self == Self::Relu {
-            return relu::relax(range, near);
+        match self {
+            Self::Relu => relu::interval(range),
+            _ => out_of_line(move || dispatch!(self, |f| enclose(f, range))),
         }
-        [f64::NEG_INFINITY, f64::INFINITY].map(|intercept| Line { slope: 0.0, intercept })
     }
-    /// Where to split `range`.
+
+    /// What the function is on `range`.
+    #[inline(always)]
+    pub fn piece(self, range: Interval) -> Piece {
+        match self {
+            Self::Relu => relu::piece(range),
+            _ => out_of_line(move || dispatch!(self, |f| f.piece(range))),
+        }
+    }
+
+    /// A line at or below the function and one at or above it, on a bounded range. They are
+    /// closest at `near` if that is given, and else on average. Where the values overflow or the
+    /// range leaves the domain, a line is not finite.
+    #[inline(always)]
+    pub fn relax(self, range: Interval, near: Option<f64>) -> [Line; 2] {
+        match self {
+            Self::Relu => relu::relax(range, near),
+            _ => out_of_line(move || dispatch!(self, |f| relax(f, range, near))),
+        }
+    }
+
+    /// Where to split a bounded range: at a kink, a step or an inflection, or else in the middle.
+    #[inline(always)]
     pub fn split_point(self, range: Interval) -> f64 {
-        if self == Self::Relu { 0.0 } else { range.middle() }
+        match self {
+            Self::Relu => 0.0,
+            _ => out_of_line(move || dispatch!(self, |f| f.split_point(range))),
+        }
     }
+
+    /// Whether the function is defined at every real.
+    pub fn is_total(self) -> bool {
+        self.in_domain(Interval::ALL)
+    }
+
+    /// Whether [`Self::exact`] succeeds throughout the domain.
+    pub(crate) fn is_rational(self) -> bool {
+        match self {
+            Self::Power(exponent) => {
+                Power { exponent }.is_whole() && exponent.abs() <= EXACT_EXPONENT_LIMIT
+            }
+            _ => matches!(self, Self::Relu | Self::Reciprocal | Self::Step | Self::Floor),
+        }
+    }
+
+    /// Whether it is defined and strictly increasing at every real.
+    pub(crate) fn is_strictly_increasing(self) -> bool {
+        match self {
+            Self::Power(exponent) => exponent > 0.0 && Power { exponent }.is_odd(),
+            Self::Sigmoid | Self::Tanh | Self::Erf | Self::Atan => true,
+            _ => matches!(self, Self::Elu(_) | Self::Softplus | Self::Exp),
+        }
+    }
+
+    /// In plain words, why the parameter is not supported.
+    pub(crate) fn check_parameter(self) -> Result<(), String> {
+        match self {
+            Self::Elu(alpha) if !(alpha > 0.0 && alpha <= PARAMETER_LIMIT) => Err(format!(
+                "alpha is {alpha}, and must be above 0 and at most {PARAMETER_LIMIT:e}"
+            )),
+            Self::Power(exponent) if !(-PARAMETER_LIMIT..=PARAMETER_LIMIT).contains(&exponent) => {
+                Err(format!("the exponent is {exponent}, and must be within ±{PARAMETER_LIMIT:e}"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[inline]
+fn enclose(f: impl Function, range: Interval) -> Interval {
+    // An end that is NaN must not vanish in a minimum.
+    if range.lower <= range.upper && f.in_domain(range) { f.interval(range) } else { Interval::ALL }
+}
+
+#[inline]
+fn relax(f: impl Function, range: Interval, near: Option<f64>) -> [Line; 2] {
+    if !(range.is_bounded() && range.lower <= range.upper && f.in_domain(range)) {
+        return flat(enclose(f, range));
+    }
+    // The line that is closest at the middle leaves the least area.
+    let near = near.unwrap_or(range.middle()).max(range.lower).min(range.upper);
+    let [below, above] = match f.piece(range) {
+        Piece::Zero => [Line::default(); 2],
+        Piece::Identity => [Line { slope: 1.0, intercept: 0.0 }; 2],
+        Piece::Curved => f.relax(range, near),
+    };
+    if below.is_finite() && above.is_finite() {
+        return [below, above];
+    }
+    let [bottom, top] = flat(f.interval(range));
+    [if below.is_finite() { below } else { bottom }, if above.is_finite() { above } else { top }]
 }

@@ -18,12 +18,12 @@ pub(super) fn exact(z: &Rational) -> Rational {
     z.clone().max(Rational::ZERO)
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn interval(range: Interval) -> Interval {
     Interval::new(value(range.lower), value(range.upper))
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn piece(range: Interval) -> Piece {
     if range.upper <= 0.0 {
         Piece::Zero
@@ -34,7 +34,7 @@ pub(super) fn piece(range: Interval) -> Piece {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn relax(range: Interval, near: Option<f64>) -> [Line; 2] {
     let Interval { lower, upper } = range;
     // Slope 0 leaves less area when `upper < -lower`. It also stops substitution from reaching
@@ -45,7 +45,11 @@ pub(super) fn relax(range: Interval, near: Option<f64>) -> [Line; 2] {
     let slope = upper / (upper - lower);
     let at_ends = (-slope * lower).max((1.0 - slope) * upper);
     let intercept = at_ends * (1.0 + 4.0 * f64::EPSILON) + f64::MIN_POSITIVE;
-    [below, Line { slope, intercept }]
+    match piece(range) {
+        Piece::Zero => [Line::default(); 2],
+        Piece::Identity => [Line { slope: 1.0, intercept: 0.0 }; 2],
+        Piece::Curved => [below, Line { slope, intercept }],
+    }
 }
 
 #[cfg(test)]

@@ -1,153 +1,99 @@
-//! The three arithmetics in which a witness is replayed.
+//! What an arithmetic must provide to evaluate a graph.
 
-use std::ops::{Add, Div, Mul, Sub};
+use std::borrow::Cow;
 
-use dashu_ratio::Relaxed;
+use super::Product;
+use crate::{Activation, Binary, ElementType, Values, Variable};
 
-use super::Arithmetic;
-use crate::{Activation, Binary, ElementType, Interval, Rational, Variable, exact};
+/// A way to compute with scalars.
+pub trait Arithmetic: Sized {
+    /// One scalar.
+    type Value: Clone;
 
-fn apply<T, R>(op: Binary, a: T, b: T) -> R
-where
-    T: Add<Output = R> + Sub<Output = R> + Mul<Output = R> + Div<Output = R>,
-{
-    match op {
-        Binary::Add => a + b,
-        Binary::Sub => a - b,
-        Binary::Mul => a * b,
-        Binary::Div => a / b,
-        Binary::Max => unreachable!(),
-    }
-}
+    /// A finite constant of the graph.
+    fn constant(&self, value: f64) -> Self::Value;
 
-/// The model's own floating point: each operation rounds to its tensor's type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Native {
-    /// Sums run in ascending order, and every product is rounded before it is added.
-    Documented,
-    /// Sums run in descending order, and float32 products are not rounded: another runtime.
-    Reversed,
-}
+    /// One step of arithmetic in a tensor of type `of`.
+    fn binary(&self, op: Binary, a: &Self::Value, b: &Self::Value, of: ElementType) -> Self::Value;
 
-impl Arithmetic for Native {
-    type Value = f64;
+    /// A sum of products in a tensor of type `of`.
+    fn dot(
+        &self,
+        pairs: impl DoubleEndedIterator<Item = (Self::Value, Self::Value)>,
+        of: ElementType,
+    ) -> Self::Value;
 
-    #[inline]
-    fn constant(&self, value: f64) -> f64 {
+    /// The nonlinearity that makes the element `result`, before [`Self::round`].
+    fn activation(
+        &mut self,
+        function: Activation,
+        z: &Self::Value,
+        result: Variable,
+    ) -> Self::Value;
+
+    /// A value as a tensor of type `of` stores it. Over the reals, nothing changes.
+    fn round(&self, value: Self::Value, _of: ElementType) -> Self::Value {
         value
     }
 
-    // Rounding an `f64` result again gives the correctly rounded `f32` result of these four.
-    #[inline]
-    fn binary(&self, op: Binary, a: &f64, b: &f64, of: ElementType) -> f64 {
-        if op == Binary::Max {
-            return if a > b || a.is_nan() { *a } else { *b };
-        }
-        of.round(apply(op, a, b))
+    /// Whether `function` is surely defined at `z`.
+    fn in_domain(&self, _function: Activation, _z: &Self::Value) -> bool {
+        true
     }
 
-    #[inline]
-    fn dot(&self, pairs: impl DoubleEndedIterator<Item = (f64, f64)>, of: ElementType) -> f64 {
-        match (self, of) {
-            (Self::Documented, ElementType::F32) => {
-                f64::from(pairs.fold(0.0, |sum, (a, b)| sum + a as f32 * b as f32))
-            }
-            (Self::Documented, _) => pairs.fold(0.0, |sum, (a, b)| sum + a * b),
-            (Self::Reversed, _) => pairs.rfold(0.0, |sum, (a, b)| of.round(sum + a * b)),
-        }
+    /// All the sums of a matrix product or a convolution.
+    fn product(
+        &self,
+        product: Product,
+        left: Operand<Self::Value>,
+        right: Operand<Self::Value>,
+        of: ElementType,
+    ) -> Vec<Self::Value> {
+        product.by_dots(self, &left, &right, of)
     }
 
-    #[inline]
-    fn activation(&mut self, function: Activation, z: &f64, _: Variable) -> f64 {
-        function.value(*z)
+    /// Softmax of one row, or its logarithm. The default panics: it suits an arithmetic that is
+    /// only run where [`crate::Graph::is_rational`] holds.
+    fn softmax(&self, _row: &[Self::Value], _log: bool, _of: ElementType) -> Vec<Self::Value> {
+        panic!("this arithmetic has no Softmax")
     }
-    fn round(&self, value: f64, of: ElementType) -> f64 {
-        of.round(value)
-    }
-    fn softmax(&self, row: &[f64], log: bool, of: ElementType) -> Vec<f64> {
-        let top = row.iter().fold(f64::NEG_INFINITY, |a, b| a.max(*b));
-        let sum: f64 = row.iter().map(|z| (z - top).exp()).sum();
-        row.iter()
-            .map(|z| of.round(if log { z - top - sum.ln() } else { (z - top).exp() / sum }))
-            .collect()
-    }
-    fn arg_max(&self, row: &[f64], labels: &[i64], last_wins: bool) -> f64 {
-        labels[(0..row.len()).fold(0, |best, i| {
-            if row[i] > row[best] || last_wins && row[i] == row[best] { i } else { best }
-        })] as f64
+
+    /// The label of the largest element of one row. The default panics: it suits an arithmetic
+    /// that is only run where [`crate::Graph::is_relu_affine`] holds.
+    fn arg_max(&self, _row: &[Self::Value], _labels: &[i64], _last_wins: bool) -> Self::Value {
+        panic!("this arithmetic has no ArgMax")
     }
 }
 
-/// Intervals that hold the values over the reals.
-#[derive(Clone, Copy, Debug)]
-pub struct Enclosure;
+/// A tensor that an operation reads.
+#[derive(Debug)]
+pub enum Operand<'a, V> {
+    /// A constant, in the file's type.
+    Constant(&'a Values),
+    /// The result of an earlier operation.
+    Computed(&'a [V]),
+}
 
-impl Arithmetic for Enclosure {
-    type Value = Interval;
-
+impl<'a, V: Clone> Operand<'a, V> {
     #[inline]
-    fn constant(&self, value: f64) -> Interval {
-        Interval::point(value)
-    }
-
-    #[inline]
-    fn binary(&self, op: Binary, a: &Interval, b: &Interval, _: ElementType) -> Interval {
-        if op == Binary::Max {
-            return Interval::new(a.lower.max(b.lower), a.upper.max(b.upper));
+    pub(super) fn get(&self, arithmetic: &impl Arithmetic<Value = V>, element: usize) -> V {
+        match self {
+            Self::Constant(values) => arithmetic.constant(values.get(element)),
+            Self::Computed(values) => values[element].clone(),
         }
-        apply(op, *a, *b)
     }
 
-    #[inline]
-    fn dot(&self, pairs: impl Iterator<Item = (Interval, Interval)>, _: ElementType) -> Interval {
-        Interval::dot(pairs)
-    }
-
-    #[inline]
-    fn activation(&mut self, function: Activation, z: &Interval, _: Variable) -> Interval {
-        function.interval(*z)
-    }
-    fn softmax(&self, row: &[Interval], _: bool, _: ElementType) -> Vec<Interval> {
-        vec![Interval::ALL; row.len()]
-    }
-    fn arg_max(&self, _: &[Interval], _: &[i64], _: bool) -> Interval {
-        Interval::ALL
+    pub(super) fn elements(&self, arithmetic: &impl Arithmetic<Value = V>) -> Cow<'a, [V]> {
+        match self {
+            Self::Constant(values) => values.iter().map(|x| arithmetic.constant(x)).collect(),
+            Self::Computed(values) => Cow::Borrowed(values),
+        }
     }
 }
 
-/// The values over the reals, exactly.
-#[derive(Clone, Copy, Debug)]
-pub struct Exact;
-
-impl Arithmetic for Exact {
-    type Value = Rational;
-
-    fn constant(&self, value: f64) -> Rational {
-        exact::from_float(value).expect("the builder admits only finite constants")
-    }
-
-    fn binary(&self, op: Binary, a: &Rational, b: &Rational, _: ElementType) -> Rational {
-        if op == Binary::Max {
-            return a.max(b).clone();
-        }
-        apply(op, a, b)
-    }
-
-    fn dot(&self, pairs: impl Iterator<Item = (Rational, Rational)>, _: ElementType) -> Rational {
-        // A relaxed rational cancels only powers of two, which is all that floats need.
-        let (mut dyadic, mut rest) = (Relaxed::ZERO, Rational::ZERO);
-        let is_dyadic = |x: &Rational| x.denominator().count_ones() == 1;
-        for (a, b) in pairs.filter(|(a, b)| !a.is_zero() && !b.is_zero()) {
-            if is_dyadic(&a) && is_dyadic(&b) {
-                dyadic += a.relax() * b.relax();
-            } else {
-                rest += a * b;
-            }
-        }
-        dyadic.canonicalize() + rest
-    }
-
-    fn activation(&mut self, function: Activation, z: &Rational, _: Variable) -> Rational {
-        function.exact(z).expect("the graph is rational")
-    }
+/// The position of the largest element of a row that is not empty.
+pub(super) fn winner<T: PartialOrd>(row: &[T], last_wins: bool) -> usize {
+    let beats =
+        |later: usize, best: usize| row[later] > row[best] || last_wins && row[later] == row[best];
+    (1..row.len()).fold(0, |best, later| if beats(later, best) { later } else { best })
 }

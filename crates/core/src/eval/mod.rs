@@ -1,64 +1,43 @@
 //! Evaluates a source graph in any arithmetic: the model's floats, intervals, or exact rationals.
 
 mod arithmetic;
+mod ball;
+mod enclosure;
+mod native;
+mod product;
+mod rational;
+mod softmax;
 
-pub use arithmetic::{Enclosure, Exact, Native};
+pub use arithmetic::{Arithmetic, Operand};
+pub use enclosure::Enclosure;
+pub use native::Native;
+pub use product::Product;
+pub use rational::Exact;
 
-use crate::{Activation, Binary, ElementType, Graph, Node, NodeId, Op, Variable};
-
-/// A way to compute with scalars.
-pub trait Arithmetic {
-    /// One scalar.
-    type Value: Clone;
-
-    /// A finite constant of the graph.
-    fn constant(&self, value: f64) -> Self::Value;
-
-    /// One step of arithmetic in a tensor of type `of`.
-    fn binary(&self, op: Binary, a: &Self::Value, b: &Self::Value, of: ElementType) -> Self::Value;
-
-    /// A sum of products in a tensor of type `of`.
-    fn dot(
-        &self,
-        pairs: impl DoubleEndedIterator<Item = (Self::Value, Self::Value)>,
-        of: ElementType,
-    ) -> Self::Value;
-
-    /// The nonlinearity that makes the element `result`.
-    fn activation(
-        &mut self,
-        function: Activation,
-        z: &Self::Value,
-        result: Variable,
-    ) -> Self::Value;
-
-    /// A value as a tensor of type `of` stores it.
-    fn round(&self, value: Self::Value, _of: ElementType) -> Self::Value {
-        value
-    }
-    /// Softmax of one row.
-    fn softmax(&self, _row: &[Self::Value], _log: bool, _of: ElementType) -> Vec<Self::Value> {
-        panic!("this arithmetic has no Softmax")
-    }
-    /// The label of the largest of one row.
-    fn arg_max(&self, _row: &[Self::Value], _labels: &[i64], _last_wins: bool) -> Self::Value {
-        panic!("this arithmetic has no ArgMax")
-    }
-}
+use crate::{Activation, Binary, Graph, Node, NodeId, Op, Variable};
 
 /// The tensors that an evaluation was asked for.
 #[derive(Debug)]
-pub struct Evaluation<V>(Vec<Vec<V>>);
+pub struct Evaluation<V> {
+    tensors: Vec<Vec<V>>,
+    outside_domain: Option<&'static str>,
+}
 
 impl<V> Evaluation<V> {
     /// The elements of one of the targets.
     pub fn tensor(&self, node: NodeId) -> &[V] {
-        &self.0[node.index()]
+        &self.tensors[node.index()]
     }
 
     /// One element of one of the targets.
     pub fn get(&self, variable: Variable) -> &V {
         &self.tensor(variable.node)[variable.element as usize]
+    }
+
+    /// The name of the first function that may have left its domain, if any did. The values then
+    /// mean nothing, however tame a later operation made them.
+    pub fn outside_domain(&self) -> Option<&'static str> {
+        self.outside_domain
     }
 }
 
@@ -71,13 +50,15 @@ impl Graph {
         targets: &[NodeId],
     ) -> Evaluation<A::Value> {
         let mut uses = self.uses(targets);
-        let mut tensors = vec![Vec::new(); self.nodes.len()];
+        let (mut tensors, mut outside_domain) = (vec![Vec::new(); self.nodes.len()], None);
         for (index, node) in self.nodes.iter().enumerate() {
             let id = NodeId(index as u32);
             // Weights are read where they lie, so that none is copied into a wider type.
             if uses[index] == 0 || matches!(node.op, Op::Constant(_)) && !targets.contains(&id) {
                 continue;
             }
+            outside_domain =
+                outside_domain.or_else(|| self.left_domain(node, arithmetic, &tensors));
             tensors[index] = self.evaluate_node(id, node, arithmetic, inputs, &tensors);
             for operand in &node.operands {
                 uses[operand.index()] -= 1;
@@ -86,7 +67,25 @@ impl Graph {
                 }
             }
         }
-        Evaluation(tensors)
+        Evaluation { tensors, outside_domain }
+    }
+
+    fn left_domain<A: Arithmetic>(
+        &self,
+        node: &Node,
+        arithmetic: &A,
+        tensors: &[Vec<A::Value>],
+    ) -> Option<&'static str> {
+        let (function, name, argument) = match node.op {
+            Op::Binary(Binary::Div) => (Activation::Reciprocal, "Div", node.operands[1]),
+            Op::Activation(function) => (function, function.name(), node.operands[0]),
+            _ => return None,
+        };
+        // The builder has checked the arguments that do not vary.
+        let is_safe = function.is_total()
+            || !self.node(argument).varies
+            || tensors[argument.index()].iter().all(|z| arithmetic.in_domain(function, z));
+        (!is_safe).then_some(name)
     }
 
     fn evaluate_node<A: Arithmetic>(
@@ -97,13 +96,9 @@ impl Graph {
         inputs: &[A::Value],
         tensors: &[Vec<A::Value>],
     ) -> Vec<A::Value> {
-        let reader = |operand: usize| {
-            let id = node.operands[operand];
-            let (op, computed) = (&self.node(id).op, &tensors[id.index()]);
-            move |arithmetic: &A, element: usize| match op {
-                Op::Constant(values) => arithmetic.constant(values.get(element)),
-                _ => computed[element].clone(),
-            }
+        let operand = |position: usize| match &self.node(node.operands[position]).op {
+            Op::Constant(values) => Operand::Constant(values),
+            _ => Operand::Computed(&tensors[node.operands[position].index()]),
         };
         let (elements, of) = (0..node.size(), node.element_type);
         match &node.op {
@@ -113,54 +108,44 @@ impl Graph {
             }
             Op::Constant(values) => values.iter().map(|x| arithmetic.constant(x)).collect(),
             Op::Reshape => {
-                elements.map(|i| arithmetic.round(reader(0)(arithmetic, i), of)).collect()
-            }
-            Op::Conv(conv) => {
-                let (left, right, a) = (reader(0), reader(1), &*arithmetic);
-                let pairs = |i| conv.factors(i).map(|(l, r)| (left(a, l), right(a, r)));
-                elements.map(|i| a.dot(pairs(i), of)).collect()
-            }
-            Op::Softmax { log } => {
-                let all: Vec<_> = elements.map(|i| reader(0)(arithmetic, i)).collect();
-                all.chunks(*node.shape.last().unwrap())
-                    .flat_map(|row| arithmetic.softmax(row, *log, of))
-                    .collect()
-            }
-            Op::ArgMax { labels, last_wins } => {
-                let all: Vec<_> =
-                    (0..node.size() * labels.len()).map(|i| reader(0)(arithmetic, i)).collect();
-                all.chunks(labels.len())
-                    .map(|row| arithmetic.arg_max(row, labels, *last_wins))
-                    .collect()
+                let all = operand(0).elements(arithmetic).into_owned();
+                if self.node(node.operands[0]).element_type == of {
+                    return all;
+                }
+                all.into_iter().map(|value| arithmetic.round(value, of)).collect()
             }
             Op::Select(indices) => {
-                let mut all = Vec::new();
-                for (operand, &id) in node.operands.iter().enumerate() {
-                    all.extend((0..self.node(id).size()).map(|i| reader(operand)(arithmetic, i)));
+                let mut all = operand(0).elements(arithmetic);
+                for position in 1..node.operands.len() {
+                    all.to_mut().extend_from_slice(&operand(position).elements(arithmetic));
                 }
                 indices.iter().map(|&index| all[index as usize].clone()).collect()
             }
             Op::Binary(op) => {
-                let (left, right, a) = (reader(0), reader(1), &*arithmetic);
-                elements.map(|i| a.binary(*op, &left(a, i), &right(a, i), of)).collect()
+                let (left, right, a) = (operand(0), operand(1), &*arithmetic);
+                elements.map(|i| a.binary(*op, &left.get(a, i), &right.get(a, i), of)).collect()
             }
-            Op::MatMul(product) => {
-                let (left, right, a) = (reader(0), reader(1), &*arithmetic);
-                let pairs = |i| product.factors(i).map(|(l, r)| (left(a, l), right(a, r)));
-                elements.map(|i| a.dot(pairs(i), of)).collect()
+            Op::MatMul(matmul) => {
+                arithmetic.product(Product::MatMul(*matmul), operand(0), operand(1), of)
             }
+            Op::Conv(conv) => arithmetic.product(Product::Conv(*conv), operand(0), operand(1), of),
             Op::Activation(function) => {
-                let read = reader(0);
-                let apply = |i| {
-                    let z = read(arithmetic, i);
-                    let value = arithmetic.activation(
-                        *function,
-                        &z,
-                        Variable { node: id, element: i as u32 },
-                    );
+                let arguments = operand(0).elements(arithmetic);
+                let apply = |(z, element)| {
+                    let value = arithmetic.activation(*function, z, Variable { node: id, element });
                     arithmetic.round(value, of)
                 };
-                elements.map(apply).collect()
+                arguments.iter().zip(0..).map(apply).collect()
+            }
+            Op::Softmax { log } => {
+                let scores = operand(0).elements(arithmetic);
+                let rows = scores.chunks(node.row_length());
+                rows.flat_map(|row| arithmetic.softmax(row, *log, of)).collect()
+            }
+            Op::ArgMax { labels, last_wins } => {
+                let scores = operand(0).elements(arithmetic);
+                let label = |row| arithmetic.round(arithmetic.arg_max(row, labels, *last_wins), of);
+                scores.chunks(labels.len()).map(label).collect()
             }
         }
     }

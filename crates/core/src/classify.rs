@@ -1,0 +1,70 @@
+//! Which arithmetics can evaluate a part of a graph.
+
+use crate::{Activation, Binary, Graph, Node, NodeId, Op};
+
+/// Beyond this many operations, exact evaluation would take seconds.
+const EXACT_OPERATION_LIMIT: usize = 2_000_000;
+
+/// The most floats that may multiply into one exact value. Each squaring doubles the count.
+const EXACT_FACTOR_LIMIT: usize = 4096;
+
+impl Graph {
+    /// Whether [`crate::eval::Exact`] can evaluate `targets` at every input.
+    pub fn is_rational(&self, targets: &[NodeId]) -> bool {
+        // The builder has checked that whatever does not vary is in its domain.
+        self.needed(targets).all(|node| match node.op {
+            Op::Binary(Binary::Div) => !self.node(node.operands[1]).varies,
+            Op::Activation(function) => {
+                function.is_rational() && (function.is_total() || !node.varies)
+            }
+            Op::Softmax { .. } => false,
+            _ => true,
+        })
+    }
+
+    /// Whether `targets` come from the inputs through Relu and rational affine maps alone.
+    pub fn is_relu_affine(&self, targets: &[NodeId]) -> bool {
+        let is_allowed = |node: &Node| match node.op {
+            Op::Binary(Binary::Mul) | Op::MatMul(_) => {
+                !node.operands.iter().all(|&id| self.node(id).varies)
+            }
+            Op::Binary(Binary::Max) => !node.varies,
+            Op::Activation(function) => function == Activation::Relu || !node.varies,
+            Op::ArgMax { .. } => false,
+            _ => true,
+        };
+        self.is_rational(targets) && self.needed(targets).all(is_allowed)
+    }
+
+    /// Whether exact evaluation of `target` is possible, and quick.
+    pub(crate) fn is_exact_affordable(&self, target: NodeId) -> bool {
+        let operations: usize = self.needed(&[target]).map(Node::operation_count).sum();
+        operations <= EXACT_OPERATION_LIMIT
+            && self.is_rational(&[target])
+            && self.factor_count(target) <= EXACT_FACTOR_LIMIT
+    }
+
+    fn factor_count(&self, target: NodeId) -> usize {
+        let mut counts: Vec<usize> = Vec::new();
+        for node in &self.nodes[..=target.index()] {
+            let operands = node.operands.iter().map(|id| counts[id.index()]);
+            let most = operands.clone().max().unwrap_or(1);
+            counts.push(match node.op {
+                Op::Binary(Binary::Mul | Binary::Div) | Op::MatMul(_) | Op::Conv(_) => {
+                    operands.fold(0, usize::saturating_add)
+                }
+                Op::Activation(Activation::Power(exponent)) => {
+                    most.saturating_mul((exponent.abs() as usize).max(1))
+                }
+                _ => most,
+            });
+        }
+        counts[target.index()]
+    }
+
+    /// The nodes that `targets` depend on, themselves included.
+    fn needed(&self, targets: &[NodeId]) -> impl Iterator<Item = &Node> + use<'_> {
+        let uses = self.nodes.iter().zip(self.uses(targets));
+        uses.filter_map(|(node, uses)| (uses > 0).then_some(node))
+    }
+}
