@@ -21,7 +21,8 @@ pub struct Rejection {
 type Checked<T = ()> = Result<T, &'static str>;
 type Range = [Rational; 2];
 
-/// Confirms that `steps` prove that `problem` has no solution.
+/// Confirms that `steps` prove that `problem` has no solution. A graph that is not made of Relu and
+/// affine maps is rejected.
 pub fn check(problem: &Problem, steps: &[(TreeNode, Step)]) -> Result<(), Rejection> {
     require(problem.graph().is_relu_affine(problem.observed()), "the graph is not Relu and affine")
         .map_err(|cause| Rejection { step: 0, cause })?;

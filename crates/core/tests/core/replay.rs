@@ -1,0 +1,84 @@
+//! Witnesses and plain intervals at ties, under saturation, and at the edge of a domain.
+
+use std::sync::Arc;
+
+use nnprove_core::Activation::{Log, Power, Reciprocal, Relu, Sigmoid, Sin, Sqrt};
+use nnprove_core::{
+    Atom, AtomId, Binary, Conjunction, ElementType, Formula, GraphBuilder, NodeId, Problem,
+    Relation, Replay, Variable, Witness,
+};
+
+use crate::real;
+
+/// `factors · y + constant <= 0` for `y = network(x)`, with each input in `bounds`.
+fn problem(
+    network: impl FnOnce(&mut GraphBuilder, NodeId) -> Result<NodeId, String>,
+    bounds: [f64; 2],
+    factors: &[f64],
+    constant: f64,
+) -> Problem {
+    let mut builder = GraphBuilder::default();
+    let x = builder.input("x", vec![3], ElementType::F32).unwrap();
+    let y = network(&mut builder, x).unwrap();
+    builder.output("y", y);
+    let term = |node, element, factor| (Variable { node, element }, real(factor));
+    let atom =
+        |terms, constant| Atom { terms, constant: real(constant), relation: Relation::AtMost };
+    let mut atoms =
+        vec![atom(factors.iter().zip(0..).map(|(&c, i)| term(y, i, c)).collect(), constant)];
+    for i in 0..3 {
+        atoms.extend([
+            atom(vec![term(x, i, -1.0)], bounds[0]),
+            atom(vec![term(x, i, 1.0)], -bounds[1]),
+        ]);
+    }
+    let root = Conjunction { atoms: (0..7).map(AtomId).collect(), choices: Vec::new() };
+    Problem::new(Arc::new(builder.finish()), Formula { atoms, root })
+}
+
+fn replay(problem: &Problem, point: [f64; 3]) -> Replay {
+    Witness::replay(problem, &problem.cases()[0], &point)
+}
+
+#[test]
+fn a_saturated_softmax_is_decided_on_its_logits() {
+    let problem = problem(|b, x| b.softmax(x, false), [-1e4, 1e4], &[1.0, -1.0], 0.0);
+    assert!(matches!(replay(&problem, [0.0, 1.0, 5000.0]), Replay::Confirmed(_)));
+    assert!(matches!(replay(&problem, [1.0, 1.0, 5000.0]), Replay::Confirmed(_)));
+    assert!(matches!(replay(&problem, [1.0, 0.0, 5000.0]), Replay::FloatOnly(_)));
+}
+
+#[test]
+fn only_rational_ties_are_settled() {
+    let powers = problem(|b, x| b.activation(Power(4.0), x), [0.0, 1.0], &[1.0, -1.0], 0.0);
+    assert!(matches!(replay(&powers, [0.3; 3]), Replay::Confirmed(_)));
+    let sines = problem(|b, x| b.activation(Sin, x), [0.0, 1.0], &[1.0, -1.0], 0.0);
+    assert_eq!(replay(&sines, [0.3; 3]), Replay::Rejected);
+}
+
+#[test]
+fn leaving_a_domain_is_never_hidden() {
+    for function in [Some(Log), Some(Sqrt), Some(Reciprocal), Some(Power(-0.5)), None] {
+        for cover in [Some(Relu), Some(Sigmoid), None] {
+            let network = |b: &mut GraphBuilder, x| {
+                let (zero, one) = (b.scalar(0.0, x)?, b.scalar(1.0, x)?);
+                let y = match function {
+                    Some(function) => b.activation(function, x)?,
+                    None => b.binary(Binary::Div, one, x)?,
+                };
+                match cover {
+                    Some(cover) => b.activation(cover, y),
+                    None => b.binary(Binary::Mul, y, zero),
+                }
+            };
+            for (bounds, is_refuted) in [([-1.0, 1.0], false), ([0.5, 1.0], true)] {
+                let impossible = problem(network, bounds, &[1.0], 1.0);
+                assert_eq!(impossible.intervals_refute(&impossible.cases()[0]), is_refuted);
+            }
+            let certain = problem(network, [-1.0, 1.0], &[-1.0], -1.0);
+            let outside = if function == Some(Sqrt) { -1.0 } else { 0.0 };
+            assert_eq!(replay(&certain, [outside; 3]), Replay::Rejected);
+            assert!(matches!(replay(&certain, [0.5; 3]), Replay::Confirmed(_)));
+        }
+    }
+}
