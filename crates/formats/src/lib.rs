@@ -6,6 +6,7 @@ pub mod competition;
 mod error;
 mod file;
 pub mod onnx;
+pub mod samples;
 pub mod vnnlib;
 
 pub use error::{InputError, Place};

@@ -1,12 +1,14 @@
 //! The answer to a problem, and the forms in which it is written.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
-use nnprove_core::{Outcome, Reason, Statistics, Stop};
+use nnprove_core::{Outcome, Reason, Statistics, Stop, Warning};
 use nnprove_formats::competition;
 use serde::Serialize;
 
+use crate::robustness::Ball;
 use crate::{Asserts, JSON_VERSION, wording};
 
 /// Whether the unsafe condition can be met.
@@ -73,6 +75,9 @@ pub struct Answer {
     engine: &'static str,
     pub(crate) asserts: Asserts,
     pub(crate) elapsed: Duration,
+    pub(crate) ball: Option<Arc<Ball>>,
+    /// The floats of the model were seen to violate the property where the reals do not.
+    pub(crate) floats_disagree: bool,
 }
 
 /// The JSON form of an answer.
@@ -91,6 +96,8 @@ pub(crate) struct Json<'a> {
     point: Option<&'a [f64]>,
     warnings: &'a [String],
     witness: Option<&'a Witness>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ball: Option<&'a serde_json::Value>,
 }
 
 impl Answer {
@@ -122,6 +129,8 @@ impl Answer {
             engine,
             asserts,
             elapsed,
+            ball: None,
+            floats_disagree: outcome.warnings.iter().any(|w| matches!(w, Warning::FloatOnly(_))),
         }
     }
 
@@ -183,6 +192,7 @@ impl Answer {
             },
             warnings: &self.warnings,
             witness: self.witness(),
+            ball: self.ball.as_ref().map(|ball| &ball.json),
         }
     }
 }

@@ -28,7 +28,9 @@ pub fn verify(problem: &Problem, options: &Options) -> Result<Answer, Error> {
             outcome.warnings.push(Warning::Vacuous);
         }
     }
-    Ok(Answer::new(outcome, engine.name(), problem.asserts, start.elapsed()))
+    let mut answer = Answer::new(outcome, engine.name(), problem.asserts, start.elapsed());
+    answer.ball = problem.ball.clone();
+    Ok(answer)
 }
 
 pub(crate) fn find(options: &Options) -> Result<&'static dyn Engine, Error> {

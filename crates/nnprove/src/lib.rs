@@ -21,8 +21,12 @@
 //!
 //! [`Verdict::Unsat`] holds over the reals, with the file's exact weights and the property's exact
 //! decimals. A [`Witness`] has been replayed both in the model's floats and over the reals.
+//!
+//! [`Center::ball`] states robustness with no property file, and [`accuracy`] measures it over a
+//! data set. [`radius`] and [`bound`] bracket a number between a proof and a witness.
 
 mod answer;
+mod bracket;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -32,14 +36,17 @@ mod inspect;
 mod machine;
 mod options;
 mod problem;
+mod robustness;
 mod wording;
 
 pub use answer::{Answer, Verdict, Witness};
+pub use bracket::{Bracket, Objective, bound, radius};
 pub use engines::verify;
 pub use error::Error;
 pub use inspect::{Description, inspect};
 pub use options::{Monitor, Options};
 pub use problem::{Asserts, Network, Problem};
+pub use robustness::{Accuracy, Center, DataSet, Layout, Robustness, accuracy};
 
 /// The version of every JSON object that nnprove writes. Keys may be added within a version.
 const JSON_VERSION: u32 = 1;

@@ -1,16 +1,18 @@
 //! How a run is limited, watched and stopped.
 
 use std::num::NonZero;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use nnprove_core::{Budget, Progress};
 
-use crate::machine;
+use crate::{Accuracy, Bracket, Error, machine};
 
 /// More threads than this would only wait for each other.
 const MOST_THREADS: usize = 1024;
+
+pub(crate) const DEFAULT_WIDTH: f64 = 1e-3;
 
 /// The settings of a run. By default it has no time limit and uses all cores.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +22,7 @@ pub struct Options {
     threads: Option<NonZero<usize>>,
     memory: Option<usize>,
     seed: u64,
+    width: Option<f64>,
     pub(crate) engine: Option<String>,
     monitor: Option<Monitor>,
 }
@@ -51,9 +54,38 @@ impl Options {
         Self { engine: Some(name.to_owned()), ..self }
     }
 
+    /// Ends [`crate::radius`] and [`crate::bound`] once `upper - lower` is at most this share of the
+    /// larger end, or its square if zero lies between them. The default is 0.001.
+    pub fn width(self, width: f64) -> Self {
+        Self { width: Some(width), ..self }
+    }
+
     /// Lets another thread watch and cancel the run. Use a new monitor for each run.
     pub fn monitor(self, monitor: &Monitor) -> Self {
         Self { monitor: Some(monitor.clone()), ..self }
+    }
+
+    pub(crate) fn relative_width(&self) -> Result<f64, Error> {
+        match self.width.unwrap_or(DEFAULT_WIDTH) {
+            width if width > 0.0 && width < 1.0 => Ok(width),
+            width => Err(Error::request(
+                &format!("--width: {width} is not between 0 and 1"),
+                "give a share of the answer, like 0.01",
+            )),
+        }
+    }
+
+    /// For one of many `verify` calls in a run: it is cancelled with the run, but counts afresh.
+    pub(crate) fn for_step(&self) -> Self {
+        let renew = |monitor: &Monitor| Monitor { progress: Arc::default(), ..monitor.clone() };
+        Self { monitor: self.monitor.as_ref().map(renew), ..self.clone() }
+    }
+
+    /// Shows a partial result to the monitor, if there is one.
+    pub(crate) fn publish(&self, update: impl FnOnce(&mut Partial)) {
+        if let Some(monitor) = &self.monitor {
+            update(&mut monitor.partial());
+        }
     }
 
     pub(crate) fn memory_limit(&self) -> usize {
@@ -61,7 +93,7 @@ impl Options {
     }
 
     pub(crate) fn budget(&self, start: Instant) -> Budget {
-        let Monitor { cancel, progress } = self.monitor.clone().unwrap_or_default();
+        let Monitor { cancel, progress, .. } = self.monitor.clone().unwrap_or_default();
         let threads = self.threads.or_else(|| std::thread::available_parallelism().ok());
         Budget {
             deadline: self.timeout.and_then(|timeout| start.checked_add(timeout)),
@@ -79,9 +111,21 @@ impl Options {
 pub struct Monitor {
     cancel: Arc<AtomicBool>,
     pub(crate) progress: Arc<Progress>,
+    partial: Arc<Mutex<Partial>>,
+}
+
+/// The result so far of a run of many steps. It is all there is if a step does not end in time.
+#[derive(Debug, Default)]
+pub(crate) struct Partial {
+    pub bracket: Option<Bracket>,
+    pub accuracy: Option<Accuracy>,
 }
 
 impl Monitor {
+    pub(crate) fn partial(&self) -> MutexGuard<'_, Partial> {
+        self.partial.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Ends the run soon, with the best sound answer that it has.
     pub fn cancel(&self) {
         self.cancel.store(true, Ordering::Relaxed);

@@ -4,10 +4,11 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use nnprove_core::Graph;
+use nnprove_core::{Formula, Graph};
 use nnprove_formats::{File, onnx, vnnlib};
 
 use crate::Error;
+use crate::robustness::Ball;
 
 /// A network. It is cheap to clone, and many problems and threads can share one.
 #[derive(Clone)]
@@ -21,6 +22,10 @@ impl Network {
 
     pub(crate) fn from_file(file: &File) -> Result<Self, Error> {
         Ok(Self(Arc::new(onnx::read(file)?.graph)))
+    }
+
+    pub(crate) fn graph(&self) -> &Graph {
+        &self.0
     }
 
     /// The number of scalar inputs: `X_0`, `X_1` and so on.
@@ -61,6 +66,7 @@ impl fmt::Display for Asserts {
 pub struct Problem {
     pub(crate) inner: nnprove_core::Problem,
     pub(crate) asserts: Asserts,
+    pub(crate) ball: Option<Arc<Ball>>,
 }
 
 impl Problem {
@@ -87,8 +93,11 @@ impl Problem {
             Asserts::Unsafe => vnnlib::Asserts::Unsafe,
             Asserts::Safe => vnnlib::Asserts::Safe,
         };
-        let formula = vnnlib::read(file, &network.0, reading)?;
-        Ok(Self { inner: nnprove_core::Problem::new(network.0.clone(), formula), asserts })
+        Ok(Self::new(network, vnnlib::read(file, &network.0, reading)?, asserts))
+    }
+
+    pub(crate) fn new(network: &Network, formula: Formula, asserts: Asserts) -> Self {
+        Self { inner: nnprove_core::Problem::new(network.0.clone(), formula), asserts, ball: None }
     }
 }
 

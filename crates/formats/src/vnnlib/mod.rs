@@ -3,13 +3,17 @@
 //! Parsing needs no network. Binding then ties each declared name to an element of a tensor.
 
 mod bind;
+mod expression;
 mod lexer;
 mod parser;
+mod region;
 mod term;
 
 use nnprove_core::{AtomId, Conjunction, Formula, Graph};
 
 use self::bind::Binding;
+pub use self::expression::read_expression;
+pub use self::region::read_region;
 use crate::{File, InputError, Kind, Place};
 
 /// What the assertions about a network's outputs describe.

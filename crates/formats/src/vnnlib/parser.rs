@@ -310,7 +310,7 @@ impl<'a> Parser<'a> {
     }
 }
 
-fn combine(operator: &str, left: Term, right: Term) -> Result<Term, &'static str> {
+pub(super) fn combine(operator: &str, left: Term, right: Term) -> Result<Term, &'static str> {
     match (operator, left.as_number().cloned(), right.as_number()) {
         ("+", ..) => Ok(left.plus(right)),
         ("-", ..) => Ok(left.plus(right.negated())),

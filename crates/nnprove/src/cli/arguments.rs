@@ -4,14 +4,17 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::{ArgGroup, Args, Parser, Subcommand};
 use nnprove_engines::REGISTRY;
 use nnprove_formats::competition::parse_seconds;
 
-use crate::{Asserts, Options, Verdict};
+use crate::options::DEFAULT_WIDTH;
+use crate::{Asserts, Center, DataSet, Error, Layout, Options, Robustness, Verdict};
 
 const EXIT_STATUS: &str = "Exit status: 0 for any answer, 2 for input that is refused, \
     3 when --expect fails, 1 for a fault in nnprove.";
+
+const BALL: &str = "Robustness";
 
 /// Proves a property of a neural network, or shows an input that breaks it.
 #[derive(Debug, Parser)]
@@ -23,9 +26,13 @@ pub(super) struct Arguments {
 
 #[derive(Debug, Subcommand)]
 pub(super) enum Command {
-    /// Decide one property: unsat if it holds, sat with a witness if it fails
+    /// Decide a property, or robustness around an input: unsat if it holds, sat with a witness if it fails
     #[command(after_help = EXIT_STATUS)]
     Verify(Verify),
+    /// Bracket the distance from an input to the nearest one that changes its class
+    Radius(Radius),
+    /// Bracket the maximum or minimum of a linear expression over a region
+    Bound(Bound),
     /// Verify every row of a list; run it again to resume after an interruption
     Batch(Batch),
     /// Describe a network or a property in plain words
@@ -43,8 +50,18 @@ pub(super) struct Verify {
     /// An ONNX file, which may be gzipped
     pub network: PathBuf,
     /// A VNN-LIB file, which may be gzipped
-    pub property: PathBuf,
-    /// Give up this long after the process starts [default: never]
+    #[arg(required_unless_present = "center", conflicts_with_all = ["center", "epsilon", "Ball"])]
+    pub property: Option<PathBuf>,
+    /// Verify a ball around this input (.npy, CSV row, PNG), or around each sample of a data set
+    /// (.npz or CSV, with labels)
+    #[arg(long, value_name = "X", requires = "epsilon", conflicts_with = "asserts", help_heading = BALL)]
+    pub center: Option<PathBuf>,
+    /// The L-infinity radius: a decimal or a fraction like 8/255; or one for each channel or
+    /// input, as a list or a file
+    #[arg(long, value_name = "E", requires = "center", allow_hyphen_values = true, help_heading = BALL)]
+    pub epsilon: Option<String>,
+    /// Give up this long after the process starts, or on a data set, after each sample does
+    /// [default: never]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_negative_numbers = true)]
     pub timeout: Option<f64>,
     /// Also write the result file of VNN-COMP
@@ -57,7 +74,107 @@ pub(super) struct Verify {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
     pub search: Search,
+    #[command(flatten)]
+    pub ball: Ball,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Radius {
+    /// An ONNX file, which may be gzipped
+    pub network: PathBuf,
+    /// The input: a .npy file, a CSV row or a PNG
+    #[arg(long, value_name = "X", help_heading = BALL)]
+    pub center: PathBuf,
+    #[command(flatten)]
+    pub narrowing: Narrowing,
+    #[command(flatten)]
+    pub ball: Ball,
+}
+
+#[derive(Debug, Args)]
+#[command(group = ArgGroup::new("objective").required(true))]
+pub(super) struct Bound {
+    /// An ONNX file, which may be gzipped
+    pub network: PathBuf,
+    /// A VNN-LIB file; only its assertions about the inputs count
+    pub region: PathBuf,
+    /// A linear expression, like 'Y_0 - 2*Y_1' or '(- Y_0 (* 2 Y_1))'
+    #[arg(long, value_name = "EXPRESSION", group = "objective", allow_hyphen_values = true)]
+    pub maximize: Option<String>,
+    /// The same, for the minimum
+    #[arg(long, value_name = "EXPRESSION", group = "objective", allow_hyphen_values = true)]
+    pub minimize: Option<String>,
+    #[command(flatten)]
+    pub narrowing: Narrowing,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Narrowing {
+    /// Stop once upper - lower is at most this share of the larger end
+    #[arg(long, value_name = "W", default_value_t = DEFAULT_WIDTH, allow_negative_numbers = true)]
+    pub width: f64,
+    /// Answer with the bracket so far this long after the process starts [default: never]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_negative_numbers = true)]
+    pub timeout: Option<f64>,
+    /// Also print the witness
+    #[arg(long)]
+    pub witness: bool,
+    /// Print the answer as one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub search: Search,
+}
+
+#[derive(Clone, Debug, Args)]
+#[command(next_help_heading = BALL)]
+pub(super) struct Ball {
+    /// The class that must win [default: the file's label, or else the centre's class]
+    #[arg(long, value_name = "K", allow_negative_numbers = true)]
+    label: Option<usize>,
+    /// Count only this class's winning or tying as a failure
+    #[arg(long, value_name = "K", allow_negative_numbers = true)]
+    target: Option<usize>,
+    /// Keep every input in this range, in the units of the centre
+    #[arg(long, value_name = "LO,HI", value_parser = parse_range, allow_hyphen_values = true)]
+    clip: Option<(String, String)>,
+    /// The network receives (x - mean) / std: one value, or one for each channel or input, as a
+    /// list or a file
+    #[arg(long, value_name = "VALUES", allow_hyphen_values = true)]
+    mean: Option<String>,
+    /// The divisor of that normalisation, in the same forms
+    #[arg(long, value_name = "VALUES", allow_hyphen_values = true)]
+    std: Option<String>,
+    /// Where the network expects its channels [default: as its shape tells]
+    #[arg(long, value_parser = layout_parser(), ignore_case = true)]
+    layout: Option<Layout>,
+    /// Take this one sample of a data set as the centre, counting from 0
+    #[arg(long, value_name = "N")]
+    pub sample: Option<usize>,
+}
+
+impl Ball {
+    pub fn robustness(&self) -> Robustness {
+        let mut settings = Robustness::default();
+        settings = self.label.into_iter().fold(settings, Robustness::label);
+        settings = self.target.into_iter().fold(settings, Robustness::target);
+        settings = self.clip.iter().fold(settings, |settings, (lo, hi)| settings.clip(lo, hi));
+        settings = self.mean.as_deref().into_iter().fold(settings, Robustness::mean);
+        settings = self.std.as_deref().into_iter().fold(settings, Robustness::std);
+        self.layout.into_iter().fold(settings, Robustness::layout)
+    }
+
+    pub fn center_in(&self, data: &DataSet) -> Result<Center, Error> {
+        self.sample.map_or_else(|| data.only_center(), |sample| data.center(sample))
+    }
+
+    /// The values that may be paths.
+    pub fn possible_files(&self) -> impl Iterator<Item = &String> {
+        self.mean.iter().chain(&self.std)
+    }
 }
 
 #[derive(Debug, Args)]
@@ -74,14 +191,20 @@ pub(super) struct Batch {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
     pub search: Search,
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Search {
+pub(super) struct Reading {
     /// Whether the assertions about outputs describe a counterexample or what must hold
     #[arg(long, value_name = "READING", default_value = "unsafe", value_parser = asserts_parser())]
     pub asserts: Asserts,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Search {
     /// The method; auto runs input splitting with the attack alongside
     #[arg(long, default_value = "auto", value_parser = engine_parser())]
     engine: String,
@@ -117,6 +240,20 @@ fn asserts_parser() -> impl TypedValueParser<Value = Asserts> {
 fn verdict_parser() -> impl TypedValueParser<Value = Verdict> {
     let read = |word: String| if word == "sat" { Verdict::Sat } else { Verdict::Unsat };
     PossibleValuesParser::new(["unsat", "sat"]).map(read)
+}
+
+fn layout_parser() -> impl TypedValueParser<Value = Layout> {
+    PossibleValuesParser::new(["nchw", "nhwc"]).map(|word| {
+        match word.eq_ignore_ascii_case("nchw") {
+            true => Layout::ChannelsFirst,
+            false => Layout::ChannelsLast,
+        }
+    })
+}
+
+fn parse_range(text: &str) -> Result<(String, String), &'static str> {
+    let (lower, upper) = text.split_once(',').ok_or("write LO,HI, like 0,1")?;
+    Ok((lower.trim().to_owned(), upper.trim().to_owned()))
 }
 
 /// Reads a size such as `1.5G`, `500MB` or `64 MiB`. All prefixes are powers of 1024.

@@ -1,8 +1,11 @@
 //! The command line. It is no part of the library's API.
 
+mod accuracy;
 mod arguments;
 mod batch;
+mod bracket;
 mod output;
+mod progress;
 mod supervisor;
 mod verify;
 
@@ -48,6 +51,8 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
 fn dispatch(command: Command, start: Instant) -> Result<u8, Error> {
     match command {
         Command::Verify(arguments) => verify::run(&arguments, start),
+        Command::Radius(arguments) => bracket::radius(arguments, start),
+        Command::Bound(arguments) => bracket::bound(arguments, start),
         Command::Batch(arguments) => batch::run(&arguments),
         Command::Inspect { file, json } => {
             let description = crate::inspect(file)?;

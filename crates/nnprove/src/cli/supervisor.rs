@@ -1,12 +1,13 @@
 //! Keeps a run to its timeout, its memory limit and Ctrl-C, even while it reads its files.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use nnprove_core::{Outcome, Reason, Stop, Verdict};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use crate::robustness::Ball;
 use crate::{Answer, Asserts, Error, Monitor, Options, Problem, engines, machine};
 
 const TICK: Duration = Duration::from_millis(40);
@@ -17,10 +18,25 @@ const PATIENCE: Duration = Duration::from_millis(400);
 /// Formulas are walked recursively, up to the parser's limit on nesting.
 const STACK_BYTES: usize = 16 << 20;
 
+pub(super) const STILL_READING: &str = "the files were still being read";
+
 pub(super) struct Supervisor {
     options: Options,
     asserts: Asserts,
     interrupted: Arc<AtomicBool>,
+}
+
+/// How a job ended.
+pub(super) enum Watched<T> {
+    /// With a result, perhaps after it was told to stop.
+    Finished(T, Option<Stop>),
+    /// It did not stop in time. Its monitor tells how far it got.
+    Abandoned(Stop, Monitor),
+}
+
+/// The limit that `--timeout` sets.
+pub(super) fn duration(seconds: Option<f64>) -> Duration {
+    seconds.and_then(|s| Duration::try_from_secs_f64(s).ok()).unwrap_or(Duration::MAX)
 }
 
 impl Supervisor {
@@ -44,22 +60,64 @@ impl Supervisor {
         start: Instant,
         timeout: Option<f64>,
         read: impl FnOnce() -> Result<Problem, Error> + Send + 'static,
-        mut on_tick: impl FnMut(&Monitor),
+        on_tick: impl FnMut(&Monitor),
     ) -> Result<Answer, Error> {
-        let timeout = timeout
-            .map_or(Duration::MAX, |s| Duration::try_from_secs_f64(s).unwrap_or(Duration::MAX));
-        let monitor = Monitor::default();
+        let ball = Arc::new(OnceLock::new());
+        let seen = ball.clone();
+        let job = move |options: Options| {
+            let problem = read()?;
+            seen.get_or_init(|| problem.ball.clone());
+            let options = options.timeout(duration(timeout).saturating_sub(start.elapsed()));
+            Ok((crate::verify(&problem, &options)?, problem))
+        };
+        match self.watch(start, timeout, job, on_tick)? {
+            Watched::Finished(mut answer, why) => {
+                if let (Some(Reason::Stopped(stop @ Stop::Cancelled)), Some(why)) =
+                    (&mut answer.reason, why)
+                {
+                    *stop = why;
+                }
+                answer.elapsed = start.elapsed();
+                Ok(answer)
+            }
+            Watched::Abandoned(stop, monitor) => self.given_up(stop, &monitor, ball.get(), start),
+        }
+    }
+
+    /// The answer of a run that was left behind, before or after it had read its problem.
+    pub fn given_up(
+        &self,
+        stop: Stop,
+        monitor: &Monitor,
+        read: Option<&Option<Arc<Ball>>>,
+        start: Instant,
+    ) -> Result<Answer, Error> {
+        let verdict = Verdict::Undecided(Reason::Stopped(stop));
+        let outcome = Outcome { statistics: monitor.progress.read(), ..verdict.into() };
+        let engine = engines::find(&self.options)?.name();
+        let mut answer = Answer::new(outcome, engine, self.asserts, start.elapsed());
+        match read {
+            Some(ball) => answer.ball = ball.clone(),
+            None => answer.warnings.push(STILL_READING.to_owned()),
+        }
+        Ok(answer)
+    }
+
+    /// Runs a job on another thread, and calls `on_tick` while it waits. The job keeps its own
+    /// deadline, and is cancelled through the options that it is given. Beside its result it
+    /// returns the data that it is done with, which is freed only after the result has left.
+    pub fn watch<T: Send + 'static, Spent>(
+        &self,
+        start: Instant,
+        timeout: Option<f64>,
+        job: impl FnOnce(Options) -> Result<(T, Spent), Error> + Send + 'static,
+        mut on_tick: impl FnMut(&Monitor),
+    ) -> Result<Watched<T>, Error> {
+        let (timeout, monitor) = (duration(timeout), Monitor::default());
         let options = self.options.clone().monitor(&monitor);
         let (sender, receiver) = mpsc::channel();
-        let is_read = Arc::new(AtomicBool::new(false));
-        let mark = is_read.clone();
-        let job = move || match read() {
-            Ok(problem) => {
-                mark.store(true, Ordering::Relaxed);
-                let options = options.timeout(timeout.saturating_sub(start.elapsed()));
-                // The answer leaves before the problem is freed, which can take a while.
-                drop(sender.send(crate::verify(&problem, &options)));
-            }
+        let job = move || match job(options) {
+            Ok((result, _spent)) => drop(sender.send(Ok(result))),
             Err(error) => drop(sender.send(Err(error))),
         };
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(job);
@@ -68,16 +126,7 @@ impl Supervisor {
         let mut stopping: Option<(Stop, Instant)> = None;
         loop {
             match receiver.recv_timeout(TICK) {
-                Ok(answer) => {
-                    let mut answer = answer?;
-                    if let (Some(Reason::Stopped(stop @ Stop::Cancelled)), Some((why, _))) =
-                        (&mut answer.reason, stopping)
-                    {
-                        *stop = why;
-                    }
-                    answer.elapsed = start.elapsed();
-                    return Ok(answer);
-                }
+                Ok(result) => return Ok(Watched::Finished(result?, stopping.map(|why| why.0))),
                 Err(mpsc::RecvTimeoutError::Timeout) => on_tick(&monitor),
                 Err(mpsc::RecvTimeoutError::Disconnected) => {
                     std::panic::resume_unwind(thread.join().expect_err("it ended with no answer"));
@@ -87,14 +136,7 @@ impl Supervisor {
                 stopping.or_else(|| Some((self.reason_to_stop(start, timeout)?, Instant::now())));
             match stopping {
                 Some((stop, since)) if since.elapsed() > PATIENCE => {
-                    let verdict = Verdict::Undecided(Reason::Stopped(stop));
-                    let outcome = Outcome { statistics: monitor.progress.read(), ..verdict.into() };
-                    let engine = engines::find(&self.options)?.name();
-                    let mut answer = Answer::new(outcome, engine, self.asserts, start.elapsed());
-                    if !is_read.load(Ordering::Relaxed) {
-                        answer.warnings.push("the files were still being read".to_owned());
-                    }
-                    return Ok(answer);
+                    return Ok(Watched::Abandoned(stop, monitor));
                 }
                 Some((Stop::Cancelled | Stop::Memory, _)) => monitor.cancel(),
                 Some((Stop::Deadline, _)) | None => {}

@@ -1,39 +1,94 @@
 //! `nnprove verify`.
 
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use nnprove_formats::{File, samples};
 
 use super::arguments::Verify;
 use super::output::{OutputFile, note, print};
-use super::supervisor::Supervisor;
-use super::{ANSWERED, UNEXPECTED};
+use super::progress::Progress;
+use super::supervisor::{Supervisor, Watched};
+use super::{ANSWERED, UNEXPECTED, accuracy};
 use crate::wording::count;
-use crate::{Answer, Error, Monitor, Network, Problem, Verdict};
-
-/// A run that ends sooner shows no progress bar.
-const QUIET_TIME: Duration = Duration::from_millis(300);
+use crate::{Answer, DataSet, Error, Network, Problem, Verdict};
 
 pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
-    let (network, property) = (arguments.network.clone(), arguments.property.clone());
-    let prepare = |path| OutputFile::prepare(path, &[&network, &property]);
+    let question = arguments.property.as_ref().or(arguments.center.as_ref());
+    let (network, question) = (arguments.network.clone(), question.cloned().unwrap_or_default());
+    let mut inputs = vec![network.as_path(), &question];
+    inputs.extend(arguments.ball.possible_files().chain(arguments.epsilon.as_ref()).map(Path::new));
+    let prepare = |path| OutputFile::prepare(path, &inputs);
     let result_file = arguments.result.as_deref().map(prepare).transpose()?;
 
-    let asserts = arguments.search.asserts;
-    let read = move || Problem::read(&Network::read(network)?, property, asserts);
-    let mut bar = None;
-    let answer = Supervisor::new(arguments.search.options(), asserts).run(
-        start,
-        arguments.timeout,
-        read,
-        |monitor| {
-            if start.elapsed() > QUIET_TIME {
-                show_progress(bar.get_or_insert_with(progress_bar), monitor);
+    let asserts = arguments.reading.asserts;
+    let supervisor = Supervisor::new(arguments.search.options(), asserts);
+    let answer = match arguments.epsilon.clone() {
+        None => {
+            let read = move || Problem::read(&Network::read(network)?, question, asserts);
+            solve(arguments, &supervisor, start, read)
+        }
+        Some(epsilon) => match read_samples(arguments, question, &supervisor, start) {
+            Ok(Watched::Finished(data, _))
+                if data.has_labels() && arguments.ball.sample.is_none() =>
+            {
+                return accuracy::run(arguments, data, epsilon, &supervisor, start);
             }
+            Ok(Watched::Finished(data, _)) => {
+                let ball = arguments.ball.clone();
+                solve(arguments, &supervisor, start, move || ball.center_in(&data)?.ball(&epsilon))
+            }
+            Ok(Watched::Abandoned(stop, monitor)) => {
+                supervisor.given_up(stop, &monitor, None, start)
+            }
+            Err(error) => Err(error),
         },
-    );
-    drop(bar);
+    };
+    report(arguments, result_file, answer)
+}
 
+/// The timeout of a data set is for each sample, so it does not limit the reading of one.
+fn read_samples(
+    arguments: &Verify,
+    path: PathBuf,
+    supervisor: &Supervisor,
+    start: Instant,
+) -> Result<Watched<DataSet>, Error> {
+    let limit = arguments.timeout.filter(|_| !path.is_file());
+    let file =
+        match supervisor.watch(start, limit, move |_| Ok((File::read(&path)?, ())), |_| {})? {
+            Watched::Finished(file, _) => file,
+            Watched::Abandoned(stop, monitor) => return Ok(Watched::Abandoned(stop, monitor)),
+        };
+    let is_single = arguments.ball.sample.is_some() || !samples::may_be_data_set(&file);
+    let (network, robustness) = (arguments.network.clone(), arguments.ball.robustness());
+    let read =
+        move |_| Ok((DataSet::from_file(&Network::read(network)?, &file, &robustness)?, file));
+    supervisor.watch(start, arguments.timeout.filter(|_| is_single), read, |_| {})
+}
+
+fn solve(
+    arguments: &Verify,
+    supervisor: &Supervisor,
+    start: Instant,
+    read: impl FnOnce() -> Result<Problem, Error> + Send + 'static,
+) -> Result<Answer, Error> {
+    let mut progress = Progress::new(start, "{elapsed:>4} {bar:30} {wide_msg}");
+    supervisor.run(start, arguments.timeout, read, |monitor| {
+        let (share, boxes) = (monitor.proved_share(), count(monitor.subproblems() as usize, "box"));
+        progress.show(
+            (1000.0 * share) as usize,
+            1000,
+            format!("{} proved, {boxes}", percent(share)),
+        );
+    })
+}
+
+pub(super) fn report(
+    arguments: &Verify,
+    result_file: Option<OutputFile>,
+    answer: Result<Answer, Error>,
+) -> Result<u8, Error> {
     // The answer is printed even if the file cannot be written, so that it is not lost.
     let written = result_file.map(|file| file.write(&result_text(answer.as_ref().ok())));
     let answer = answer?;
@@ -53,19 +108,6 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     }
 }
 
-/// It draws only on a terminal.
-fn progress_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{elapsed:>4} {bar:30} {wide_msg}");
-    let style = style.expect("the template is valid");
-    ProgressBar::new(1000).with_style(style).with_finish(ProgressFinish::AndClear)
-}
-
-fn show_progress(bar: &ProgressBar, monitor: &Monitor) {
-    bar.set_position((1000.0 * monitor.proved_share()) as u64);
-    let boxes = count(monitor.subproblems() as usize, "box");
-    bar.set_message(format!("{} proved, {boxes}", percent(monitor.proved_share())));
-}
-
 /// Rounded down, so that 100% means all.
 fn percent(share: f64) -> String {
     format!("{:.2}%", (1e4 * share).floor().min(9999.0) / 100.0)
@@ -83,6 +125,10 @@ fn result_text(answer: Option<&Answer>) -> String {
 
 fn summary(answer: &Answer) -> String {
     let mut text = match (answer.verdict(), answer.reason()) {
+        (Verdict::Sat, _) if answer.ball.is_some() => {
+            "Not robust: at this input of the ball, another class wins or ties.".to_owned()
+        }
+        (_, None) if answer.ball.is_some() => "Robust: the whole ball is certified.".to_owned(),
         (Verdict::Sat, _) => {
             "The property fails: this input meets the unsafe condition.".to_owned()
         }
@@ -103,10 +149,10 @@ fn summary(answer: &Answer) -> String {
         0 => "Ended".to_owned(),
         boxes => format!("Searched {}", count(boxes as usize, "box")),
     };
-    text += &format!(
-        "\nThe assertions were read as the {} condition.\n{work} in {:.3} s.",
-        answer.asserts,
-        answer.elapsed.as_secs_f64()
-    );
+    let question = match &answer.ball {
+        Some(ball) => ball.words.clone(),
+        None => format!("The assertions were read as the {} condition.", answer.asserts),
+    };
+    text += &format!("\n{question}\n{work} in {:.3} s.", answer.elapsed.as_secs_f64());
     answer.warnings().iter().fold(text, |text, warning| format!("{text}\nwarning: {warning}"))
 }

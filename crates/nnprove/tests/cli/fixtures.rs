@@ -21,7 +21,7 @@ pub fn easy() -> Folder {
 /// Also holds `hard.onnx` and `hard.vnnlib`, which no search finishes.
 pub fn hard() -> Folder {
     let folder = easy();
-    folder.write("hard.onnx", deep_network().bytes());
+    folder.write("hard.onnx", deep_network(&[]).bytes());
     folder.write("hard.vnnlib", on_cube("(assert (>= Y_0 50.0))"));
     folder
 }
@@ -48,8 +48,9 @@ pub fn on_cube(rest: &str) -> String {
     format!("{}(declare-const Y_0 Real)\n{rest}\n", (0..30).map(side).collect::<String>())
 }
 
-/// Its outputs stay near 1, while bounds on them grow with each of its layers.
-fn deep_network() -> Model {
+/// Its outputs stay near 1, while bounds on them grow with each of its layers. With
+/// `offsets` it is a classifier, whose scores are that output plus an offset, and the other offsets.
+pub fn deep_network(offsets: &[f64]) -> Model {
     let mut state = 1u64;
     let mut uniform = || {
         state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
@@ -66,6 +67,12 @@ fn deep_network() -> Model {
             tensor = model.node("Relu", &[tensor], &[]);
         }
         rows = columns;
+    }
+    if !offsets.is_empty() {
+        let first: Vec<f64> = (0..offsets.len()).map(|class| f64::from(class == 0)).collect();
+        let shape = [1, offsets.len() as i64];
+        let operands = [tensor, model.weights(&shape, &first), model.weights(&shape, offsets)];
+        tensor = model.node("Gemm", &operands, &[]);
     }
     model.output(tensor);
     model

@@ -1,13 +1,19 @@
 //! Tests of the real binary, the competition scripts and the library, as a user meets them.
 #![cfg(unix)]
 
+mod accuracy;
 mod bad_input;
 mod batch;
+mod bound;
+mod centers;
+mod classifiers;
 mod competition;
 mod fixtures;
 mod harness;
 mod inspect;
 mod library;
 mod limits;
+mod radius;
 mod resume;
+mod robustness;
 mod verify;

@@ -24,7 +24,7 @@ type SharedNetwork = Arc<OnceLock<Result<(Network, u32), Error>>>;
 
 pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     let rows = competition::read_instances(&File::read(&arguments.instances)?)?;
-    let asserts = arguments.search.asserts;
+    let asserts = arguments.reading.asserts;
     let (mut journal, mut verdicts) = Journal::open(&arguments.output, &rows, asserts)?;
     let resumed = verdicts.iter().flatten().count();
     if resumed > 0 {
@@ -98,7 +98,7 @@ fn solve(
     bar: &ProgressBar,
 ) -> (Result<Answer, Error>, Option<Checksums>) {
     let timeout = [instance.timeout, arguments.timeout].into_iter().flatten().reduce(f64::min);
-    let (instance, asserts) = (instance.clone(), arguments.search.asserts);
+    let (instance, asserts) = (instance.clone(), arguments.reading.asserts);
     let checksums = Arc::new(OnceLock::new());
     let seen = checksums.clone();
     let read = move || {
@@ -145,7 +145,7 @@ fn report(arguments: &Batch, verdicts: &[Option<String>]) -> Result<u8, Error> {
         let met = KINDS.into_iter().filter(|kind| total(kind) > 0);
         met.map(|kind| format!("{} {kind}", total(kind))).collect::<Vec<_>>().join(", ") + "\n"
     })?;
-    let (asserts, output) = (arguments.search.asserts, arguments.output.display());
+    let (asserts, output) = (arguments.reading.asserts, arguments.output.display());
     note(&format!(
         "The assertions were read as the {asserts} condition. The results are in {output}."
     ));

@@ -1,0 +1,116 @@
+//! The greatest or least value of a linear expression over a region.
+
+use std::path::Path;
+use std::time::Instant;
+
+use nnprove_core::eval::Enclosure;
+use nnprove_core::{Atom, AtomId, Formula, Interval, exact};
+use nnprove_formats::{File, vnnlib};
+use serde_json::json;
+
+use super::Bracket;
+use super::search::{self, Family, real_point};
+use crate::{Asserts, Error, Network, Options, Problem, Witness};
+
+/// A linear expression of a network's variables, to maximise or minimise over a region.
+#[derive(Debug)]
+pub struct Objective {
+    network: Network,
+    region: Formula,
+    /// Its left side is to be minimised.
+    least: Atom,
+    is_maximum: bool,
+    expression: String,
+    pub(crate) ignores_assertions: bool,
+}
+
+impl Objective {
+    /// The maximum of `expression`, such as `Y_0 - 2*Y_1` or `(- Y_0 (* 2 Y_1))`, over the region
+    /// of a VNN-LIB file. Its comparisons that name more than inputs are taken as true.
+    pub fn maximize(
+        network: &Network,
+        region: impl AsRef<Path>,
+        expression: &str,
+    ) -> Result<Self, Error> {
+        let minimum = Self::minimize(network, region, expression)?;
+        let least = Atom { relation: minimum.least.relation, ..minimum.least.negated() };
+        Ok(Self { least, is_maximum: true, ..minimum })
+    }
+
+    /// The minimum, as in [`Self::maximize`].
+    pub fn minimize(
+        network: &Network,
+        region: impl AsRef<Path>,
+        expression: &str,
+    ) -> Result<Self, Error> {
+        let least = vnnlib::read_expression(expression, network.graph())?;
+        let (region, ignores_assertions) =
+            vnnlib::read_region(&File::read(region.as_ref())?, network.graph())?;
+        let (network, expression) = (network.clone(), expression.to_owned());
+        Ok(Self { network, region, least, is_maximum: false, expression, ignores_assertions })
+    }
+
+    /// Holds every value over the reals of the minimised side in a box.
+    fn enclose(&self, inputs: &[Interval]) -> Interval {
+        let mut nodes: Vec<_> = self.least.terms.iter().map(|term| term.0.node).collect();
+        nodes.dedup();
+        let ranges = self.network.graph().evaluate(&mut Enclosure, inputs, &nodes);
+        let terms = self.least.terms.iter().map(|(v, c)| *ranges.get(*v) * Interval::enclosing(c));
+        let sum = terms.fold(Interval::enclosing(&self.least.constant), |sum, term| sum + term);
+        // This turns an end that is NaN into no bound.
+        Interval::ALL.intersect(sum)
+    }
+}
+
+/// Brackets the optimum over the reals between a proved bound and a value that a witness attains.
+pub fn bound(objective: &Objective, options: &Options) -> Result<Bracket, Error> {
+    let start = Instant::now();
+    let (budget, region) = (options.budget(start), objective.problem(f64::INFINITY));
+    let mut lowest = region.inner.cases().iter().enumerate().map(|(position, case)| {
+        // The first box is bounded even with no time, so that most regions always have a bound.
+        (position == 0 || budget.check().is_ok()).then(|| objective.enclose(&case.region).lower)
+    });
+    let proved = lowest.try_fold(f64::INFINITY, |least, lower| Some(least.min(lower?)));
+    let direction = if objective.is_maximum { "maximize" } else { "minimize" };
+    let bracket = Bracket {
+        proved: proved.unwrap_or(f64::NEG_INFINITY),
+        is_maximum: objective.is_maximum,
+        question: json!({ direction: objective.expression, "ignores_assertions": objective.ignores_assertions }),
+        ..Bracket::open()
+    };
+    search::narrow(bracket, objective, options, start)
+}
+
+impl Family for Objective {
+    /// The region alone, which gives a first witness or shows that there is none.
+    fn opening(&self) -> f64 {
+        f64::INFINITY
+    }
+
+    fn ascent(&self) -> (f64, f64) {
+        (f64::INFINITY, f64::INFINITY)
+    }
+
+    fn covers_all(&self, threshold: f64) -> bool {
+        threshold == f64::INFINITY
+    }
+
+    fn problem(&self, threshold: f64) -> Problem {
+        let mut formula = self.region.clone();
+        if let Some(threshold) = exact::from_float(threshold) {
+            formula.root.atoms.push(AtomId(formula.atoms.len() as u32));
+            formula
+                .atoms
+                .push(Atom { constant: &self.least.constant - threshold, ..self.least.clone() });
+        }
+        Problem::new(&self.network, formula, Asserts::Unsafe)
+    }
+
+    /// The replay has shown the threshold over the reals, and the enclosure is mostly far better.
+    fn value(&self, threshold: f64, problem: &Problem, witness: &Witness) -> f64 {
+        real_point(problem, witness).map_or(threshold, |point| {
+            let inputs: Vec<_> = point.iter().map(Interval::enclosing).collect();
+            self.enclose(&inputs).upper.min(threshold)
+        })
+    }
+}

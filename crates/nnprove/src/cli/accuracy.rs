@@ -1,0 +1,99 @@
+//! `nnprove verify` on a data set.
+
+use std::time::Instant;
+
+use nnprove_core::{Reason, Stop};
+
+use super::ANSWERED;
+use super::arguments::Verify;
+use super::output::{note, print};
+use super::progress::Progress;
+use super::supervisor::{Supervisor, Watched, duration};
+use crate::wording::{self, count};
+use crate::{Accuracy, DataSet, Error, Options};
+
+/// More warnings than this are only in the JSON.
+const SHOWN_WARNINGS: usize = 8;
+
+pub(super) fn run(
+    arguments: &Verify,
+    data: DataSet,
+    epsilon: String,
+    supervisor: &Supervisor,
+    start: Instant,
+) -> Result<u8, Error> {
+    if arguments.result.is_some() || arguments.expect.is_some() {
+        let cause = "--result and --expect need one verdict, but a data set has many";
+        return Err(Error::request(cause, "use --json, or choose one sample with --sample"));
+    }
+    let samples = count(data.sample_count(), "sample");
+    note(&match arguments.timeout {
+        Some(seconds) => {
+            format!("Verifying {samples}. The timeout of {seconds} s applies to each.")
+        }
+        None => format!("Verifying {samples}, with no limit on time; --timeout sets one for each."),
+    });
+    let each = duration(arguments.timeout);
+    let job = move |options: Options| {
+        Ok((crate::accuracy(&data, &epsilon, &options.timeout(each))?, data))
+    };
+    let mut progress = Progress::new(start, "{elapsed:>4} {bar:20} {pos}/{len} {wide_msg}");
+    let watched = supervisor.watch(start, None, job, |monitor| {
+        if let Some(report) = &monitor.partial().accuracy {
+            let tally = rows(report).map(|(name, count)| format!("{count} {name}")).join(", ");
+            progress.show(report.finished(), report.total, tally);
+        }
+    });
+    drop(progress);
+    let (report, stop) = match watched? {
+        Watched::Finished(report, stop) => (report, stop.unwrap_or(Stop::Cancelled)),
+        Watched::Abandoned(stop, monitor) => match monitor.partial().accuracy.take() {
+            Some(report) => (report, stop),
+            None => {
+                return super::verify::report(
+                    arguments,
+                    None,
+                    supervisor.given_up(stop, &monitor, None, start),
+                );
+            }
+        },
+    };
+    print(&if arguments.json { report.to_json() + "\n" } else { table(&report) })?;
+    note(&summary(&report, stop, start));
+    Ok(ANSWERED)
+}
+
+fn rows(report: &Accuracy) -> [(&'static str, usize); 3] {
+    [("clean", report.clean()), ("attacked", report.attacked()), ("certified", report.certified())]
+}
+
+fn table(report: &Accuracy) -> String {
+    let finished = report.finished();
+    let line = |(name, count): (&str, usize)| match (10_000 * count).checked_div(finished) {
+        // Rounded down, so that 100% means all.
+        Some(share) => format!("{name:<9} {count}/{finished} {:.2}%\n", share as f64 / 100.0),
+        None => format!("{name:<9} 0/0\n"),
+    };
+    rows(report).map(line).concat()
+}
+
+fn summary(report: &Accuracy, stop: Stop, start: Instant) -> String {
+    let mut lines = vec![report.words.clone()];
+    if report.finished() < report.total {
+        let (finished, total) = (report.finished(), report.total);
+        let reason = wording::reason(&Reason::Stopped(stop));
+        lines.push(format!("This covers only the first {finished} of {total} samples: {reason}."));
+    }
+    if report.attacked() > report.certified() {
+        lines.push(format!(
+            "Undecided: {}, counted as attacked (no failure found) but not as certified.",
+            count(report.attacked() - report.certified(), "sample")
+        ));
+    }
+    lines.push(format!("Ended in {:.3} s.", start.elapsed().as_secs_f64()));
+    let mut warnings = report.warnings();
+    let shown = warnings.by_ref().take(SHOWN_WARNINGS);
+    lines.extend(shown.map(|(sample, text)| format!("warning: sample {sample}: {text}")));
+    lines.extend(warnings.next().map(|_| "warning: --json lists further warnings".to_owned()));
+    lines.join("\n")
+}
