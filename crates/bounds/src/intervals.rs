@@ -46,14 +46,23 @@ impl<'a> IntervalBounds<'a> {
     /// Bounds every neuron on `region`, and tells `found` the range of each activation's argument
     /// and of each factor. It fails with a function that may leave its domain; the ranges then
     /// hold wherever the network is defined.
-    pub fn propagate(&mut self, region: &[Interval], mut found: impl FnMut(NeuronRange, Piece)) -> Result<(), Activation> {
+    pub fn propagate(
+        &mut self,
+        region: &[Interval],
+        mut found: impl FnMut(NeuronRange, Piece),
+    ) -> Result<(), Activation> {
         self.layers.iter_mut().for_each(|layer| layer.arguments.fill(Interval::ALL));
         self.layers[0].arguments.copy_from_slice(region);
         let mut domain = Ok(());
         for (number, layer) in self.network.layers.iter().enumerate() {
             self.open_layer(number);
-            for (index, &range) in (0..).zip(&self.layers[number].arguments).filter(|_| layer.kind.is_ranged()) {
-                found(NeuronRange { neuron: Element { layer: number as u32, index }, range }, layer.kind.piece(range));
+            for (index, &range) in
+                (0..).zip(&self.layers[number].arguments).filter(|_| layer.kind.is_ranged())
+            {
+                found(
+                    NeuronRange { neuron: Element { layer: number as u32, index }, range },
+                    layer.kind.piece(range),
+                );
             }
             domain = domain.and(self.close_layer(number));
         }
@@ -102,7 +111,8 @@ impl<'a> IntervalBounds<'a> {
     /// Derives a layer's outputs from its arguments. It fails if they may be outside the domain.
     pub fn close_layer(&mut self, number: usize) -> Result<(), Activation> {
         let function = self.network.layers[number].kind.function();
-        let LayerIntervals { arguments, outputs, centres, sizes, non_zero, .. } = &mut self.layers[number];
+        let LayerIntervals { arguments, outputs, centres, sizes, non_zero, .. } =
+            &mut self.layers[number];
         non_zero.clear();
         for (index, (output, &argument)) in outputs.iter_mut().zip(&*arguments).enumerate() {
             *output = function.map_or(argument, |function| function.interval(argument));
@@ -114,7 +124,9 @@ impl<'a> IntervalBounds<'a> {
                 non_zero.push(index as u32);
             }
         }
-        function.filter(|function| !arguments.iter().all(|&range| function.in_domain(range))).map_or(Ok(()), Err)
+        function
+            .filter(|function| !arguments.iter().all(|&range| function.in_domain(range)))
+            .map_or(Ok(()), Err)
     }
 
     /// The neurons of a layer whose ranges are worth tightening: the curved ones and the factors.
@@ -130,13 +142,19 @@ impl<'a> IntervalBounds<'a> {
         };
         let area = self.network.area(number);
         let by_position = (0..area).flat_map(|position| (position..layer.size()).step_by(area));
-        by_position.filter(is_undecided).map(|index| Element { layer: number as u32, index: index as u32 }).collect()
+        by_position
+            .filter(is_undecided)
+            .map(|index| Element { layer: number as u32, index: index as u32 })
+            .collect()
     }
 
     /// Whether a neuron's argument is in its function's domain.
     pub fn is_in_domain(&self, Element { layer, index }: Element) -> bool {
         let range = self.layers[layer as usize].arguments[index as usize];
-        self.network.layers[layer as usize].kind.function().is_none_or(|function| function.in_domain(range))
+        self.network.layers[layer as usize]
+            .kind
+            .function()
+            .is_none_or(|function| function.in_domain(range))
     }
 
     /// Holds the objective's exact value on the region last propagated.
@@ -154,6 +172,8 @@ impl LayerIntervals {
     #[inline]
     pub fn is_settled(&self, index: usize) -> bool {
         let (argument, output) = (self.arguments[index], self.outputs[index]);
-        output.is_bounded() && argument.width() <= 1e-11 * self.magnitudes[index] && output.width() <= 1e-3 * (1.0 + output.magnitude())
+        output.is_bounded()
+            && argument.width() <= 1e-11 * self.magnitudes[index]
+            && output.width() <= 1e-3 * (1.0 + output.magnitude())
     }
 }

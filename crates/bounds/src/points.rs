@@ -9,7 +9,7 @@ use crate::{Objective, Plan};
 /// The workspace for [`BATCH`] points, one in each lane.
 #[derive(Debug)]
 pub struct PointBatch<'a> {
-    plan: &'a Plan<'a>,
+    plan: &'a Plan,
     /// For each input, its value in each point.
     pub inputs: Vec<[f32; BATCH]>,
     /// For each input, the gradient that [`Self::backward`] found.
@@ -22,10 +22,11 @@ pub struct PointBatch<'a> {
 
 impl<'a> PointBatch<'a> {
     /// Allocates the workspace for a plan that was built without ranges.
-    pub fn new(plan: &'a Plan<'a>) -> Self {
+    pub fn new(plan: &'a Plan) -> Self {
         let lanes = |count| vec![[0.0; BATCH]; count];
         let [inputs, gradients] = [plan.network.layers[0].size(); 2].map(lanes);
-        let [values, adjoints] = [plan.row_count as usize; 2].map(|rows| Matrix::zeros(rows, BATCH));
+        let [values, adjoints] =
+            [plan.row_count as usize; 2].map(|rows| Matrix::zeros(rows, BATCH));
         Self { plan, inputs, gradients, values, adjoints, derivatives: lanes(plan.curved.len()) }
     }
 
@@ -36,19 +37,29 @@ impl<'a> PointBatch<'a> {
             #[inline(always)]
             || {
                 let rows = values.lanes_mut();
-                plan.leaves.iter().for_each(|leaf| rows[leaf.row as usize] = inputs[leaf.element.index as usize]);
-                plan.inlined.iter().for_each(|neuron| rows[neuron.row as usize] = [neuron.bias as f32; BATCH]);
-                plan.curved.iter().for_each(|neuron| rows[neuron.row as usize] = [neuron.bias as f32; BATCH]);
+                plan.leaves
+                    .iter()
+                    .for_each(|leaf| rows[leaf.row as usize] = inputs[leaf.element.index as usize]);
+                plan.inlined
+                    .iter()
+                    .for_each(|neuron| rows[neuron.row as usize] = [neuron.bias as f32; BATCH]);
+                plan.curved
+                    .iter()
+                    .for_each(|neuron| rows[neuron.row as usize] = [neuron.bias as f32; BATCH]);
                 for stage in plan.stages.iter().rev() {
                     let rows = values.lanes_mut();
                     match stage {
                         Stage::Inlined(_) => {}
                         Stage::Curved(run) => {
-                            for (neuron, derivative) in plan.curved[run.clone()].iter().zip(&mut derivatives[run.clone()]) {
+                            for (neuron, derivative) in
+                                plan.curved[run.clone()].iter().zip(&mut derivatives[run.clone()])
+                            {
                                 let row = &mut rows[neuron.row as usize];
                                 // Naming the commonest function lets its loops vectorise.
                                 match neuron.function {
-                                    Activation::Relu => apply(Activation::Relu, row, derivative, with_derivatives),
+                                    Activation::Relu => {
+                                        apply(Activation::Relu, row, derivative, with_derivatives)
+                                    }
                                     function => apply(function, row, derivative, with_derivatives),
                                 }
                             }
@@ -56,7 +67,8 @@ impl<'a> PointBatch<'a> {
                         Stage::Products(run) => {
                             for product in &plan.products[run.clone()] {
                                 let [x, y] = product.factors.map(|row| rows[row as usize]);
-                                (0..BATCH).for_each(|k| rows[product.row as usize][k] = x[k] * y[k]);
+                                (0..BATCH)
+                                    .for_each(|k| rows[product.row as usize][k] = x[k] * y[k]);
                             }
                         }
                         Stage::Blocks(..) | Stage::Links(_) => plan.carry(stage, 1, values),
@@ -73,7 +85,8 @@ impl<'a> PointBatch<'a> {
     #[inline]
     pub fn value(&self, lane: usize, objective: &Objective) -> f64 {
         objective.terms.iter().fold(objective.constant, |sum, &(element, factor)| {
-            sum + factor * f64::from(self.values.padded()[self.plan.row(element) as usize * BATCH + lane])
+            sum + factor
+                * f64::from(self.values.padded()[self.plan.row(element) as usize * BATCH + lane])
         })
     }
 
@@ -81,7 +94,8 @@ impl<'a> PointBatch<'a> {
     #[inline]
     pub fn seed(&mut self, lane: usize, objective: &Objective, weight: f64) {
         for &(element, factor) in &objective.terms {
-            self.adjoints.lanes_mut()[self.plan.row(element) as usize][lane] += (weight * factor) as f32;
+            self.adjoints.lanes_mut()[self.plan.row(element) as usize][lane] +=
+                (weight * factor) as f32;
         }
     }
 
@@ -96,14 +110,24 @@ impl<'a> PointBatch<'a> {
                     match stage {
                         Stage::Inlined(_) => {}
                         Stage::Curved(run) => {
-                            for (neuron, derivative) in plan.curved[run.clone()].iter().zip(&derivatives[run.clone()]) {
-                                rows[neuron.row as usize].iter_mut().zip(derivative).for_each(|(g, d)| *g *= d);
+                            for (neuron, derivative) in
+                                plan.curved[run.clone()].iter().zip(&derivatives[run.clone()])
+                            {
+                                rows[neuron.row as usize]
+                                    .iter_mut()
+                                    .zip(derivative)
+                                    .for_each(|(g, d)| *g *= d);
                             }
                         }
                         Stage::Products(run) => {
                             for product in &plan.products[run.clone()] {
-                                let (own, [x, y]) = (rows[product.row as usize], product.factors.map(|row| row as usize));
-                                for (row, other) in [(x, values.lanes_mut()[y]), (y, values.lanes_mut()[x])] {
+                                let (own, [x, y]) = (
+                                    rows[product.row as usize],
+                                    product.factors.map(|row| row as usize),
+                                );
+                                for (row, other) in
+                                    [(x, values.lanes_mut()[y]), (y, values.lanes_mut()[x])]
+                                {
                                     (0..BATCH).for_each(|k| rows[row][k] += own[k] * other[k]);
                                 }
                             }
@@ -112,7 +136,8 @@ impl<'a> PointBatch<'a> {
                     }
                 }
                 for leaf in &plan.leaves {
-                    gradients[leaf.element.index as usize] = adjoints.lanes_mut()[leaf.row as usize];
+                    gradients[leaf.element.index as usize] =
+                        adjoints.lanes_mut()[leaf.row as usize];
                 }
             },
         );

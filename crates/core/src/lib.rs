@@ -6,9 +6,9 @@ mod activation;
 mod budget;
 mod builder;
 pub mod cases;
-mod elimination;
 mod classify;
 mod conv;
+mod elimination;
 pub mod eval;
 pub mod exact;
 mod formula;
@@ -43,7 +43,8 @@ pub fn tune(name: &str, default: f64) -> f64 {
 #[macro_export]
 macro_rules! tune {
     ($name:literal, $default:expr) => {{
-        static VALUE: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| $crate::tune($name, $default));
+        static VALUE: std::sync::LazyLock<f64> =
+            std::sync::LazyLock::new(|| $crate::tune($name, $default));
         *VALUE
     }};
 }

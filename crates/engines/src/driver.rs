@@ -71,7 +71,13 @@ pub(crate) fn run<W: Worker>(
     new_worker: impl Fn(usize) -> W + Sync,
 ) -> Finished<W> {
     let pools = (0..budget.threads.max(1)).map(|_| Lane(Mutex::new(Pool::new()))).collect();
-    let shared = Shared { pools, busy: AtomicUsize::new(1), halt: OnceLock::new(), ending: OnceLock::new(), budget };
+    let shared = Shared {
+        pools,
+        busy: AtomicUsize::new(1),
+        halt: OnceLock::new(),
+        ending: OnceLock::new(),
+        budget,
+    };
     shared.pool(0).extend(frontier.into_iter().rev());
 
     let (start, new_worker, shared_ref) = (Instant::now(), &new_worker, &shared);

@@ -4,9 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use nnprove_core::{
-    Case, Outcome, Problem, Reason, Replay, Statistics, Verdict, Warning, Witness,
-};
+use nnprove_core::{Case, Outcome, Problem, Reason, Replay, Statistics, Verdict, Warning, Witness};
 
 /// After a fragile witness, the search spends this much more work on finding a sturdy one.
 const GRACE_WORK: u64 = 20 * crate::run::MILLISECOND;
@@ -59,9 +57,7 @@ impl Findings {
         } else {
             warnings.extend(self.float_only.get().cloned().map(Warning::FloatOnly));
             let real_only = self.real_only.get().cloned().map(Reason::RealOnly);
-            real_only
-                .or(open)
-                .map_or(Verdict::Unsat, Verdict::Undecided)
+            real_only.or(open).map_or(Verdict::Unsat, Verdict::Undecided)
         };
         Outcome { verdict, warnings, statistics }
     }

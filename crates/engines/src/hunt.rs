@@ -77,7 +77,9 @@ impl<'a> Hunter<'a> {
     /// attack tries to push the point inwards.
     pub fn replay(&mut self, case: usize, disjunct: u32, point: &[f64], margin: f64) {
         self.candidates += 1;
-        let is_due = self.candidates.is_multiple_of(self.candidates.div_ceil(FREE_REPLAYS).next_power_of_two());
+        let is_due = self
+            .candidates
+            .is_multiple_of(self.candidates.div_ceil(FREE_REPLAYS).next_power_of_two());
         let is_first = self.replayed.insert((case, disjunct));
         if !is_due && !is_first && margin >= 2.0 * self.best_replayed {
             return;
@@ -97,7 +99,10 @@ impl<'a> Hunter<'a> {
         self.ledger.search += work;
         let early = (100_000 * self.evaluation).min(1500 * MILLISECOND);
         let allowance = self.ledger.search.min(early) / 3 + self.ledger.search / 20;
-        if self.run.attacks && is_open && self.ledger.attack + (400 * self.evaluation).min(MILLISECOND) < allowance {
+        if self.run.attacks
+            && is_open
+            && self.ledger.attack + (400 * self.evaluation).min(MILLISECOND) < allowance
+        {
             self.run_attack(self.case);
         }
         self.run.findings.suffice_after(work)
@@ -107,7 +112,9 @@ impl<'a> Hunter<'a> {
     pub fn run_attack(&mut self, case: usize) {
         let (run, mut count) = (self.run, 0);
         for slot in 0..SEEDS {
-            if std::mem::replace(&mut self.margins[slot], f64::INFINITY) < f64::INFINITY && case == self.case {
+            if std::mem::replace(&mut self.margins[slot], f64::INFINITY) < f64::INFINITY
+                && case == self.case
+            {
                 self.seeds.swap(count, slot);
                 count += 1;
             }

@@ -18,7 +18,8 @@ pub use attack::AttackEngine;
 pub use portfolio::Search;
 
 /// Every engine. Listing one here offers it to users and enrols it in the differential tests.
-pub const REGISTRY: &[&dyn Engine] = &[&Search::Auto, &Search::InputSplit, &Search::NeuronSplit, &AttackEngine];
+pub const REGISTRY: &[&dyn Engine] =
+    &[&Search::Auto, &Search::InputSplit, &Search::NeuronSplit, &AttackEngine];
 
 /// A way to answer a problem.
 pub trait Engine: Sync {

@@ -3,18 +3,20 @@
 //! `auto` favours input splitting where few inputs are free and neuron splitting elsewhere. Where
 //! either might win, the other gets a small share of the work, and the lead if it proves more.
 
+use std::sync::Arc;
+
 use nnprove_bounds::{Isa, Network};
 use nnprove_check::Sink;
 use nnprove_core::{
     Budget, Case, Outcome, Problem, Reason, Statistics, Stop, Verdict, Warning, violates_in_floats,
 };
 
+use crate::Engine;
 use crate::attack::attack_cases;
 use crate::driver::Halt;
 use crate::input_split::InputSearch;
 use crate::neuron_split::NeuronSearch;
 use crate::run::{MILLISECOND, Meter, Run};
-use crate::Engine;
 
 /// The rounds of attack for all the cases together that no search can cover.
 const LAST_ROUNDS: u32 = 400;
@@ -66,17 +68,20 @@ impl Engine for Search {
     }
 
     fn solve(&self, problem: &Problem, budget: &Budget, proof: Option<&dyn Sink>) -> Outcome {
-        let (network, cases) = (Network::new(problem, Isa::best()), problem.cases());
+        let (network, cases) = (Arc::new(Network::new(problem, Isa::best())), problem.cases());
         let mut run = Run::new(problem, &network, budget);
         (run.attacks, run.is_proved) = (*self != Self::InputSplit, proof.is_some());
         let (bounded, mut unbounded): (Vec<_>, Vec<_>) =
             (0..cases.len()).partition(|&case| cases[case].unbounded_inputs().next().is_none());
-        unbounded.retain(|&case| !(0..cases[case].disjuncts.len() as u32).all(|d| run.intervals_refute(case, d)));
+        unbounded.retain(|&case| {
+            !(0..cases[case].disjuncts.len() as u32).all(|d| run.intervals_refute(case, d))
+        });
 
         let by_inputs = || Box::new(InputSearch::new(&run, &bounded, proof)) as Box<dyn Strategy>;
         let by_neurons = || Box::new(NeuronSearch::new(&run, &bounded)) as Box<dyn Strategy>;
         let free = bounded.iter().map(|&case| free_inputs(&cases[case])).max().unwrap_or(0);
-        let is_small = network.nonlinear_count() <= nnprove_core::tune!("BASIS", MOST_NEURONS_IN_BASIS as f64) as usize;
+        let is_small = network.nonlinear_count()
+            <= nnprove_core::tune!("BASIS", MOST_NEURONS_IN_BASIS as f64) as usize;
         let (strategies, reserve) = match self {
             Self::InputSplit => (vec![by_inputs()], None),
             Self::NeuronSplit => (vec![by_neurons()], None),
@@ -85,22 +90,32 @@ impl Engine for Search {
             Self::Auto if free <= SOME_INPUTS => (vec![by_neurons(), by_inputs()], None),
             Self::Auto => (vec![by_neurons()], Some(by_inputs())),
         };
-        let mut stop = attack_cases(&run, &unbounded, LAST_ROUNDS.div_ceil(unbounded.len().max(1) as u32));
+        let mut stop =
+            attack_cases(&run, &unbounded, LAST_ROUNDS.div_ceil(unbounded.len().max(1) as u32));
         let mut ending = Ending { reason: None, bound: None };
         if stop.is_none() && !run.findings.suffice_after(0) {
             ending = interleave(strategies, reserve);
         }
-        if let Some(Reason::Domain(_) | Reason::Overflow) = ending.reason.as_ref().filter(|_| run.attacks) {
+        if let Some(Reason::Domain(_) | Reason::Overflow) =
+            ending.reason.as_ref().filter(|_| run.attacks)
+        {
             stop = attack_cases(&run, &bounded, LAST_ROUNDS.div_ceil(8 * bounded.len() as u32));
         }
-        let lacks_bounds = unbounded.first().map(|&case| Reason::Unbounded(cases[case].unbounded_inputs().collect()));
+        let lacks_bounds = unbounded
+            .first()
+            .map(|&case| Reason::Unbounded(cases[case].unbounded_inputs().collect()));
         let reason = ending.reason.or(lacks_bounds).or(stop.map(Reason::Stopped));
-        let statistics = Statistics { bound: ending.bound.filter(|b| b.is_finite()), ..budget.progress.read() };
+        let statistics =
+            Statistics { bound: ending.bound.filter(|b| b.is_finite()), ..budget.progress.read() };
         let mut outcome = run.findings.conclude(reason, statistics);
-        if let (Verdict::Unsat, Some(case), []) = (&outcome.verdict, cases.first(), &outcome.warnings[..]) {
+        if let (Verdict::Unsat, Some(case), []) =
+            (&outcome.verdict, cases.first(), &outcome.warnings[..])
+        {
             // One evaluation is enough to catch a model whose floats are far from its reals.
             let centre: Vec<f64> = case.region.iter().map(|side| side.middle()).collect();
-            outcome.warnings.extend(violates_in_floats(problem, case, &centre).map(Warning::FloatOnly));
+            outcome
+                .warnings
+                .extend(violates_in_floats(problem, case, &centre).map(Warning::FloatOnly));
         }
         outcome
     }
@@ -119,7 +134,10 @@ struct Ending {
 
 /// Runs the strategies in turns until one decides. The first starts as the leader, and `reserve`
 /// joins only once the others have given up.
-fn interleave<'a>(mut active: Vec<Box<dyn Strategy + 'a>>, mut reserve: Option<Box<dyn Strategy + 'a>>) -> Ending {
+fn interleave<'a>(
+    mut active: Vec<Box<dyn Strategy + 'a>>,
+    mut reserve: Option<Box<dyn Strategy + 'a>>,
+) -> Ending {
     let mut gave_up = None;
     while let Some(leader) = active.first().map(|leader| leader.meter().work()) {
         let allowance = leader.saturating_sub(HEAD_START) / LEAD;
@@ -137,9 +155,13 @@ fn interleave<'a>(mut active: Vec<Box<dyn Strategy + 'a>>, mut reserve: Option<B
                 }
                 continue;
             }
-            None if active[turn].meter().left_open.get().is_none() => return Ending { reason: None, bound: None },
+            None if active[turn].meter().left_open.get().is_none() => {
+                return Ending { reason: None, bound: None };
+            }
             None => active[turn].meter().left_open.get().cloned(),
-            Some(Halt::Stopped(Stop::Memory)) if active.len() > 1 => Some(Reason::Stopped(Stop::Memory)),
+            Some(Halt::Stopped(Stop::Memory)) if active.len() > 1 => {
+                Some(Reason::Stopped(Stop::Memory))
+            }
             Some(halt) => {
                 // With a witness in hand, the reason is never shown.
                 let stop = if let Halt::Stopped(stop) = halt { stop } else { Stop::Cancelled };

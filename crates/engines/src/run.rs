@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use nnprove_bounds::{Network, Plan};
 use nnprove_core::{Budget, Problem, Progress, Reason};
@@ -15,7 +15,7 @@ pub(crate) const MILLISECOND: u64 = 1_000_000;
 
 pub(crate) struct Run<'a> {
     pub problem: &'a Problem,
-    pub network: &'a Network,
+    pub network: &'a Arc<Network>,
     pub budget: &'a Budget,
     /// Whether the attack runs alongside the search.
     pub attacks: bool,
@@ -25,13 +25,13 @@ pub(crate) struct Run<'a> {
     /// For each thread, kept while its strategy pauses.
     pub ledgers: Mutex<Vec<Ledger>>,
     /// Built only when the attack first runs, which an easy proof never lets it.
-    attack_plan: OnceLock<Plan<'a>>,
+    attack_plan: OnceLock<Plan>,
     /// For each case, which disjuncts intervals on the source graph refute, once that was asked.
     pub refuted_by_intervals: Vec<OnceLock<Vec<bool>>>,
 }
 
 impl<'a> Run<'a> {
-    pub fn new(problem: &'a Problem, network: &'a Network, budget: &'a Budget) -> Self {
+    pub fn new(problem: &'a Problem, network: &'a Arc<Network>, budget: &'a Budget) -> Self {
         Self {
             problem,
             network,
@@ -45,7 +45,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub fn attack_plan(&self) -> &Plan<'a> {
+    pub fn attack_plan(&self) -> &Plan {
         self.attack_plan.get_or_init(|| {
             let mut plan = Plan::new(self.network);
             plan.build(self.network.observed(), None);

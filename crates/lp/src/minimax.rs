@@ -41,7 +41,8 @@ impl Minimax {
         let own = 1.0 / ((centre.abs() + spread) * self.scale);
         let boost = if softness == 0.0 && own.is_normal() { own } else { 1.0 };
         let (scale, sides) = (self.scale * boost, self.region.iter());
-        let slopes = function[1..].iter().zip(sides).map(|(slope, side)| 0.5 * scale * slope * side.width());
+        let slopes =
+            function[1..].iter().zip(sides).map(|(slope, side)| 0.5 * scale * slope * side.width());
         self.simplex.add_row(slopes.chain([-softness]), -scale * centre);
         self.boosts.push(boost);
     }
@@ -56,7 +57,11 @@ impl Minimax {
             (side.lower * (1.0 - share) + side.upper * share).max(side.lower).min(side.upper)
         }));
         multipliers.clear();
-        let all = self.boosts.iter().enumerate().map(|(row, boost)| (row, boost * self.simplex.multiplier(row)));
+        let all = self
+            .boosts
+            .iter()
+            .enumerate()
+            .map(|(row, boost)| (row, boost * self.simplex.multiplier(row)));
         multipliers.extend(all.filter(|part| part.1 > 0.0 && part.1.is_finite()));
         let total: f64 = multipliers.iter().map(|part| part.1).sum();
         if status != Status::Optimal || total > 1.0 {

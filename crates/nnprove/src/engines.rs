@@ -24,7 +24,7 @@ pub fn verify(problem: &Problem, options: &Options) -> Result<Answer, Error> {
     };
     if outcome.verdict == Verdict::Unsat {
         outcome.statistics.proved_share = 1.0;
-        if !has_cases || constraints_empty_the_region(&problem.inner, &budget) {
+        if region_is_empty(&problem.inner, &budget) {
             outcome.warnings.push(Warning::Vacuous);
         }
     }
@@ -44,9 +44,9 @@ pub(crate) fn find(options: &Options) -> Result<&'static dyn Engine, Error> {
     })
 }
 
-fn constraints_empty_the_region(problem: &nnprove_core::Problem, budget: &Budget) -> bool {
+fn region_is_empty(problem: &nnprove_core::Problem, budget: &Budget) -> bool {
     let budget = Budget { progress: Default::default(), threads: 1, ..budget.clone() };
-    problem.region_alone().is_some_and(|region| {
+    problem.region_alone().map_or(problem.cases().is_empty(), |region| {
         Search::InputSplit.solve(&region, &budget, None).verdict == Verdict::Unsat
     })
 }

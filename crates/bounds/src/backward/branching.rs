@@ -23,7 +23,12 @@ pub struct Candidate {
 impl Dual {
     /// The best split of each of `lanes`, among `count` with the highest scores, after
     /// [`Self::tune`]. `None` where nothing is left to split. It spoils the estimates.
-    pub fn choose_splits(&mut self, plan: &Plan, lanes: &[usize], count: usize) -> [Option<Candidate>; BATCH] {
+    pub fn choose_splits(
+        &mut self,
+        plan: &Plan,
+        lanes: &[usize],
+        count: usize,
+    ) -> [Option<Candidate>; BATCH] {
         let (scores, neurons) = self.shortlist(plan);
         let mut ranked = [[None; BATCH]; MOST_CANDIDATES];
         for (rank, candidates) in ranked.iter_mut().enumerate().take(count) {
@@ -31,7 +36,8 @@ impl Dual {
                 candidates[lane] = self.candidate(plan, neurons[rank][lane] as usize, lane);
             }
         }
-        let (mut chosen, mut best, parents) = (ranked[0], [f32::NEG_INFINITY; BATCH], self.estimates);
+        let (mut chosen, mut best, parents) =
+            (ranked[0], [f32::NEG_INFINITY; BATCH], self.estimates);
         let mut trials = Vec::with_capacity(BATCH);
         for candidates in ranked.iter().take(if count > 1 { count } else { 0 }) {
             let [low, high] = [0, 1].map(|half| {
@@ -48,7 +54,9 @@ impl Dual {
                 }
                 self.estimates
             });
-            for &lane in lanes.iter().filter(|&&lane| candidates[lane].is_some_and(|c| c.is_promising)) {
+            for &lane in
+                lanes.iter().filter(|&&lane| candidates[lane].is_some_and(|c| c.is_promising))
+            {
                 let (a, b) = (low[lane] - parents[lane], high[lane] - parents[lane]);
                 let merit = a.min(b) + nnprove_core::tune!("MAXW", 0.3) as f32 * a.max(b);
                 if merit > best[lane] {
@@ -62,32 +70,45 @@ impl Dual {
     /// For each rank and lane, the score and the neuron. The score is what the neuron's line loses
     /// where the relaxation is least, and a little of what it can lose at worst.
     fn shortlist(&self, plan: &Plan) -> ([Lanes; MOST_CANDIDATES], [Lanes<u32>; MOST_CANDIDATES]) {
-        let (mut scores, mut neurons) = ([[0f32; BATCH]; MOST_CANDIDATES], [[0u32; BATCH]; MOST_CANDIDATES]);
+        let (mut scores, mut neurons) =
+            ([[0f32; BATCH]; MOST_CANDIDATES], [[0u32; BATCH]; MOST_CANDIDATES]);
         let worst = nnprove_core::tune!("WORST", 0.1) as f32;
         plan.network.isa.vectorise(
             #[inline(always)]
             || {
-                for (position, (neuron, state)) in plan.curved.iter().zip(&self.relaxations).enumerate() {
+                for (position, (neuron, state)) in
+                    plan.curved.iter().zip(&self.relaxations).enumerate()
+                {
                     let (lower, upper) = (neuron.range.lower as f32, neuron.range.upper as f32);
                     let detail = self.details.get(self.detail_of[position] as usize);
                     let mut score = [0f32; BATCH];
                     if neuron.function == Activation::Relu {
-                        let (slope, peak) = (neuron.lines[1].slope as f32, neuron.lines[1].intercept as f32);
+                        let (slope, peak) =
+                            (neuron.lines[1].slope as f32, neuron.lines[1].intercept as f32);
                         for (k, score) in score.iter_mut().enumerate() {
-                            let (c, z) = (state.coefficient[k], within(state.argument[k], lower, upper));
+                            let (c, z) =
+                                (state.coefficient[k], within(state.argument[k], lower, upper));
                             let gap = slope * z + peak - within(z, 0.0, upper) + worst * peak;
                             // Every open neuron scores something, so that the search is complete.
-                            *score = within(if c < 0.0 { -c * gap } else { 1e-6 * c * gap }, 1e-30, f32::MAX);
+                            *score = within(
+                                if c < 0.0 { -c * gap } else { 1e-6 * c * gap },
+                                1e-30,
+                                f32::MAX,
+                            );
                         }
                         for k in 0..detail.map_or(0, |_| BATCH) {
-                            let is_split = detail.is_some_and(|d| d.ends[0][k] >= 0.0 || d.ends[1][k] <= 0.0);
+                            let is_split =
+                                detail.is_some_and(|d| d.ends[0][k] >= 0.0 || d.ends[1][k] <= 0.0);
                             score[k] = if is_split { 0.0 } else { score[k] };
                         }
                     } else if let Some(detail) = detail {
                         for (k, score) in score.iter_mut().enumerate() {
-                            let middle = 0.5 * (within(detail.ends[0][k], lower, upper) + within(detail.ends[1][k], lower, upper));
+                            let middle = 0.5
+                                * (within(detail.ends[0][k], lower, upper)
+                                    + within(detail.ends[1][k], lower, upper));
                             let rise = detail.above_slope[k] - state.slope.value[k];
-                            let gap = rise * middle + detail.above_intercept[k] - detail.below_intercept[k];
+                            let gap = rise * middle + detail.above_intercept[k]
+                                - detail.below_intercept[k];
                             *score = within(0.5 * state.coefficient[k].abs() * gap, 0.0, f32::MAX);
                         }
                     }
@@ -95,8 +116,10 @@ impl Dual {
                     for (scores, neurons) in scores.iter_mut().zip(&mut neurons) {
                         for k in 0..BATCH {
                             let wins = score[k] > scores[k];
-                            (score[k], scores[k]) = if wins { (scores[k], score[k]) } else { (score[k], scores[k]) };
-                            (own[k], neurons[k]) = if wins { (neurons[k], own[k]) } else { (own[k], neurons[k]) };
+                            (score[k], scores[k]) =
+                                if wins { (scores[k], score[k]) } else { (score[k], scores[k]) };
+                            (own[k], neurons[k]) =
+                                if wins { (neurons[k], own[k]) } else { (own[k], neurons[k]) };
                         }
                     }
                 }
@@ -106,7 +129,8 @@ impl Dual {
     }
 
     fn candidate(&self, plan: &Plan, position: usize, lane: usize) -> Option<Candidate> {
-        let (neuron, coefficient) = (&plan.curved[position], self.relaxations[position].coefficient[lane]);
+        let (neuron, coefficient) =
+            (&plan.curved[position], self.relaxations[position].coefficient[lane]);
         let [lower, upper] = match self.detail_of[position] {
             NO_DETAIL => [f32::NEG_INFINITY, f32::INFINITY],
             found => self.details[found as usize].ends.map(|end| end[lane]),
@@ -114,7 +138,11 @@ impl Dual {
         let range = neuron.range_within([lower, upper]);
         let at = neuron.function.split_point(range) as f32;
         let is_inside = range.lower < f64::from(at) && f64::from(at) < range.upper;
-        let steepness = if neuron.function == Activation::Relu { 1.0 } else { neuron.lines[0].slope.abs().max(neuron.lines[1].slope.abs()) as f32 };
+        let steepness = if neuron.function == Activation::Relu {
+            1.0
+        } else {
+            neuron.lines[0].slope.abs().max(neuron.lines[1].slope.abs()) as f32
+        };
         let scale = nnprove_core::tune!("BETA", 1.0) as f32 * coefficient.abs() * steepness;
         let half = |range| Split { neuron: position as u32, range, multiplier: 0.0, scale };
         (is_inside && neuron.function.piece(range) == Piece::Curved).then(|| Candidate {

@@ -33,7 +33,8 @@ impl Dual {
             sums.size[goal.lane] += (goal.weight * goal.constant).abs();
             for &(row, factor) in &self.terms[goal.terms.clone()] {
                 precise.lanes_mut()[row as usize][goal.lane] += goal.weight * factor;
-                sums.size[goal.lane] += (goal.weight * factor).abs() * plan.seed_magnitudes[row as usize];
+                sums.size[goal.lane] +=
+                    (goal.weight * factor).abs() * plan.seed_magnitudes[row as usize];
             }
         }
         let mut extent = [0.0; BATCH];
@@ -55,15 +56,32 @@ impl Dual {
                         Stage::Curved(run) => {
                             for position in run.clone() {
                                 let neuron = &plan.curved[position];
-                                let (row, [below, above]) = (&mut rows[neuron.row as usize], neuron.lines);
+                                let (row, [below, above]) =
+                                    (&mut rows[neuron.row as usize], neuron.lines);
                                 let Some(state) = relaxations.get(position) else {
-                                    sums.substitute(neuron, row, #[inline(always)] |_| [below, above]);
+                                    sums.substitute(
+                                        neuron,
+                                        row,
+                                        #[inline(always)]
+                                        |_| [below, above],
+                                    );
                                     continue;
                                 };
-                                let tuned = |k: usize| Line { slope: state.slope.value[k].into(), ..below };
+                                let tuned =
+                                    |k: usize| Line { slope: state.slope.value[k].into(), ..below };
                                 match detail_of[position] {
-                                    NO_DETAIL => sums.substitute(neuron, row, #[inline(always)] |k| [tuned(k), above]),
-                                    found => sums.substitute_in_detail(neuron, &details[found as usize], row, tuned),
+                                    NO_DETAIL => sums.substitute(
+                                        neuron,
+                                        row,
+                                        #[inline(always)]
+                                        |k| [tuned(k), above],
+                                    ),
+                                    found => sums.substitute_in_detail(
+                                        neuron,
+                                        &details[found as usize],
+                                        row,
+                                        tuned,
+                                    ),
                                 }
                             }
                         }
@@ -78,7 +96,11 @@ impl Dual {
                     }
                 }
                 for leaf in &plan.leaves {
-                    let magnitude = if leaf.range.magnitude() <= HUGE { leaf.range.magnitude() } else { f64::NAN };
+                    let magnitude = if leaf.range.magnitude() <= HUGE {
+                        leaf.range.magnitude()
+                    } else {
+                        f64::NAN
+                    };
                     for (k, &c) in precise.lanes_mut()[leaf.row as usize].iter().enumerate() {
                         extent[k] += c * pick(c, leaf.range.lower, leaf.range.upper);
                         sums.size[k] += c.abs() * magnitude;
@@ -88,7 +110,11 @@ impl Dual {
         );
         let error = plan.network.substitution_error + (3 * self.terms.len()) as f64 * f64::EPSILON;
         self.cut_constants = std::array::from_fn(|k| sums.total[k] - error * sums.size[k]);
-        std::array::from_fn(|k| Some(self.cut_constants[k] + extent[k]).filter(|b| b.is_finite()).unwrap_or(f64::NEG_INFINITY))
+        std::array::from_fn(|k| {
+            Some(self.cut_constants[k] + extent[k])
+                .filter(|b| b.is_finite())
+                .unwrap_or(f64::NEG_INFINITY)
+        })
     }
 
     /// Appends the linear function of the plan's leaves, constant first, whose least value a lane's
@@ -101,7 +127,12 @@ impl Dual {
 
 impl Sums {
     #[inline(always)]
-    fn substitute(&mut self, neuron: &Curved, row: &mut Lanes<f64>, lines: impl Fn(usize) -> [Line; 2]) {
+    fn substitute(
+        &mut self,
+        neuron: &Curved,
+        row: &mut Lanes<f64>,
+        lines: impl Fn(usize) -> [Line; 2],
+    ) {
         for (k, c) in row.iter_mut().enumerate() {
             let [below, above] = lines(k);
             let offset = *c * pick(*c, below.intercept, above.intercept);
@@ -113,18 +144,32 @@ impl Sums {
 
     /// `tuned` gives a ReLU's line below, which holds on the whole line for any slope from 0 to 1.
     #[inline(always)]
-    fn substitute_in_detail(&mut self, neuron: &Curved, detail: &Detail, row: &mut Lanes<f64>, tuned: impl Fn(usize) -> Line) {
+    fn substitute_in_detail(
+        &mut self,
+        neuron: &Curved,
+        detail: &Detail,
+        row: &mut Lanes<f64>,
+        tuned: impl Fn(usize) -> Line,
+    ) {
         if neuron.function == Activation::Relu {
             let Line { slope, intercept } = neuron.lines[1];
             let lines = |k: usize| {
                 let (is_on, is_off) = (detail.ends[0][k] >= 0.0, detail.ends[1][k] <= 0.0);
-                let slope = if is_on { 1.0 } else if is_off { 0.0 } else { slope };
+                let slope = if is_on {
+                    1.0
+                } else if is_off {
+                    0.0
+                } else {
+                    slope
+                };
                 [tuned(k), Line { slope, intercept: if is_on | is_off { 0.0 } else { intercept } }]
             };
             self.substitute(neuron, row, lines);
         } else {
             let coefficients = *row;
-            self.substitute(neuron, row, |k| if coefficients[k] == 0.0 { neuron.lines } else { detail.lines(neuron, k) });
+            self.substitute(neuron, row, |k| {
+                if coefficients[k] == 0.0 { neuron.lines } else { detail.lines(neuron, k) }
+            });
         }
         // Where the split holds, `multiplier * (argument - end)` is at most zero.
         for (k, c) in row.iter_mut().enumerate() {
@@ -140,10 +185,14 @@ impl Sums {
     #[inline(always)]
     fn substitute_product(&mut self, product: &Product, mixes: &Lanes, rows: &mut [Lanes<f64>]) {
         let ([x, y], coefficients) = (product.ranges, rows[product.row as usize]);
-        let magnitudes = [x, y].map(|range| if range.magnitude() <= HUGE { range.magnitude() + TINY } else { f64::NAN });
+        let magnitudes =
+            [x, y].map(
+                |range| if range.magnitude() <= HUGE { range.magnitude() + TINY } else { f64::NAN },
+            );
         let [mut left, mut right] = product.factors.map(|row| rows[row as usize]);
         for (k, c) in coefficients.into_iter().enumerate() {
-            let (mix, y0, y1) = (f64::from(mixes[k]), pick(c, y.lower, y.upper), pick(c, y.upper, y.lower));
+            let (mix, y0, y1) =
+                (f64::from(mixes[k]), pick(c, y.lower, y.upper), pick(c, y.upper, y.lower));
             left[k] += c * ((1.0 - mix) * y0 + mix * y1);
             right[k] += c * ((1.0 - mix) * x.lower + mix * x.upper);
             self.total[k] -= c * ((1.0 - mix) * (x.lower * y0) + mix * (x.upper * y1));

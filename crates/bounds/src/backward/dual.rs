@@ -123,9 +123,13 @@ impl Dual {
         }
         let slopes = plan.curved.iter().map(|neuron| neuron.lines[0].slope as f32);
         let slopes = slopes.chain(plan.products.iter().map(|_| 0.5));
-        self.relaxations.extend(slopes.map(|slope| Relaxation { slope: Tuned::all(slope), ..Relaxation::default() }));
+        self.relaxations.extend(
+            slopes.map(|slope| Relaxation { slope: Tuned::all(slope), ..Relaxation::default() }),
+        );
         self.detail_of.resize(plan.curved.len(), NO_DETAIL);
-        for neuron in (0..plan.curved.len()).filter(|&n| plan.curved[n].function != Activation::Relu) {
+        for neuron in
+            (0..plan.curved.len()).filter(|&n| plan.curved[n].function != Activation::Relu)
+        {
             self.detail(plan, neuron);
         }
     }
@@ -175,7 +179,9 @@ impl Dual {
                 self.fit(plan, split.neuron as usize, lane);
             }
         }
-        for (position, neuron) in plan.curved.iter().enumerate().filter(|n| n.1.function != Activation::Relu) {
+        for (position, neuron) in
+            plan.curved.iter().enumerate().filter(|n| n.1.function != Activation::Relu)
+        {
             if let Some(&share) = slopes.get(position) {
                 let near = neuron.range.lower + neuron.range.width() * f64::from(share) / 255.0;
                 self.detail(plan, position).near[lane] = near as f32;
@@ -189,8 +195,11 @@ impl Dual {
         slopes.clear();
         slopes.extend(self.relaxations.iter().map(|r| (255.0 * r.slope.value[lane] + 0.5) as u8));
         let detail = |neuron: usize| &self.details[self.detail_of[neuron] as usize];
-        for (position, neuron) in plan.curved.iter().enumerate().filter(|n| n.1.function != Activation::Relu) {
-            let share = (f64::from(detail(position).near[lane]) - neuron.range.lower) / neuron.range.width();
+        for (position, neuron) in
+            plan.curved.iter().enumerate().filter(|n| n.1.function != Activation::Relu)
+        {
+            let share = (f64::from(detail(position).near[lane]) - neuron.range.lower)
+                / neuron.range.width();
             slopes[position] = if share.is_nan() { 128 } else { (255.0 * share + 0.5) as u8 };
         }
         for split in splits {
@@ -208,11 +217,15 @@ impl Dual {
         let detail = &mut self.details[self.detail_of[neuron] as usize];
         let [below, above] = detail.lines(&plan.curved[neuron], lane);
         let is_tuned = plan.curved[neuron].function == Activation::Relu && below != above;
-        if !is_tuned && !(plan.curved[neuron].function == Activation::Relu && detail.multiplier.value[lane] != 0.0) {
+        if !is_tuned
+            && !(plan.curved[neuron].function == Activation::Relu
+                && detail.multiplier.value[lane] != 0.0)
+        {
             self.relaxations[neuron].slope.value[lane] = below.slope as f32;
         }
         detail.below_intercept[lane] = below.intercept as f32;
-        (detail.above_slope[lane], detail.above_intercept[lane]) = (above.slope as f32, above.intercept as f32);
+        (detail.above_slope[lane], detail.above_intercept[lane]) =
+            (above.slope as f32, above.intercept as f32);
     }
 
     /// Where a lane's relaxation was least, on average over the last steps: one value for each leaf.
@@ -242,7 +255,9 @@ impl Curved {
         match self.function.piece(range) {
             nnprove_core::Piece::Zero => [Line::default(); 2],
             nnprove_core::Piece::Identity => [Line { slope: 1.0, intercept: 0.0 }; 2],
-            _ if range == self.range && near.is_none() || self.lines[0].intercept.is_nan() => self.lines,
+            _ if range == self.range && near.is_none() || self.lines[0].intercept.is_nan() => {
+                self.lines
+            }
             nnprove_core::Piece::Curved => self.function.relax(range, near),
         }
     }

@@ -1,6 +1,7 @@
 //! The part of a network that some neurons depend on, laid out for the block kernel.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use nnprove_core::{Activation, Interval, Line};
 
@@ -56,8 +57,8 @@ pub(crate) enum Stage {
 /// Each neuron in it has one row of lanes: its coefficients going backwards, and its values going
 /// forwards. A plan can be built again and again in the same memory.
 #[derive(Debug)]
-pub struct Plan<'a> {
-    pub(crate) network: &'a Network,
+pub struct Plan {
+    pub(crate) network: Arc<Network>,
     pub(crate) row_count: u32,
     pub(crate) stages: Vec<Stage>,
     pub(crate) inlined: Vec<Inlined>,
@@ -96,11 +97,11 @@ impl Precision for f32 {
     }
 }
 
-impl<'a> Plan<'a> {
+impl Plan {
     /// An empty plan.
-    pub fn new(network: &'a Network) -> Self {
+    pub fn new(network: &Arc<Network>) -> Self {
         Self {
-            network,
+            network: network.clone(),
             row_count: 0,
             stages: Vec::new(),
             inlined: Vec::new(),
@@ -146,7 +147,8 @@ impl<'a> Plan<'a> {
     /// About how many nanoseconds one pass in `f32` takes.
     pub fn work(&self) -> u64 {
         let products: usize = self.blocks.iter().map(|[a, b]| (a.len() + 2) * (b.len() + 2)).sum();
-        let curves = self.curved.iter().filter(|neuron| neuron.function != Activation::Relu).count();
+        let curves =
+            self.curved.iter().filter(|neuron| neuron.function != Activation::Relu).count();
         let cycles = products + 4 * self.links.len() + 12 * self.row_count as usize;
         (cycles + 25 * self.relaxed_count() + 600 * curves) as u64 / 3 + 200
     }
@@ -161,7 +163,8 @@ impl<'a> Plan<'a> {
     pub(crate) fn carry<T: Precision>(&self, stage: &Stage, into: usize, rows: &mut Matrix<T>) {
         match stage {
             Stage::Blocks(blocks, term) => {
-                let (blocks, weights) = (&self.blocks[blocks.clone()], T::weights(self.network, *term));
+                let (blocks, weights) =
+                    (&self.blocks[blocks.clone()], T::weights(&self.network, *term));
                 carry_blocks(self.network.isa, weights, blocks, &self.taps, into, rows);
             }
             Stage::Links(links) => {

@@ -5,9 +5,9 @@ use nnprove_core::{Interval, Line, Piece};
 use super::plan::{Curved, Inlined, Leaf, NO_ROW, Plan, Product, Stage};
 use crate::kernels::Tap;
 use crate::network::{ConvMap, Kind, LinearMap};
-use crate::{Element, IntervalBounds};
+use crate::{Element, IntervalBounds, Network};
 
-impl Plan<'_> {
+impl Plan {
     /// Plans the way back from the *arguments* of `seeds`. With `ranges`, neurons that are off are
     /// left out and stable ones are inlined; without, every activation is curved.
     /// Seeds with an activation must all be in one layer.
@@ -19,7 +19,15 @@ impl Plan<'_> {
                 self.seed_magnitudes.push(magnitude.unwrap_or(0.0));
             }
         }
-        let mut planner = Planner { plan: self, ranges, expanded: Vec::new(), by_cell: Vec::new(), cells: Vec::new() };
+        let network = self.network.clone();
+        let mut planner = Planner {
+            network: &network,
+            plan: self,
+            ranges,
+            expanded: Vec::new(),
+            by_cell: Vec::new(),
+            cells: Vec::new(),
+        };
         for number in (0..planner.plan.support.len()).rev() {
             if !planner.plan.support[number].is_empty() {
                 planner.sort_neurons(number);
@@ -59,15 +67,17 @@ impl Plan<'_> {
     /// Ends a block whose later run begins at tap `later` and whose earlier run at `earlier`.
     fn end_block(&mut self, later: usize, earlier: usize) {
         if later < earlier && earlier < self.taps.len() {
-            self.blocks.push([earlier as u32..self.taps.len() as u32, later as u32..earlier as u32]);
+            self.blocks
+                .push([earlier as u32..self.taps.len() as u32, later as u32..earlier as u32]);
         } else {
             self.taps.truncate(later);
         }
     }
 }
 
-struct Planner<'p, 'a> {
-    plan: &'p mut Plan<'a>,
+struct Planner<'p> {
+    network: &'p Network,
+    plan: &'p mut Plan,
     ranges: Option<&'p IntervalBounds<'p>>,
     /// The indices and rows of the current layer's neurons whose arguments are followed.
     expanded: Vec<(u32, u32)>,
@@ -77,7 +87,7 @@ struct Planner<'p, 'a> {
     cells: Vec<u32>,
 }
 
-impl Planner<'_, '_> {
+impl Planner<'_> {
     #[inline]
     fn is_live(&self, layer: usize, index: usize) -> bool {
         self.ranges.is_none_or(|ranges| ranges.layers[layer].outputs[index] != Interval::ZERO)
@@ -85,7 +95,8 @@ impl Planner<'_, '_> {
 
     fn sort_neurons(&mut self, number: usize) {
         let (plan, ranges) = (&mut *self.plan, self.ranges);
-        let (layer, known) = (&plan.network.layers[number], ranges.map(|ranges| &ranges.layers[number]));
+        let (layer, known) =
+            (&self.network.layers[number], ranges.map(|ranges| &ranges.layers[number]));
         let starts = [plan.inlined.len(), plan.curved.len(), plan.products.len()];
         self.expanded.clear();
         for position in 0..plan.support[number].len() {
@@ -94,26 +105,38 @@ impl Planner<'_, '_> {
             let is_seed = (row as usize) < plan.seed_magnitudes.len();
             if number == 0 || !is_seed && known.is_some_and(|known| known.is_settled(i)) {
                 let range = known.map_or(Interval::ALL, |known| known.outputs[i]);
-                plan.leaves.push(Leaf { row, element: Element { layer: number as u32, index }, range });
+                plan.leaves.push(Leaf {
+                    row,
+                    element: Element { layer: number as u32, index },
+                    range,
+                });
                 continue;
             }
             let (bias, magnitude) = (layer.bias[i], known.map_or(0.0, |known| known.magnitudes[i]));
             let range = known.map_or(Interval::ALL, |known| known.arguments[i]);
             match &layer.kind {
                 Kind::Product { factors, pairs } => {
-                    let range = |side: usize| ranges.map_or(Interval::ALL, |r| r.layers[factors[side]].outputs[pairs[i][side] as usize]);
+                    let range = |side: usize| {
+                        ranges.map_or(Interval::ALL, |r| {
+                            r.layers[factors[side]].outputs[pairs[i][side] as usize]
+                        })
+                    };
                     let factors = [0, 1].map(|side| plan.touch(factors[side], pairs[i][side]));
                     plan.products.push(Product { row, factors, ranges: [0, 1].map(range) });
                     continue;
                 }
-                &Kind::Activation(function) if !is_seed && function.piece(range) != Piece::Identity => {
+                &Kind::Activation(function)
+                    if !is_seed && function.piece(range) != Piece::Identity =>
+                {
                     let lines = match range.is_bounded() && function.in_domain(range) {
                         true => function.relax(range, None),
                         false => [Line { slope: 0.0, intercept: f64::NAN }; 2],
                     };
                     plan.curved.push(Curved { row, bias, magnitude, function, range, lines });
                 }
-                Kind::Activation(_) | Kind::Linear { .. } => plan.inlined.push(Inlined { row, bias, magnitude }),
+                Kind::Activation(_) | Kind::Linear { .. } => {
+                    plan.inlined.push(Inlined { row, bias, magnitude })
+                }
             }
             self.expanded.push((index, row));
         }
@@ -123,16 +146,21 @@ impl Planner<'_, '_> {
     }
 
     fn follow_terms(&mut self, number: usize) {
-        let network = self.plan.network;
+        let network = self.network;
         for (position, term) in network.layers[number].terms.iter().enumerate() {
             let (blocks, links) = (self.plan.blocks.len(), self.plan.links.len());
             match &term.map {
                 _ if self.expanded.is_empty() => {}
                 LinearMap::Dense(weights) => {
                     let later = self.plan.taps.len();
-                    self.plan.taps.extend(self.expanded.iter().map(|&(weight, row)| Tap { row, weight }));
+                    self.plan
+                        .taps
+                        .extend(self.expanded.iter().map(|&(weight, row)| Tap { row, weight }));
                     let earlier = self.plan.taps.len();
-                    self.push_live(term.from, (0..weights.rows()).map(|i| (i, i * weights.stride())));
+                    self.push_live(
+                        term.from,
+                        (0..weights.rows()).map(|i| (i, i * weights.stride())),
+                    );
                     self.plan.end_block(later, earlier);
                 }
                 LinearMap::Conv(map) => self.follow_conv(term.from, map),
@@ -170,7 +198,8 @@ impl Planner<'_, '_> {
         let (conv, [inputs, outputs]) = (&map.conv, map.conv.group_channels());
         let (in_area, out_area) = (conv.input_area(), conv.output_area() as u32);
         // An image's groups are consecutive runs of planes, so the two count as one "sheet".
-        let cell = |index: u32| (index / out_area / outputs as u32 * out_area + index % out_area) as usize;
+        let cell =
+            |index: u32| (index / out_area / outputs as u32 * out_area + index % out_area) as usize;
         let sheets = conv.batch * conv.groups;
         self.cells.clear();
         self.cells.resize(sheets * out_area as usize + 2, 0);
@@ -179,7 +208,8 @@ impl Planner<'_, '_> {
         for cell in 0..sheets * out_area as usize {
             if self.cells[cell + 2] > 0 {
                 let (sheet, position) = (cell / out_area as usize, cell % out_area as usize);
-                conv.sources(position).for_each(|(_, source)| is_fed[sheet * in_area + source] = true);
+                conv.sources(position)
+                    .for_each(|(_, source)| is_fed[sheet * in_area + source] = true);
             }
             self.cells[cell + 2] += self.cells[cell + 1];
         }
@@ -195,10 +225,17 @@ impl Planner<'_, '_> {
                 let cell = sheet * out_area as usize + to as usize;
                 let run = &self.by_cell[self.cells[cell] as usize..self.cells[cell + 1] as usize];
                 let shift = tap * outputs as u32;
-                self.plan.taps.extend(run.iter().map(|tap| Tap { weight: tap.weight + shift, ..*tap }));
+                self.plan
+                    .taps
+                    .extend(run.iter().map(|tap| Tap { weight: tap.weight + shift, ..*tap }));
             }
             let (earlier, first) = (self.plan.taps.len(), sheet % conv.groups * inputs);
-            let channel = |i| ((sheet * inputs + i) * in_area + position, (first + i) * conv.tap_count() * outputs);
+            let channel = |i| {
+                (
+                    (sheet * inputs + i) * in_area + position,
+                    (first + i) * conv.tap_count() * outputs,
+                )
+            };
             self.push_live(from, (0..inputs).map(channel));
             self.plan.end_block(later, earlier);
         }

@@ -67,7 +67,13 @@ impl Dual {
     }
 
     /// Improves the first `lanes` lanes. Returns the number of passes made.
-    pub fn tune(&mut self, plan: &Plan, lanes: usize, schedule: Schedule, mut goes_on: impl FnMut() -> bool) -> u64 {
+    pub fn tune(
+        &mut self,
+        plan: &Plan,
+        lanes: usize,
+        schedule: Schedule,
+        mut goes_on: impl FnMut() -> bool,
+    ) -> u64 {
         let Schedule { steps, rates: [first, last], stops_above_zero } = schedule;
         self.corners.resize(plan.leaves.len(), [0.0; BATCH]);
         let mut rate = first;
@@ -79,7 +85,14 @@ impl Dual {
             }
             let rates: Lanes = std::array::from_fn(|lane| if is_done(lane) { 0.0 } else { rate });
             let uniform = 1.0 / (count + 1) as f32;
-            self.forward(plan, &Step { rates, fresh: [uniform.max(nnprove_core::tune!("MOM", 0.4) as f32), uniform.max(0.05)] }, uniform.max(nnprove_core::tune!("EMA", 0.2) as f32));
+            self.forward(
+                plan,
+                &Step {
+                    rates,
+                    fresh: [uniform.max(nnprove_core::tune!("MOM", 0.4) as f32), uniform.max(0.05)],
+                },
+                uniform.max(nnprove_core::tune!("EMA", 0.2) as f32),
+            );
             self.reweigh_goals(&rates);
             if count % REFIT_EVERY == 0 && count + 1 < steps.max(2) {
                 self.refit(plan, &rates, count == 0);
@@ -114,8 +127,10 @@ impl Dual {
                         }
                         Stage::Curved(run) => {
                             for position in run.clone() {
-                                let (neuron, state) = (&plan.curved[position], &mut relaxations[position]);
-                                let (row, bias) = (&mut rows[neuron.row as usize], neuron.bias as f32);
+                                let (neuron, state) =
+                                    (&plan.curved[position], &mut relaxations[position]);
+                                let (row, bias) =
+                                    (&mut rows[neuron.row as usize], neuron.bias as f32);
                                 state.coefficient = *row;
                                 let mut own = [0f32; BATCH];
                                 if detail_of[position] == NO_DETAIL {
@@ -125,12 +140,16 @@ impl Dual {
                                         row[k] *= pick(row[k], state.slope.value[k], slope as f32);
                                     }
                                 } else {
-                                    details[detail_of[position] as usize].substitute(state, row, &mut own);
+                                    details[detail_of[position] as usize]
+                                        .substitute(state, row, &mut own);
                                 }
-                                while let [Trial { neuron, lane, lines }, rest @ ..] = trials && *neuron == position {
+                                while let [Trial { neuron, lane, lines }, rest @ ..] = trials
+                                    && *neuron == position
+                                {
                                     let c = state.coefficient[*lane];
                                     let line = lines[usize::from(c < 0.0)];
-                                    (row[*lane], own[*lane]) = (c * line.slope as f32, c * line.intercept as f32);
+                                    (row[*lane], own[*lane]) =
+                                        (c * line.slope as f32, c * line.intercept as f32);
                                     trials = rest;
                                 }
                                 (0..BATCH).for_each(|k| total[k] += own[k] + row[k] * bias);
@@ -139,14 +158,22 @@ impl Dual {
                         Stage::Products(run) => {
                             for position in run.clone() {
                                 let state = &mut relaxations[plan.curved.len() + position];
-                                substitute_product(&plan.products[position], state, rows, &mut total);
+                                substitute_product(
+                                    &plan.products[position],
+                                    state,
+                                    rows,
+                                    &mut total,
+                                );
                             }
                         }
                         Stage::Blocks(..) | Stage::Links(_) => plan.carry(stage, 0, rough),
                     }
                 }
                 for leaf in &plan.leaves {
-                    let (row, ends) = (&rough.lanes_mut()[leaf.row as usize], [leaf.range.lower as f32, leaf.range.upper as f32]);
+                    let (row, ends) = (
+                        &rough.lanes_mut()[leaf.row as usize],
+                        [leaf.range.lower as f32, leaf.range.upper as f32],
+                    );
                     (0..BATCH).for_each(|k| total[k] += row[k] * pick(row[k], ends[0], ends[1]));
                 }
             },
@@ -162,29 +189,43 @@ impl Dual {
             || {
                 let rows = rough.lanes_mut();
                 for (leaf, corner) in plan.leaves.iter().zip(corners) {
-                    let (row, ends) = (&mut rows[leaf.row as usize], [leaf.range.lower as f32, leaf.range.upper as f32]);
+                    let (row, ends) = (
+                        &mut rows[leaf.row as usize],
+                        [leaf.range.lower as f32, leaf.range.upper as f32],
+                    );
                     for k in 0..BATCH {
                         row[k] = pick(row[k], ends[0], ends[1]);
                         corner[k] = (1.0 - fresh) * corner[k] + fresh * row[k];
                     }
                 }
-                plan.inlined.iter().for_each(|neuron| rows[neuron.row as usize] = [neuron.bias as f32; BATCH]);
-                plan.curved.iter().for_each(|neuron| rows[neuron.row as usize] = [neuron.bias as f32; BATCH]);
+                plan.inlined
+                    .iter()
+                    .for_each(|neuron| rows[neuron.row as usize] = [neuron.bias as f32; BATCH]);
+                plan.curved
+                    .iter()
+                    .for_each(|neuron| rows[neuron.row as usize] = [neuron.bias as f32; BATCH]);
                 for stage in plan.stages.iter().rev() {
                     let rows = rough.lanes_mut();
                     match stage {
                         Stage::Inlined(_) => {}
                         Stage::Curved(run) => {
                             for position in run.clone() {
-                                let (neuron, state) = (&plan.curved[position], &mut relaxations[position]);
+                                let (neuron, state) =
+                                    (&plan.curved[position], &mut relaxations[position]);
                                 let row = &mut rows[neuron.row as usize];
                                 let z = *row;
-                                (0..BATCH).for_each(|k| state.argument[k] += fresh * (z[k] - state.argument[k]));
+                                (0..BATCH).for_each(|k| {
+                                    state.argument[k] += fresh * (z[k] - state.argument[k])
+                                });
                                 if detail_of[position] == NO_DETAIL {
                                     let Line { slope, intercept } = neuron.lines[1];
                                     for k in 0..BATCH {
                                         let above = slope as f32 * z[k] + intercept as f32;
-                                        row[k] = pick(state.coefficient[k], state.slope.value[k] * z[k], above);
+                                        row[k] = pick(
+                                            state.coefficient[k],
+                                            state.slope.value[k] * z[k],
+                                            above,
+                                        );
                                     }
                                 } else {
                                     details[detail_of[position] as usize].advance(state, row, step);
@@ -192,8 +233,10 @@ impl Dual {
                                 if neuron.function == Activation::Relu {
                                     for (k, z) in z.into_iter().enumerate() {
                                         let c = state.coefficient[k];
-                                        let change = step.change(&mut state.slope, k, pick(c, c * z, 0.0));
-                                        state.slope.value[k] = within(state.slope.value[k] + change, 0.0, 1.0);
+                                        let change =
+                                            step.change(&mut state.slope, k, pick(c, c * z, 0.0));
+                                        state.slope.value[k] =
+                                            within(state.slope.value[k] + change, 0.0, 1.0);
                                     }
                                 }
                             }
@@ -214,17 +257,26 @@ impl Dual {
     /// Shifts each lane's weight towards the objectives that are highest where the sum is least.
     fn reweigh_goals(&mut self, rates: &Lanes) {
         let rows = self.rough.lanes_mut();
-        for goals in self.goals.chunk_by_mut(|a, b| a.lane == b.lane).filter(|goals| goals.len() > 1) {
+        for goals in
+            self.goals.chunk_by_mut(|a, b| a.lane == b.lane).filter(|goals| goals.len() > 1)
+        {
             for goal in goals.iter_mut() {
                 let terms = self.terms[goal.terms.clone()].iter();
-                goal.value = terms.fold(goal.constant, |sum, t| sum + t.1 * f64::from(rows[t.0 as usize][goal.lane]));
+                goal.value = terms.fold(goal.constant, |sum, t| {
+                    sum + t.1 * f64::from(rows[t.0 as usize][goal.lane])
+                });
             }
             let mean: f64 = goals.iter().map(|goal| goal.weight * goal.value).sum();
-            let spread = goals.iter().map(|goal| goal.weight.sqrt() * (goal.value - mean).abs()).fold(0.0, f64::max);
+            let spread = goals
+                .iter()
+                .map(|goal| goal.weight.sqrt() * (goal.value - mean).abs())
+                .fold(0.0, f64::max);
             let rate = 2.0 * f64::from(rates[goals[0].lane]);
             if spread.is_normal() && mean.is_finite() && rate > 0.0 {
                 let factor = |value: f64| (rate * ((value - mean) / spread).clamp(-4.0, 4.0)).exp();
-                goals.iter_mut().for_each(|goal| goal.weight = (goal.weight * factor(goal.value)).max(1e-6));
+                goals
+                    .iter_mut()
+                    .for_each(|goal| goal.weight = (goal.weight * factor(goal.value)).max(1e-6));
                 let total: f64 = goals.iter().map(|goal| goal.weight).sum();
                 goals.iter_mut().for_each(|goal| goal.weight /= total);
             }
@@ -233,16 +285,27 @@ impl Dual {
 
     /// Moves the point at which each smooth neuron's lines are fitted towards its argument.
     fn refit(&mut self, plan: &Plan, rates: &Lanes, is_first: bool) {
-        for (position, neuron) in plan.curved.iter().enumerate().filter(|n| n.1.function != Activation::Relu) {
+        for (position, neuron) in
+            plan.curved.iter().enumerate().filter(|n| n.1.function != Activation::Relu)
+        {
             for lane in (0..BATCH).filter(|&lane| rates[lane] > 0.0) {
-                let (state, detail) = (&self.relaxations[position], &mut self.details[self.detail_of[position] as usize]);
+                let (state, detail) = (
+                    &self.relaxations[position],
+                    &mut self.details[self.detail_of[position] as usize],
+                );
                 if state.coefficient[lane] == 0.0 {
                     continue;
                 }
                 let range = neuron.range_within([detail.ends[0][lane], detail.ends[1][lane]]);
                 let target = within(state.argument[lane], range.lower as f32, range.upper as f32);
-                let from = if detail.near[lane].is_nan() { range.middle() as f32 } else { detail.near[lane] };
-                detail.near[lane] = from + (target - from) * if is_first { 0.5 } else { nnprove_core::tune!("REFIT", 0.7) as f32 };
+                let from = if detail.near[lane].is_nan() {
+                    range.middle() as f32
+                } else {
+                    detail.near[lane]
+                };
+                detail.near[lane] = from
+                    + (target - from)
+                        * if is_first { 0.5 } else { nnprove_core::tune!("REFIT", 0.7) as f32 };
                 self.fit(plan, position, lane);
             }
         }
@@ -261,7 +324,8 @@ impl Detail {
     fn substitute(&self, state: &Relaxation, row: &mut Lanes, own: &mut Lanes) {
         for k in 0..BATCH {
             let (c, multiplier) = (row[k], self.multiplier.value[k]);
-            own[k] = c * pick(c, self.below_intercept[k], self.above_intercept[k]) - multiplier * self.weighed_end(k);
+            own[k] = c * pick(c, self.below_intercept[k], self.above_intercept[k])
+                - multiplier * self.weighed_end(k);
             row[k] = c * pick(c, state.slope.value[k], self.above_slope[k]) + multiplier;
         }
     }
@@ -269,14 +333,20 @@ impl Detail {
     #[inline(always)]
     fn advance(&mut self, state: &Relaxation, row: &mut Lanes, step: &Step) {
         for k in 0..BATCH {
-            let (z, multiplier, [lower, upper]) = (row[k], self.multiplier.value[k], [self.ends[0][k], self.ends[1][k]]);
+            let (z, multiplier, [lower, upper]) =
+                (row[k], self.multiplier.value[k], [self.ends[0][k], self.ends[1][k]]);
             let below = state.slope.value[k] * z + self.below_intercept[k];
-            row[k] = pick(state.coefficient[k], below, self.above_slope[k] * z + self.above_intercept[k]);
+            row[k] = pick(
+                state.coefficient[k],
+                below,
+                self.above_slope[k] * z + self.above_intercept[k],
+            );
             let end = if multiplier == 0.0 { within(z, lower, upper) } else { self.weighed_end(k) };
             let scale = self.scale[k] + 0.5 * multiplier.abs();
             let moved = multiplier + scale * step.change(&mut self.multiplier, k, z - end);
             let least = if lower > f32::NEG_INFINITY { -1e30 } else { 0.0 };
-            self.multiplier.value[k] = within(moved, least, if upper < f32::INFINITY { 1e30 } else { 0.0 });
+            self.multiplier.value[k] =
+                within(moved, least, if upper < f32::INFINITY { 1e30 } else { 0.0 });
         }
     }
 }
@@ -289,12 +359,18 @@ fn product_corners(product: &Product, c: f32) -> [[f32; 2]; 2] {
 }
 
 #[inline(always)]
-fn substitute_product(product: &Product, state: &mut Relaxation, rows: &mut [Lanes], total: &mut Lanes) {
+fn substitute_product(
+    product: &Product,
+    state: &mut Relaxation,
+    rows: &mut [Lanes],
+    total: &mut Lanes,
+) {
     state.coefficient = rows[product.row as usize];
     let [mut left, mut right] = product.factors.map(|row| rows[row as usize]);
     for k in 0..BATCH {
         let (c, mix) = (state.coefficient[k], state.slope.value[k]);
-        let ([[x0, y0], [x1, y1]], [c0, c1]) = (product_corners(product, c), [c - c * mix, c * mix]);
+        let ([[x0, y0], [x1, y1]], [c0, c1]) =
+            (product_corners(product, c), [c - c * mix, c * mix]);
         left[k] += c0 * y0 + c1 * y1;
         right[k] += c0 * x0 + c1 * x1;
         total[k] -= c0 * x0 * y0 + c1 * x1 * y1;
@@ -311,6 +387,7 @@ fn advance_product(product: &Product, state: &mut Relaxation, rows: &mut [Lanes]
         let [[x0, y0], [x1, y1]] = product_corners(product, c);
         let (first, second) = (y0 * x[k] + x0 * (y[k] - y0), y1 * x[k] + x1 * (y[k] - y1));
         row[k] = first + mix * (second - first);
-        state.slope.value[k] = within(mix + step.change(&mut state.slope, k, c * (second - first)), 0.0, 1.0);
+        state.slope.value[k] =
+            within(mix + step.change(&mut state.slope, k, c * (second - first)), 0.0, 1.0);
     }
 }

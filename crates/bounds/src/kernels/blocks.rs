@@ -46,13 +46,16 @@ impl<T: Float> WithSimd for Blocks<'_, T> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let rows = bytemuck::cast_slice_mut::<T, T::Vector<S>>(self.rows.padded_mut()).as_chunks_mut().0;
+        let rows =
+            bytemuck::cast_slice_mut::<T, T::Vector<S>>(self.rows.padded_mut()).as_chunks_mut().0;
         for block in self.blocks {
             let [mut targets, picks] = [self.into, 1 - self.into]
                 .map(|run| &self.taps[block[run].start as usize..block[run].end as usize]);
             while !targets.is_empty() {
                 let done = match targets.len() {
-                    8.. if S::REGISTER_COUNT >= 32 => tile::<T, S, 8>(simd, self.weights, targets, picks, rows),
+                    8.. if S::REGISTER_COUNT >= 32 => {
+                        tile::<T, S, 8>(simd, self.weights, targets, picks, rows)
+                    }
                     6 | 7 | 9.. => tile::<T, S, 6>(simd, self.weights, targets, picks, rows),
                     4 | 5 | 8 => tile::<T, S, 4>(simd, self.weights, targets, picks, rows),
                     3 => tile::<T, S, 3>(simd, self.weights, targets, picks, rows),

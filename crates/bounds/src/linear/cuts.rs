@@ -1,8 +1,8 @@
 //! Linear lower bounds on objectives over the box last propagated, and the slopes that give them.
 
 use super::{LinearBounds, Relaxed};
-use crate::network::Kind;
 use crate::kernels::{LANES, Rows};
+use crate::network::Kind;
 use crate::{Element, HUGE, Objective, TINY};
 
 impl LinearBounds<'_> {
@@ -90,8 +90,13 @@ impl LinearBounds<'_> {
                     match (function, &network.layers[neuron.layer as usize].kind) {
                         (Some(function), _) => function.value(argument),
                         (None, Kind::Product { factors, pairs }) => {
-                            let forms = factors.iter().zip(pairs[neuron.index as usize]).map(|(&layer, index)| layers[layer].forms.column(index as usize));
-                            forms.map(|form| form.zip(known).map(|(a, b)| a * b).sum::<f64>()).product()
+                            let forms = factors
+                                .iter()
+                                .zip(pairs[neuron.index as usize])
+                                .map(|(&layer, index)| layers[layer].forms.column(index as usize));
+                            forms
+                                .map(|form| form.zip(known).map(|(a, b)| a * b).sum::<f64>())
+                                .product()
                         }
                         (None, _) => argument,
                     }

@@ -89,7 +89,8 @@ impl<'a> LinearBounds<'a> {
     pub fn new(network: &'a Network) -> Self {
         let mut layers: Vec<LayerForms> = Vec::new();
         for layer in &network.layers {
-            let factors = if let Kind::Product { factors, .. } = &layer.kind { &factors[..] } else { &[] };
+            let factors =
+                if let Kind::Product { factors, .. } = &layer.kind { &factors[..] } else { &[] };
             let sources = layer.terms.iter().map(|term| &term.from).chain(factors);
             let inherited = sources.map(|&from| layers[from].error).fold(0.0, f64::max);
             layers.push(LayerForms {
@@ -99,8 +100,8 @@ impl<'a> LinearBounds<'a> {
                 inlined: Vec::new(),
                 columns: Vec::new(),
                 first_column: 0,
-ranges: Vec::new(),
-influence: Vec::new(),
+                ranges: Vec::new(),
+                influence: Vec::new(),
                 values: vec![0.0; if layer.observed { layer.size() } else { 0 }],
             });
         }

@@ -148,9 +148,9 @@ impl LinearBounds<'_> {
         let (columns, earlier) = (triangle.ranges.len(), relaxed.len());
         layer.columns.clear();
         layer.first_column = columns;
-layer.ranges.clear();
-layer.influence.clear();
-let piece = |range| function.map_or(Piece::Curved, |function| function.piece(range));
+        layer.ranges.clear();
+        layer.influence.clear();
+        let piece = |range| function.map_or(Piece::Curved, |function| function.piece(range));
         // Phases are unpredictable, so this list and those below are filled without branches.
         undecided.resize(ranges.len(), 0);
         let mut count = 0;
@@ -188,7 +188,8 @@ let piece = |range| function.map_or(Piece::Curved, |function| function.piece(ran
                 }
                 let NeuronRange { neuron, range } = *entry;
                 let [low, high] = rows.coefficients.each_ref().map(|side| side.column(lane));
-                let steepness = low.zip(high).take(triangle.first).skip(1).map(|(a, b)| a.abs().max(b.abs()));
+                let steepness =
+                    low.zip(high).take(triangle.first).skip(1).map(|(a, b)| a.abs().max(b.abs()));
                 let Some(function) = function else {
                     layer.ranges.push(range);
                     layer.influence.extend(steepness);
@@ -198,11 +199,25 @@ let piece = |range| function.map_or(Piece::Curved, |function| function.piece(ran
                     return Err(Failure::Domain(function));
                 }
                 let output = function.interval(range);
-                let (mut neuron, magnitude_after) = (Relaxed { neuron, range, argument: 0.0, function: Some(function), gap: 0.0, slack }, output.magnitude() + TINY);
+                let (mut neuron, magnitude_after) = (
+                    Relaxed {
+                        neuron,
+                        range,
+                        argument: 0.0,
+                        function: Some(function),
+                        gap: 0.0,
+                        slack,
+                    },
+                    output.magnitude() + TINY,
+                );
                 match function.piece(range) {
                     _ if magnitude_after > HUGE => return Err(Failure::Overflow),
-                    Piece::Curved if function != Activation::Relu && output.width() <= ABSORBED * layer.error * magnitude_after => {
-                        *magnitude = magnitude_after + 2.0 * output.radius_about(output.middle()) / layer.error;
+                    Piece::Curved
+                        if function != Activation::Relu
+                            && output.width() <= ABSORBED * layer.error * magnitude_after =>
+                    {
+                        *magnitude = magnitude_after
+                            + 2.0 * output.radius_about(output.middle()) / layer.error;
                         (0..columns).for_each(|column| layer.forms.row_mut(column)[index] = 0.0);
                         layer.forms.row_mut(0)[index] = output.middle();
                         continue;
@@ -214,7 +229,8 @@ let piece = |range| function.map_or(Piece::Curved, |function| function.piece(ran
                 let [below, above] = neuron.lines(None, self.substitution_error);
                 if neuron.function.is_some() {
                     let at = if function == Activation::Relu { 0.0 } else { range.middle() };
-                    neuron.gap = (above.slope - below.slope) * at + above.intercept - below.intercept;
+                    neuron.gap =
+                        (above.slope - below.slope) * at + above.intercept - below.intercept;
                 }
                 influence.extend(steepness);
                 triangle.push(rows, lane, [below, above], output);

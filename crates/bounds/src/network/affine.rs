@@ -79,7 +79,8 @@ impl Affine {
     }
 
     pub fn can_fold(&self, factors: &Factors) -> bool {
-        self.gain * factors.gain() <= MOST_GAIN && self.maps.iter().all(|term| term.map.can_scale(&factors.rounded))
+        self.gain * factors.gain() <= MOST_GAIN
+            && self.maps.iter().all(|term| term.map.can_scale(&factors.rounded))
     }
 
     /// Needs [`Self::can_fold`], or else plain outputs of a layer.
@@ -117,7 +118,10 @@ impl Affine {
         }
         let (mut seen, mut firsts) = (HashMap::new(), Vec::new());
         let positions = all.map(|j| {
-            let picks = self.picks.iter().map(|p| p.picks[j as usize].map(|(index, w)| (index, w.to_bits())));
+            let picks = self
+                .picks
+                .iter()
+                .map(|p| p.picks[j as usize].map(|(index, w)| (index, w.to_bits())));
             let Interval { lower, upper } = self.bias[j as usize];
             // Only exact elements are merged. Two that were rounded alike may still differ.
             let own = (self.weight_error > 0.0 || lower != upper).then_some(j);
@@ -141,7 +145,12 @@ impl Affine {
     }
 
     /// Its convolution. `position` finds each weight in `weights`. Needs [`Self::is_plain`].
-    pub fn convolve(self, conv: Conv, weights: &Constant, position: impl Fn(usize) -> usize) -> Self {
+    pub fn convolve(
+        self,
+        conv: Conv,
+        weights: &Constant,
+        position: impl Fn(usize) -> usize,
+    ) -> Self {
         let map = ConvMap::new(conv, |index| weights.values.get(position(index)));
         let maps = vec![Term::new(self.picks[0].from, LinearMap::Conv(Box::new(map)))];
         let size = conv.batch * conv.out_channels * conv.output_area();
@@ -150,7 +159,8 @@ impl Affine {
 
     /// The sums of `count` consecutive runs of `length` elements. Needs [`Self::is_plain`].
     pub fn sum_runs(self, count: usize, length: usize) -> Self {
-        let entries: Vec<_> = (0..count * length).map(|i| (i as u32, (i / length) as u32, 1.0)).collect();
+        let entries: Vec<_> =
+            (0..count * length).map(|i| (i as u32, (i / length) as u32, 1.0)).collect();
         let map = LinearMap::from_entries(self.size(), count, &entries);
         Self { maps: vec![Term::new(self.picks[0].from, map)], ..Self::zeros(count) }
     }

@@ -24,7 +24,11 @@ pub(super) struct Constant {
 }
 
 fn relative_error(range: &Interval) -> f64 {
-    if range.lower == range.upper { 0.0 } else { range.radius_about(range.middle()) / range.middle().abs() }
+    if range.lower == range.upper {
+        0.0
+    } else {
+        range.radius_about(range.middle()) / range.middle().abs()
+    }
 }
 
 impl Constant {
@@ -33,8 +37,15 @@ impl Constant {
             return Self { values: values.clone(), error: 0.0, enclosed: None };
         }
         let mut enclosed = graph.evaluate(&mut Enclosure, &[], &[id]).tensor(id).to_vec();
-        if !enclosed.iter().all(|range| relative_error(range) <= TOLERABLE_ERROR) && graph.is_rational(&[id]) {
-            enclosed = graph.evaluate(&mut Exact, &[], &[id]).tensor(id).iter().map(Interval::enclosing).collect();
+        if !enclosed.iter().all(|range| relative_error(range) <= TOLERABLE_ERROR)
+            && graph.is_rational(&[id])
+        {
+            enclosed = graph
+                .evaluate(&mut Exact, &[], &[id])
+                .tensor(id)
+                .iter()
+                .map(Interval::enclosing)
+                .collect();
         }
         let errors = enclosed.iter().map(relative_error).filter(|&error| error <= MOST_ERROR);
         let error = errors.fold(0.0, f64::max) + f64::EPSILON;
@@ -48,7 +59,9 @@ impl Constant {
     }
 
     pub fn interval(&self, index: usize) -> Interval {
-        self.enclosed.as_ref().map_or_else(|| Interval::point(self.values.get(index)), |all| all[index])
+        self.enclosed
+            .as_ref()
+            .map_or_else(|| Interval::point(self.values.get(index)), |all| all[index])
     }
 
     pub fn intervals(&self) -> Vec<Interval> {

@@ -53,7 +53,10 @@ impl ConvMap {
         let weights = &self.weights[channel * conv.tap_count() * outputs..];
         let first = image * conv.output_area() * conv.out_channels + channel / inputs * outputs;
         for &(tap, to) in self.fan_out(position) {
-            visit(&weights[tap as usize * outputs..][..outputs], first + to as usize * conv.out_channels);
+            visit(
+                &weights[tap as usize * outputs..][..outputs],
+                first + to as usize * conv.out_channels,
+            );
         }
     }
 
@@ -89,7 +92,9 @@ impl ConvMap {
                             input,
                             #[inline(always)]
                             |weights, first| {
-                                for (sum, &w) in into[first..][..weights.len()].iter_mut().zip(weights) {
+                                for (sum, &w) in
+                                    into[first..][..weights.len()].iter_mut().zip(weights)
+                                {
                                     *sum += factor * if ABSOLUTE { w.abs() } else { w };
                                 }
                             },
@@ -99,7 +104,10 @@ impl ConvMap {
             );
             for (cell, sums) in sums.chunks_exact_mut(channels).enumerate() {
                 let outputs = target[cell / area * channels * area + cell % area..].iter_mut();
-                outputs.step_by(area).zip(sums).for_each(|(output, sum)| *output += std::mem::take(sum));
+                outputs
+                    .step_by(area)
+                    .zip(sums)
+                    .for_each(|(output, sum)| *output += std::mem::take(sum));
             }
         }
     }

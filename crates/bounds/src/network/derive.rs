@@ -55,7 +55,8 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// Makes `affine` the argument of a new layer, and returns that layer's outputs.
     fn push(&mut self, affine: Affine, kind: Kind) -> Affine {
-        let (size, weight_error, enclosed) = (affine.size(), affine.weight_error, affine.bias.clone());
+        let (size, weight_error, enclosed) =
+            (affine.size(), affine.weight_error, affine.bias.clone());
         let terms = affine.into_terms();
         let fan_in: usize = terms.iter().map(|term| term.map.fan_in() + 1).sum();
         // Twice the true errors. The spare half pays for the rounding of the magnitudes.
@@ -113,8 +114,13 @@ impl Walk<'_> {
     }
 
     /// The products of these pairs of elements.
-    fn products(&mut self, factors: [Affine; 2], pairs: impl Iterator<Item = (usize, usize)>) -> Affine {
-        let [(_, left), (_, right)] = factors.map(|f| self.push_distinct(f, Kind::Linear { is_factor: true }));
+    fn products(
+        &mut self,
+        factors: [Affine; 2],
+        pairs: impl Iterator<Item = (usize, usize)>,
+    ) -> Affine {
+        let [(_, left), (_, right)] =
+            factors.map(|f| self.push_distinct(f, Kind::Linear { is_factor: true }));
         let pairs: Vec<_> = pairs.map(|(l, r)| [left[l], right[r]]).collect();
         let factors = [self.layers.len() - 2, self.layers.len() - 1];
         self.push(Affine::zeros(pairs.len()), Kind::Product { factors, pairs })
@@ -138,7 +144,8 @@ impl Walk<'_> {
             Op::Select(indices) => {
                 let (mut sum, mut start) = (Affine::zeros(indices.len()), 0);
                 for &operand in &node.operands {
-                    sum = sum.plus(self.take_if(operand, Affine::only_picks).select(indices, start));
+                    sum =
+                        sum.plus(self.take_if(operand, Affine::only_picks).select(indices, start));
                     start += graph.node(operand).size();
                 }
                 sum
@@ -195,18 +202,29 @@ impl Walk<'_> {
         let graph = self.graph;
         let MatMul { batch, rows, inner, columns, right_transposed } = product;
         if !graph.node(a).varies {
-            return self.take_if(b, Affine::can_multiply).multiply(product, &Constant::of(graph, a), true);
+            return self.take_if(b, Affine::can_multiply).multiply(
+                product,
+                &Constant::of(graph, a),
+                true,
+            );
         }
         if graph.node(b).varies {
             let (factors, size) = ([self.take(a), self.take(b)], batch * rows * columns);
-            return self.products(factors, (0..size).flat_map(|j| product.factors(j))).sum_runs(size, inner);
+            return self
+                .products(factors, (0..size).flat_map(|j| product.factors(j)))
+                .sum_runs(size, inner);
         }
         let weights = Constant::of(graph, b);
         if batch > 1 || rows < 2 || columns < 8 || inner * columns < SHARED_WEIGHTS {
             return self.take_if(a, Affine::can_multiply).multiply(product, &weights, false);
         }
-        let position = |i: usize| if right_transposed { i } else { i % inner * columns + i / inner };
-        self.take_if(a, Affine::is_plain).convolve(pointwise(rows, inner, columns), &weights, position)
+        let position =
+            |i: usize| if right_transposed { i } else { i % inner * columns + i / inner };
+        self.take_if(a, Affine::is_plain).convolve(
+            pointwise(rows, inner, columns),
+            &weights,
+            position,
+        )
     }
 
     fn softmax(&mut self, operand: NodeId, log: bool) -> Affine {
@@ -216,15 +234,24 @@ impl Walk<'_> {
         let finish = if log { Activation::Log } else { Activation::Reciprocal };
         if length <= SHORT_SOFTMAX {
             // p_i = 1 / (1 + Σ exp(s_j - s_i)) over the other j.
-            let others = |i: usize| (0..length).map(move |j| i / length * length + j).filter(move |&j| j != i);
-            let (own, other): (Vec<_>, Vec<_>) = (0..size).flat_map(|i| others(i).map(move |j| (i as u32, j as u32))).unzip();
+            let others = |i: usize| {
+                (0..length).map(move |j| i / length * length + j).filter(move |&j| j != i)
+            };
+            let (own, other): (Vec<_>, Vec<_>) =
+                (0..size).flat_map(|i| others(i).map(move |j| (i as u32, j as u32))).unzip();
             let differences = self.minus(scores.clone().select(&other, 0), scores.select(&own, 0));
-            let sums = self.push(differences, Kind::Activation(Activation::Exp)).sum_runs(size, length - 1);
-            let result = self.push(sums.plus(Affine::constant(vec![Interval::point(1.0); size])), Kind::Activation(finish));
+            let sums = self
+                .push(differences, Kind::Activation(Activation::Exp))
+                .sum_runs(size, length - 1);
+            let result = self.push(
+                sums.plus(Affine::constant(vec![Interval::point(1.0); size])),
+                Kind::Activation(finish),
+            );
             return if log { self.minus(Affine::zeros(size), result) } else { result };
         }
         let powers = self.push(scores.clone(), Kind::Activation(Activation::Exp));
-        let totals = self.push(powers.clone().sum_runs(size / length, length), Kind::Activation(finish));
+        let totals =
+            self.push(powers.clone().sum_runs(size / length, length), Kind::Activation(finish));
         let totals = totals.select(&(0..size).map(|i| (i / length) as u32).collect::<Vec<_>>(), 0);
         if log { self.minus(scores, totals) } else { self.times(powers, totals) }
     }
@@ -234,5 +261,17 @@ impl Walk<'_> {
 fn pointwise(rows: usize, in_channels: usize, out_channels: usize) -> Conv {
     let [input, output, kernel, stride, dilation] = [[1, 1]; 5];
     let (groups, padding, transposed) = (1, [0, 0], false);
-    Conv { batch: rows, in_channels, out_channels, groups, input, output, kernel, stride, dilation, padding, transposed }
+    Conv {
+        batch: rows,
+        in_channels,
+        out_channels,
+        groups,
+        input,
+        output,
+        kernel,
+        stride,
+        dilation,
+        padding,
+        transposed,
+    }
 }

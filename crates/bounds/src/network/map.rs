@@ -10,7 +10,10 @@ const SPARSE_BELOW: usize = 12;
 pub(crate) enum LinearMap {
     /// Row `i` holds the weights of input `i`.
     Dense(Matrix<f64>),
-    Sparse { by_input: Sparse, by_output: Sparse },
+    Sparse {
+        by_input: Sparse,
+        by_output: Sparse,
+    },
     Conv(Box<ConvMap>),
 }
 
@@ -68,7 +71,9 @@ impl LinearMap {
         target: &mut Matrix<f64>,
     ) {
         match self {
-            Self::Dense(weights) if ABSOLUTE => kernels::accumulate_absolute(isa, source, picks, weights, target),
+            Self::Dense(weights) if ABSOLUTE => {
+                kernels::accumulate_absolute(isa, source, picks, weights, target)
+            }
             Self::Dense(weights) => kernels::accumulate(isa, source, picks, weights, target),
             Self::Conv(map) => map.accumulate::<ABSOLUTE>(isa, source, picks, target),
             Self::Sparse { by_input, .. } => {
@@ -76,7 +81,8 @@ impl LinearMap {
                     let (factors, sums) = (source.row(row), target.row_mut(row));
                     for input in picks.iter().map(|&i| i as usize).filter(|&i| factors[i] != 0.0) {
                         for &(output, w) in by_input.row(input) {
-                            sums[output as usize] += factors[input] * if ABSOLUTE { w.abs() } else { w };
+                            sums[output as usize] +=
+                                factors[input] * if ABSOLUTE { w.abs() } else { w };
                         }
                     }
                 }
@@ -123,9 +129,12 @@ impl LinearMap {
     pub fn fan_in(&self) -> usize {
         match self {
             Self::Dense(weights) => weights.rows(),
-            Self::Sparse { by_output, .. } => {
-                by_output.starts.windows(2).map(|ends| (ends[1] - ends[0]) as usize).max().unwrap_or(0)
-            }
+            Self::Sparse { by_output, .. } => by_output
+                .starts
+                .windows(2)
+                .map(|ends| (ends[1] - ends[0]) as usize)
+                .max()
+                .unwrap_or(0),
             Self::Conv(map) => map.conv.fan_in(),
         }
     }

@@ -38,10 +38,15 @@ impl Term {
 #[derive(Clone, Debug)]
 pub(crate) enum Kind {
     /// Nothing: the inputs, linear layers that had to stay apart, and the factors of products.
-    Linear { is_factor: bool },
+    Linear {
+        is_factor: bool,
+    },
     Activation(Activation),
     /// It has no argument. Each neuron multiplies a pair of outputs of two layers of factors.
-    Product { factors: [usize; 2], pairs: Vec<[u32; 2]> },
+    Product {
+        factors: [usize; 2],
+        pairs: Vec<[u32; 2]>,
+    },
 }
 
 impl Kind {
@@ -145,7 +150,8 @@ impl Network {
         };
         let objectives = atoms.iter().zip(wanted).map(|(a, wanted)| wanted.then(|| objective(a)));
         // No sum has more summands than there are neurons, counted once for each map into them.
-        let summands: usize = layers.iter().map(|layer| layer.size() * layer.terms.len().max(2)).sum();
+        let summands: usize =
+            layers.iter().map(|layer| layer.size() * layer.terms.len().max(2)).sum();
         let weight_error = layers.iter().map(|layer| layer.error).fold(0.0, f64::max);
         let substitution_error = weight_error + (2 * summands + 16) as f64 * f64::EPSILON;
         Self { isa, objectives: objectives.collect(), layers, substitution_error }
@@ -174,7 +180,8 @@ impl Network {
 
     /// The number of neurons with an activation or a product.
     pub fn nonlinear_count(&self) -> usize {
-        let nonlinear = self.layers.iter().filter(|layer| !matches!(layer.kind, Kind::Linear { .. }));
+        let nonlinear =
+            self.layers.iter().filter(|layer| !matches!(layer.kind, Kind::Linear { .. }));
         nonlinear.map(Layer::size).sum()
     }
 
@@ -188,7 +195,11 @@ impl Network {
         let layer = &self.layers[number];
         let area = |term: &Term| match &term.map {
             LinearMap::Conv(map) => map.conv.output_area(),
-            LinearMap::Sparse { .. } if self.layers[term.from].size() == layer.size() && term.from > 0 => self.area(term.from),
+            LinearMap::Sparse { .. }
+                if self.layers[term.from].size() == layer.size() && term.from > 0 =>
+            {
+                self.area(term.from)
+            }
             _ => 1,
         };
         layer.terms.first().map_or(1, area)

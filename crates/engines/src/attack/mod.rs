@@ -7,6 +7,8 @@ mod round;
 
 use std::ops::{ControlFlow, Range};
 
+use std::sync::Arc;
+
 use nnprove_bounds::{Isa, Network};
 use nnprove_check::Sink;
 use nnprove_core::{Budget, Outcome, Problem, Reason, Statistics, Stop};
@@ -30,11 +32,14 @@ impl Engine for AttackEngine {
     }
 
     fn solve(&self, problem: &Problem, budget: &Budget, _: Option<&dyn Sink>) -> Outcome {
-        let network = Network::new(problem, Isa::best());
+        let network = Arc::new(Network::new(problem, Isa::best()));
         let run = Run::new(problem, &network, budget);
         let rounds = if budget.deadline.is_some() { u32::MAX } else { ROUNDS_WITHOUT_DEADLINE };
         let stop = attack_cases(&run, &(0..problem.cases().len()).collect::<Vec<_>>(), rounds);
-        run.findings.conclude(Some(stop.map_or(Reason::NoWitnessFound, Reason::Stopped)), Statistics::default())
+        run.findings.conclude(
+            Some(stop.map_or(Reason::NoWitnessFound, Reason::Stopped)),
+            Statistics::default(),
+        )
     }
 }
 
@@ -45,7 +50,9 @@ pub(crate) fn attack_cases(run: &Run, cases: &[usize], rounds: u32) -> Option<St
     }
     let (total, threads) = (u64::from(rounds) * cases.len() as u64, run.budget.threads as u64);
     let frontier = (0..threads.min(total)).map(|first| Turns(first..total)).collect();
-    match driver::run(frontier, run.budget, |_| Attacker { run, cases, attack: Attack::new(run) }).halt {
+    match driver::run(frontier, run.budget, |_| Attacker { run, cases, attack: Attack::new(run) })
+        .halt
+    {
         Some(Halt::Stopped(stop)) => Some(stop),
         _ => None,
     }

@@ -56,7 +56,16 @@ impl<'a> Attack<'a> {
     pub fn new(run: &'a Run<'a>) -> Self {
         let plan = run.attack_plan();
         let (batch, rng) = (PointBatch::new(plan), fastrand::Rng::with_seed(0));
-        Self { run, batch, pass_work: plan.work(), rng, sides: Vec::new(), best: (0.0, Vec::new()), replays: 0, best_replayed: 0.0 }
+        Self {
+            run,
+            batch,
+            pass_work: plan.work(),
+            rng,
+            sides: Vec::new(),
+            best: (0.0, Vec::new()),
+            replays: 0,
+            best_replayed: 0.0,
+        }
     }
 
     /// Samples, then descends from the best samples and from `seeds`, and replays the best point
@@ -68,9 +77,15 @@ impl<'a> Attack<'a> {
         let is_small = self.sides.len() <= FEW_INPUTS;
         let mut passes = self.sample(case, if is_small { SAMPLE_BATCHES } else { 0 });
         for (lane, seed) in seeds.iter().enumerate() {
-            self.sides.iter().for_each(|side| self.batch.inputs[side.input][lane] = seed.point[side.input] as f32);
+            self.sides.iter().for_each(|side| {
+                self.batch.inputs[side.input][lane] = seed.point[side.input] as f32
+            });
         }
-        passes += 2 * self.descend(case, seeds, if is_small { STEPS } else { STEPS << (number / 2).min(3) });
+        passes += 2 * self.descend(
+            case,
+            seeds,
+            if is_small { STEPS } else { STEPS << (number / 2).min(3) },
+        );
 
         let (margin, point) = &self.best;
         if *margin <= 0.0 && (self.replays < FREE_REPLAYS || *margin < 2.0 * self.best_replayed) {
@@ -91,22 +106,30 @@ impl<'a> Attack<'a> {
             let lower = if side.lower.is_finite() { side.lower } else { anchor - reach };
             let upper = if side.upper.is_finite() { side.upper } else { anchor + reach };
             let Interval { lower: least, upper: greatest } = *values;
-            let [lower, upper] = [lower, upper].map(|x| (x.clamp(least, greatest) as f32).clamp(f32::MIN, f32::MAX));
+            let [lower, upper] =
+                [lower, upper].map(|x| (x.clamp(least, greatest) as f32).clamp(f32::MIN, f32::MAX));
             self.batch.inputs[input] = [lower; BATCH];
-            self.sides.extend((lower < upper).then_some(Side { input, lower, upper, memory: [0.0; BATCH] }));
+            self.sides.extend((lower < upper).then_some(Side {
+                input,
+                lower,
+                upper,
+                memory: [0.0; BATCH],
+            }));
         }
     }
 
     /// Leaves in each lane the best of `batches` random points, or with none any one. Failures
     /// cluster on the faces of a box, so each lane puts a share of its coordinates there.
     fn sample(&mut self, case: &Case, batches: usize) -> usize {
-        let stretches: Lanes = std::array::from_fn(|lane| [0.3, 1.0, 1.4, 2.0, 2.0, 2.0, 3.3, 20.0][lane % 8]);
+        let stretches: Lanes =
+            std::array::from_fn(|lane| [0.3, 1.0, 1.4, 2.0, 2.0, 2.0, 3.3, 20.0][lane % 8]);
         let (mut margins, mut passes) = ([f64::INFINITY; BATCH], 0);
         loop {
             for side in &self.sides {
                 for (x, stretch) in self.batch.inputs[side.input].iter_mut().zip(stretches) {
                     let share = ((self.rng.f32() - 0.5) * stretch + 0.5).clamp(0.0, 1.0);
-                    *x = (side.lower * (1.0 - share) + side.upper * share).clamp(side.lower, side.upper);
+                    *x = (side.lower * (1.0 - share) + side.upper * share)
+                        .clamp(side.lower, side.upper);
                 }
             }
             if batches == 0 {
@@ -118,11 +141,15 @@ impl<'a> Attack<'a> {
                 let (margin, _) = self.assess(lane, &case.disjuncts);
                 if margin < *best || passes == 1 {
                     *best = margin.min(f64::MAX);
-                    self.sides.iter_mut().for_each(|side| side.memory[lane] = self.batch.inputs[side.input][lane]);
+                    self.sides
+                        .iter_mut()
+                        .for_each(|side| side.memory[lane] = self.batch.inputs[side.input][lane]);
                 }
             }
             if passes == batches || self.best.0 < 0.0 || self.run.budget.check().is_err() {
-                self.sides.iter_mut().for_each(|side| self.batch.inputs[side.input] = std::mem::take(&mut side.memory));
+                self.sides.iter_mut().for_each(|side| {
+                    self.batch.inputs[side.input] = std::mem::take(&mut side.memory)
+                });
                 return passes;
             }
         }
@@ -145,16 +172,25 @@ impl<'a> Attack<'a> {
     /// Signed gradient steps with momentum, of shrinking size. Returns the number of steps.
     fn descend(&mut self, case: &Case, seeds: &[Seed], steps: usize) -> usize {
         // A seed is already near something. The others start with strides of any size.
-        let longest = if self.sides.len() <= FEW_INPUTS { 1.5 } else { nnprove_core::tune!("STRIDE", 1.0) as f32 };
+        let longest = if self.sides.len() <= FEW_INPUTS {
+            1.5
+        } else {
+            nnprove_core::tune!("STRIDE", 1.0) as f32
+        };
         let mut strides: Lanes = std::array::from_fn(|lane| {
             0.5f32.powf(longest + if lane < seeds.len() { 2.5 } else { 0.0 } + 3.5 * self.rng.f32())
         });
         // Most points keep to one disjunct, so that the nearest cannot hide the others.
         let first = self.rng.usize(..case.disjuncts.len());
-        let aim = |lane: usize| match seeds.get(lane % (BATCH / 2)).filter(|_| lane % 4 != 3 || lane < seeds.len()) {
+        let aim = |lane: usize| match seeds
+            .get(lane % (BATCH / 2))
+            .filter(|_| lane % 4 != 3 || lane < seeds.len())
+        {
             Some(seed) => std::slice::from_ref(&case.disjuncts[seed.disjunct]),
             None if lane % 4 == 3 => &case.disjuncts[..],
-            None => std::slice::from_ref(&case.disjuncts[(first + lane - lane / 4) % case.disjuncts.len()]),
+            None => std::slice::from_ref(
+                &case.disjuncts[(first + lane - lane / 4) % case.disjuncts.len()],
+            ),
         };
         let (mut step, mut last, decay) = (0, steps, LAST_STRIDE.powf(1.0 / steps as f32));
         while self.run.budget.check().is_ok() {
@@ -171,7 +207,9 @@ impl<'a> Attack<'a> {
             }
             self.batch.backward();
             let PointBatch { inputs, gradients, .. } = &mut self.batch;
-            self.sides.iter_mut().for_each(|side| side.step(&mut inputs[side.input], &gradients[side.input], &strides));
+            self.sides.iter_mut().for_each(|side| {
+                side.step(&mut inputs[side.input], &gradients[side.input], &strides)
+            });
             strides.iter_mut().for_each(|stride| *stride *= decay);
         }
         step
@@ -182,11 +220,25 @@ impl Side {
     #[inline]
     fn step(&mut self, values: &mut Lanes, gradients: &Lanes, strides: &Lanes) {
         let (lower, upper) = (self.lower, self.upper);
-        for (((x, momentum), gradient), stride) in values.iter_mut().zip(&mut self.memory).zip(gradients).zip(strides) {
+        for (((x, momentum), gradient), stride) in
+            values.iter_mut().zip(&mut self.memory).zip(gradients).zip(strides)
+        {
             *momentum = 0.5 * *momentum + gradient;
             let length = stride * upper - stride * lower;
-            let moved = if *momentum < 0.0 { *x + length } else if *momentum > 0.0 { *x - length } else { *x };
-            *x = if moved < lower { lower } else if moved > upper { upper } else { moved };
+            let moved = if *momentum < 0.0 {
+                *x + length
+            } else if *momentum > 0.0 {
+                *x - length
+            } else {
+                *x
+            };
+            *x = if moved < lower {
+                lower
+            } else if moved > upper {
+                upper
+            } else {
+                moved
+            };
         }
     }
 }

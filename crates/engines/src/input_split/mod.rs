@@ -38,14 +38,18 @@ impl<'a> InputSearch<'a> {
     pub fn new(run: &'a Run<'a>, cases: &[usize], sink: Option<&'a dyn Sink>) -> Self {
         let share = 1.0 / run.problem.cases().len() as f64;
         let frontier = cases.iter().map(|&case| Subproblem::root(case, share)).collect();
-        Self { shared: Shared { run, meter: Meter::default(), proof: Proof::new(sink, run.network) }, frontier }
+        Self {
+            shared: Shared { run, meter: Meter::default(), proof: Proof::new(sink, run.network) },
+            frontier,
+        }
     }
 }
 
 impl Strategy for InputSearch<'_> {
     fn advance(&mut self) -> Option<Halt> {
         let (shared, frontier) = (&self.shared, std::mem::take(&mut self.frontier));
-        let finished = driver::run(frontier, shared.run.budget, |index| Searcher::new(shared, index));
+        let finished =
+            driver::run(frontier, shared.run.budget, |index| Searcher::new(shared, index));
         finished.workers.into_iter().for_each(|mut searcher| _ = searcher.report_progress());
         self.frontier = finished.frontier;
         finished.halt

@@ -237,7 +237,8 @@ impl<'a> Refuter<'a> {
     }
 
     fn start_lp(&mut self) {
-        let cuts = self.atoms.iter().map(|atom| self.first_cut[atom.index()]).filter(|&cut| cut != NO_CUT);
+        let cuts =
+            self.atoms.iter().map(|atom| self.first_cut[atom.index()]).filter(|&cut| cut != NO_CUT);
         self.lp.reset(&self.region, cuts.map(|cut| self.cuts.function(cut as usize)));
         self.rows.clear();
         for position in 0..self.atoms.len() {
@@ -249,8 +250,9 @@ impl<'a> Refuter<'a> {
 
     fn add_row(&mut self, cut: usize) {
         // Half of an equality can never be below zero by a margin, so it only has to hold.
-        let is_soft =
-            |atom| self.shared.run.problem.formula().atom(atom).relation != Relation::HalfOfEquality;
+        let is_soft = |atom| {
+            self.shared.run.problem.formula().atom(atom).relation != Relation::HalfOfEquality
+        };
         let softness: f64 = self.cuts.atoms(cut).iter().filter(|a| is_soft(a.0)).map(|a| a.1).sum();
         self.lp.add(self.cuts.function(cut), softness);
         self.rows.push(cut);

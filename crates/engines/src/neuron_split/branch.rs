@@ -26,9 +26,21 @@ pub(super) struct Brancher<'a> {
 
 impl<'a> Brancher<'a> {
     pub fn new(run: &'a Run<'a>, meter: &'a Meter, root: &'a Root<'a>, thread: usize) -> Self {
-        let point = run.problem.cases()[root.case].region.iter().map(|side| side.middle()).collect();
-        let (dual, leaves, hunter) = (Dual::default(), LeafSolver::default(), Hunter::new(run, thread));
-        Self { run, meter, root, dual, leaves, hunter, point, pass_work: root.plan.work(), stuck: Vec::new() }
+        let point =
+            run.problem.cases()[root.case].region.iter().map(|side| side.middle()).collect();
+        let (dual, leaves, hunter) =
+            (Dual::default(), LeafSolver::default(), Hunter::new(run, thread));
+        Self {
+            run,
+            meter,
+            root,
+            dual,
+            leaves,
+            hunter,
+            point,
+            pass_work: root.plan.work(),
+            stuck: Vec::new(),
+        }
     }
 
     /// Tunes and certifies the batch, and saves the parameters of those that stay open.
@@ -44,7 +56,11 @@ impl<'a> Brancher<'a> {
         }
         let schedule = match batch.iter().any(Subproblem::is_root) {
             true => Schedule { steps: 40, rates: [0.5, 0.02], stops_above_zero: true },
-            false => Schedule { steps: tune!("STEPS", 10.0) as usize, rates: [tune!("R0", 0.25) as f32, tune!("R1", 0.05) as f32], stops_above_zero: true },
+            false => Schedule {
+                steps: tune!("STEPS", 10.0) as usize,
+                rates: [tune!("R0", 0.25) as f32, tune!("R1", 0.05) as f32],
+                stops_above_zero: true,
+            },
         };
         let passes = dual.tune(plan, batch.len(), schedule, || self.run.budget.check().is_ok());
         let (bounds, mut open) = (dual.certify(plan), Vec::new());
@@ -54,7 +70,11 @@ impl<'a> Brancher<'a> {
             }
             subproblem.bound = subproblem.bound.max(bounds[lane]);
             dual.store(plan, lane, &mut subproblem.slopes, &mut subproblem.splits);
-            subproblem.atoms.iter_mut().zip(dual.weights(lane)).for_each(|(atom, weight)| atom.1 = weight);
+            subproblem
+                .atoms
+                .iter_mut()
+                .zip(dual.weights(lane))
+                .for_each(|(atom, weight)| atom.1 = weight);
             open.push(lane);
         }
         (open, passes + 2)
@@ -68,7 +88,12 @@ impl<'a> Brancher<'a> {
     }
 
     /// Adds the children of an open subproblem, or gives up on it. Returns false if the LP closes it.
-    fn divide(&mut self, mut parent: Subproblem, candidate: Option<Candidate>, children: &mut Vec<Subproblem>) -> bool {
+    fn divide(
+        &mut self,
+        mut parent: Subproblem,
+        candidate: Option<Candidate>,
+        children: &mut Vec<Subproblem>,
+    ) -> bool {
         let (case, disjunct) = (self.root.case, parent.disjunct);
         if let Some(choice) = parent.choices.pop() {
             parent.share /= choice.len() as f64;
@@ -79,7 +104,9 @@ impl<'a> Brancher<'a> {
             self.stuck.push((disjunct, Reason::Overflow));
             return true;
         }
-        if candidate.is_none_or(|candidate| !candidate.is_promising) || parent.splits.len() as f64 >= tune!("LPDEPTH", 1e9) {
+        if candidate.is_none_or(|candidate| !candidate.is_promising)
+            || parent.splits.len() as f64 >= tune!("LPDEPTH", 1e9)
+        {
             if self.leaves.refutes(self.run, &self.root.plan, &mut self.dual, &parent) {
                 return false;
             }
@@ -106,13 +133,24 @@ impl Worker for Brancher<'_> {
         BATCH
     }
 
-    fn expand(&mut self, batch: &mut Vec<Subproblem>, children: &mut Vec<Subproblem>) -> ControlFlow<Halt> {
+    fn expand(
+        &mut self,
+        batch: &mut Vec<Subproblem>,
+        children: &mut Vec<Subproblem>,
+    ) -> ControlFlow<Halt> {
         let (count, candidates) = (batch.len() as u64, tune!("CAND", 3.0) as usize);
         let (open, mut passes) = self.bound(batch);
         let mut chosen = [None; BATCH];
-        if let Some(&worst) = open.iter().min_by(|&&a, &&b| batch[a].bound.total_cmp(&batch[b].bound)) {
+        if let Some(&worst) =
+            open.iter().min_by(|&&a, &&b| batch[a].bound.total_cmp(&batch[b].bound))
+        {
             Self::set_point(&mut self.point, self.root, self.dual.corner(worst));
-            self.hunter.suggest(self.root.case, batch[worst].disjunct, &self.point, batch[worst].bound);
+            self.hunter.suggest(
+                self.root.case,
+                batch[worst].disjunct,
+                &self.point,
+                batch[worst].bound,
+            );
             chosen = self.dual.choose_splits(&self.root.plan, &open, candidates);
             passes += 2 * candidates as u64;
         }

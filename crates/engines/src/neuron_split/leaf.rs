@@ -36,9 +36,16 @@ impl LeafSolver {
         std::mem::take(&mut self.passes)
     }
 
-    pub fn refutes(&mut self, run: &Run, plan: &Plan, dual: &mut Dual, subproblem: &Subproblem) -> bool {
+    pub fn refutes(
+        &mut self,
+        run: &Run,
+        plan: &Plan,
+        dual: &mut Dual,
+        subproblem: &Subproblem,
+    ) -> bool {
         let region: Vec<Interval> = plan.leaves().map(|leaf| leaf.0).collect();
-        let mut constraints: Vec<_> = subproblem.atoms.iter().map(|atom| Constraint::Atom(atom.0)).collect();
+        let mut constraints: Vec<_> =
+            subproblem.atoms.iter().map(|atom| Constraint::Atom(atom.0)).collect();
         for (position, split) in subproblem.splits.iter().enumerate() {
             let ends = split.range.iter().zip([-1.0, 1.0]).filter(|(end, _)| end.is_finite());
             constraints.extend(ends.map(|(_, sign)| Constraint::End(position, sign)));
@@ -46,7 +53,9 @@ impl LeafSolver {
         constraints.truncate(MOST_CELLS / (region.len() + 1));
         self.cuts.clear();
         self.softness.clear();
-        constraints.chunks(BATCH).for_each(|batch| self.add_cuts(run, plan, dual, subproblem, batch));
+        constraints
+            .chunks(BATCH)
+            .for_each(|batch| self.add_cuts(run, plan, dual, subproblem, batch));
 
         let cuts = self.cuts.chunks_exact(region.len() + 1);
         self.lp.reset(&region, cuts.clone().take(subproblem.atoms.len()));
@@ -54,27 +63,44 @@ impl LeafSolver {
         self.lp.solve(&mut self.point, &mut self.multipliers);
         let mut sum = vec![0.0; region.len() + 1];
         let width = sum.len();
-        let parts = self.multipliers.iter().map(|&(cut, weight)| (weight, &self.cuts[cut * width..][..width]));
+        let parts = self
+            .multipliers
+            .iter()
+            .map(|&(cut, weight)| (weight, &self.cuts[cut * width..][..width]));
         safe::combine(parts, &region, &mut sum);
         safe::minimum(&sum, &region) > 0.0
     }
 
-    fn add_cuts(&mut self, run: &Run, plan: &Plan, dual: &mut Dual, subproblem: &Subproblem, batch: &[Constraint]) {
-        let mut splits: Vec<_> = subproblem.splits.iter().map(|&split| Split { multiplier: 0.0, ..split }).collect();
+    fn add_cuts(
+        &mut self,
+        run: &Run,
+        plan: &Plan,
+        dual: &mut Dual,
+        subproblem: &Subproblem,
+        batch: &[Constraint],
+    ) {
+        let mut splits: Vec<_> =
+            subproblem.splits.iter().map(|&split| Split { multiplier: 0.0, ..split }).collect();
         dual.reset(plan, true);
         for (lane, &constraint) in batch.iter().enumerate() {
             match constraint {
-                Constraint::Atom(atom) => dual.add_objective(plan, lane, run.network.objective(atom), 1.0),
+                Constraint::Atom(atom) => {
+                    dual.add_objective(plan, lane, run.network.objective(atom), 1.0)
+                }
                 Constraint::End(position, sign) => splits[position].multiplier = sign,
             }
             dual.load(plan, lane, &subproblem.slopes, &splits);
             splits.iter_mut().for_each(|split| split.multiplier = 0.0);
         }
         let bounds = dual.certify(plan);
-        for (lane, constraint) in batch.iter().enumerate().filter(|(lane, _)| bounds[*lane].is_finite()) {
+        for (lane, constraint) in
+            batch.iter().enumerate().filter(|(lane, _)| bounds[*lane].is_finite())
+        {
             dual.append_cut(plan, lane, &mut self.cuts);
-            let is_soft = |atom| run.problem.formula().atom(atom).relation != Relation::HalfOfEquality;
-            self.softness.push(f64::from(matches!(constraint, Constraint::Atom(atom) if is_soft(*atom))));
+            let is_soft =
+                |atom| run.problem.formula().atom(atom).relation != Relation::HalfOfEquality;
+            self.softness
+                .push(f64::from(matches!(constraint, Constraint::Atom(atom) if is_soft(*atom))));
         }
         self.passes += 4;
     }

@@ -44,7 +44,7 @@ struct Root<'a> {
     case: usize,
     ranges: IntervalBounds<'a>,
     /// From the open disjuncts' atoms down.
-    plan: Plan<'a>,
+    plan: Plan,
     /// The next level of tightening, and the work at which its turn comes.
     next_level: Option<(usize, u64)>,
 }
@@ -52,7 +52,14 @@ struct Root<'a> {
 impl<'a> NeuronSearch<'a> {
     pub fn new(run: &'a Run<'a>, cases: &[usize]) -> Self {
         let waiting = cases.iter().rev().copied().collect();
-        Self { run, meter: Meter::default(), waiting, root: None, frontier: Vec::new(), stuck: Vec::new() }
+        Self {
+            run,
+            meter: Meter::default(),
+            waiting,
+            root: None,
+            frontier: Vec::new(),
+            stuck: Vec::new(),
+        }
     }
 
     fn case(&self, case: usize) -> &'a Case {
@@ -69,7 +76,8 @@ impl<'a> NeuronSearch<'a> {
         let is_defined = ranges.propagate(&self.case(case).region, |_, _| {}).is_ok();
         self.meter.add(self.run, network.cost() as u64 / 10, 1, 0.0);
         self.root = Some(Root { case, ranges, plan, next_level: None });
-        let open = self.undecided((0..self.case(case).disjuncts.len() as u32).collect(), is_defined);
+        let open =
+            self.undecided((0..self.case(case).disjuncts.len() as u32).collect(), is_defined);
         if !open.is_empty() && self.run.attacks && self.run.problem.cases().len() <= 8 {
             Hunter::new(self.run, 0).run_attack(case);
         }
@@ -100,15 +108,25 @@ impl<'a> NeuronSearch<'a> {
         let root = self.root.as_mut().expect("a case was entered");
         let case = &run.problem.cases()[root.case];
         root.plan_for(run, &open);
-        let tightened = tighten::tighten(run, &self.meter, &mut root.ranges, &root.plan, LEVELS[level])?;
+        let tightened =
+            tighten::tighten(run, &self.meter, &mut root.ranges, &root.plan, LEVELS[level])?;
         let (spent, now) = (self.meter.work() - before, self.meter.work());
         root.next_level = LEVELS.get(level + 1).filter(|_| tightened.can_improve).map(|&steps| {
             // The search gets a share of what the next level would cost, before that is tried.
             let cost = spent * (2 * steps as u64 + 3) / (2 * LEVELS[level] as u64 + 3);
-            (level + 1, now + (cost as f64 * if level == 0 { nnprove_core::tune!("Q0", 0.3) } else { nnprove_core::tune!("Q1", 1.0) }) as u64)
+            (
+                level + 1,
+                now + (cost as f64
+                    * if level == 0 {
+                        nnprove_core::tune!("Q0", 0.3)
+                    } else {
+                        nnprove_core::tune!("Q1", 1.0)
+                    }) as u64,
+            )
         });
         if let Err(function) = tightened.domain {
-            self.stuck = open.iter().map(|&d| (d, Reason::Domain(function.name().to_owned()))).collect();
+            self.stuck =
+                open.iter().map(|&d| (d, Reason::Domain(function.name().to_owned()))).collect();
             return Ok(());
         }
         let open = self.undecided(open, true);
@@ -118,7 +136,8 @@ impl<'a> NeuronSearch<'a> {
             return Err(Halt::Stopped(Stop::Memory));
         }
         let share = 1.0 / (case.disjuncts.len() * run.problem.cases().len()) as f64;
-        self.frontier = open.iter().map(|&d| Subproblem::root(d, &case.disjuncts[d as usize], share)).collect();
+        self.frontier =
+            open.iter().map(|&d| Subproblem::root(d, &case.disjuncts[d as usize], share)).collect();
         Ok(())
     }
 
@@ -130,20 +149,36 @@ impl<'a> NeuronSearch<'a> {
             match (next_level, &self.root) {
                 _ if !is_open && self.waiting.is_empty() => return Ok(()),
                 _ if self.meter.work() >= limit => return Err(Halt::Paused),
-                (Some((level, due)), _) if is_open && (self.frontier.is_empty() || self.meter.work() > due && !self.frontier.iter().all(Subproblem::is_root)) => {
-                    let open = self.frontier.iter().map(|open| open.disjunct).chain(self.stuck.iter().map(|s| s.0));
+                (Some((level, due)), _)
+                    if is_open
+                        && (self.frontier.is_empty()
+                            || self.meter.work() > due
+                                && !self.frontier.iter().all(Subproblem::is_root)) =>
+                {
+                    let open = self
+                        .frontier
+                        .iter()
+                        .map(|open| open.disjunct)
+                        .chain(self.stuck.iter().map(|s| s.0));
                     self.restart(open.collect(), level)?;
                 }
                 (_, Some(root)) if !self.frontier.is_empty() => {
                     self.meter.pause_at(next_level.map_or(limit, |next| next.1.min(limit)));
                     let new_worker = |thread| Brancher::new(self.run, &self.meter, root, thread);
-                    let finished = driver::run(std::mem::take(&mut self.frontier), self.run.budget, new_worker);
+                    let finished = driver::run(
+                        std::mem::take(&mut self.frontier),
+                        self.run.budget,
+                        new_worker,
+                    );
                     self.stuck.extend(finished.workers.into_iter().flat_map(|worker| worker.stuck));
                     self.frontier = finished.frontier;
                     finished.halt.filter(|&halt| halt != Halt::Paused).map_or(Ok(()), Err)?;
                 }
                 (_, Some(root)) if is_open => {
-                    let unsettled = self.stuck.drain(..).find(|stuck| !self.run.intervals_refute(root.case, stuck.0));
+                    let unsettled = self
+                        .stuck
+                        .drain(..)
+                        .find(|stuck| !self.run.intervals_refute(root.case, stuck.0));
                     unsettled.into_iter().for_each(|(_, reason)| self.meter.leave_open(reason));
                 }
                 _ => {
@@ -159,7 +194,8 @@ impl Root<'_> {
     fn plan_for(&mut self, run: &Run, open: &BTreeSet<u32>) {
         let (mut seeds, disjuncts) = (Vec::new(), &run.problem.cases()[self.case].disjuncts);
         for &disjunct in open {
-            disjuncts[disjunct as usize].for_each_atom(&mut |atom| seeds.extend(run.network.objective(atom).neurons()));
+            disjuncts[disjunct as usize]
+                .for_each_atom(&mut |atom| seeds.extend(run.network.objective(atom).neurons()));
         }
         self.plan.build(seeds.into_iter(), Some(&self.ranges));
     }

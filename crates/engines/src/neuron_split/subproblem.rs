@@ -23,7 +23,8 @@ pub(super) struct Subproblem {
 impl Subproblem {
     pub fn root(disjunct: u32, condition: &Conjunction, share: f64) -> Self {
         let (atoms, choices, splits, slopes) = Default::default();
-        Self { disjunct, atoms, choices, splits, slopes, share, bound: f64::NEG_INFINITY }.and(condition)
+        Self { disjunct, atoms, choices, splits, slopes, share, bound: f64::NEG_INFINITY }
+            .and(condition)
     }
 
     pub fn is_root(&self) -> bool {

@@ -23,7 +23,8 @@ pub(super) fn tighten<'a>(
     needed: &Plan,
     steps: usize,
 ) -> Result<Tightened, Halt> {
-    let (mut tightened, mut has_changed) = (Tightened { domain: Ok(()), can_improve: false }, false);
+    let (mut tightened, mut has_changed) =
+        (Tightened { domain: Ok(()), can_improve: false }, false);
     for layer in 1..run.network.depth() {
         if has_changed {
             ranges.open_layer(layer);
@@ -32,13 +33,23 @@ pub(super) fn tighten<'a>(
         neurons.retain(|&neuron| needed.contains(neuron) || !ranges.is_in_domain(neuron));
         let new_worker = |_| {
             let (plan, dual) = (Plan::new(run.network), Dual::default());
-            Tightener { run, meter, ranges, plan, dual, steps, found: Vec::new(), met_relaxations: false }
+            Tightener {
+                run,
+                meter,
+                ranges,
+                plan,
+                dual,
+                steps,
+                found: Vec::new(),
+                met_relaxations: false,
+            }
         };
         if !neurons.is_empty() {
             let finished = driver::run(neurons.chunks(BATCH / 2).collect(), run.budget, new_worker);
             finished.halt.map_or(Ok(()), Err)?;
             tightened.can_improve |= finished.workers.iter().any(|worker| worker.met_relaxations);
-            let found: Vec<_> = finished.workers.into_iter().flat_map(|worker| worker.found).collect();
+            let found: Vec<_> =
+                finished.workers.into_iter().flat_map(|worker| worker.found).collect();
             has_changed |= !found.is_empty();
             found.into_iter().for_each(|range| ranges.narrow(range));
         }
@@ -61,7 +72,7 @@ struct Tightener<'r, 'a> {
     run: &'r Run<'a>,
     meter: &'r Meter,
     ranges: &'r IntervalBounds<'a>,
-    plan: Plan<'a>,
+    plan: Plan,
     dual: Dual,
     steps: usize,
     found: Vec<NeuronRange>,
@@ -75,7 +86,11 @@ impl<'r> Worker for Tightener<'r, '_> {
         1
     }
 
-    fn expand(&mut self, batch: &mut Vec<&'r [Element]>, _: &mut Vec<&'r [Element]>) -> ControlFlow<Halt> {
+    fn expand(
+        &mut self,
+        batch: &mut Vec<&'r [Element]>,
+        _: &mut Vec<&'r [Element]>,
+    ) -> ControlFlow<Halt> {
         let Self { run, plan, dual, steps, .. } = self;
         for neurons in batch.drain(..) {
             plan.build(neurons.iter().copied(), Some(self.ranges));
@@ -91,11 +106,28 @@ impl<'r> Worker for Tightener<'r, '_> {
                 dual.aim_at_argument(plan, 2 * position, neuron, 1.0);
                 dual.aim_at_argument(plan, 2 * position + 1, neuron, -1.0);
             }
-            let schedule = Schedule { steps: *steps, rates: [nnprove_core::tune!("TR0", 0.5) as f32, nnprove_core::tune!("TR1", 0.08) as f32], stops_above_zero: false };
-            let passes = if *steps > 0 { dual.tune(plan, 2 * neurons.len(), schedule, || run.budget.check().is_ok()) } else { 0 };
+            let schedule = Schedule {
+                steps: *steps,
+                rates: [
+                    nnprove_core::tune!("TR0", 0.5) as f32,
+                    nnprove_core::tune!("TR1", 0.08) as f32,
+                ],
+                stops_above_zero: false,
+            };
+            let passes = if *steps > 0 {
+                dual.tune(plan, 2 * neurons.len(), schedule, || run.budget.check().is_ok())
+            } else {
+                0
+            };
             let bounds = dual.certify(plan);
-            let ranges = bounds.as_chunks().0.iter().map(|&[lower, negated_upper]| Interval::new(lower, -negated_upper));
-            self.found.extend(neurons.iter().zip(ranges).map(|(&neuron, range)| NeuronRange { neuron, range }));
+            let ranges = bounds
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&[lower, negated_upper]| Interval::new(lower, -negated_upper));
+            self.found.extend(
+                neurons.iter().zip(ranges).map(|(&neuron, range)| NeuronRange { neuron, range }),
+            );
             self.meter.add(run, (passes + 3) * plan.work(), 0, 0.0);
         }
         ControlFlow::Continue(())

@@ -4,8 +4,8 @@ use nnprove_check::Step;
 use nnprove_core::Reason;
 use nnprove_lp::safe;
 
-use crate::input_split::branch::can_halve;
 use super::{MOST_BLIND_SPLITS, Searcher, Subproblem};
+use crate::input_split::branch::can_halve;
 
 /// A box that shrinks to this share of its volume is bounded again instead of split.
 const WELL_SHRUNK: f64 = 0.4;
@@ -72,12 +72,18 @@ impl Searcher<'_> {
 
     /// Halves a box that could not be bounded along its relatively widest side. Loose bounds may be
     /// to blame, but once one such box has failed for good, the others are not tried.
-    pub(super) fn halve_blindly(&mut self, mut parent: Subproblem, reason: Reason, children: &mut Vec<Subproblem>) {
+    pub(super) fn halve_blindly(
+        &mut self,
+        mut parent: Subproblem,
+        reason: Reason,
+        children: &mut Vec<Subproblem>,
+    ) {
         let whole = &self.shared.run.problem.cases()[parent.case].region;
         let share = |axis: &usize| parent.region[*axis].width() / whole[*axis].width();
         let axes = (0..whole.len()).filter(|&axis| can_halve(parent.region[axis]));
         let widest = axes.max_by(|a, b| share(a).total_cmp(&share(b)));
-        let has_hope = parent.blind_splits < MOST_BLIND_SPLITS && self.shared.meter.left_open.get().is_none();
+        let has_hope =
+            parent.blind_splits < MOST_BLIND_SPLITS && self.shared.meter.left_open.get().is_none();
         self.point.clear();
         self.point.extend(parent.region.iter().map(|side| side.middle()));
         self.hunter.suggest(parent.case, parent.open[0], &self.point, f64::MAX);

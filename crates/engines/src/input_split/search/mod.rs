@@ -65,9 +65,15 @@ impl Worker for Searcher<'_> {
             let before = children.len();
             match self.bound(&mut subproblem) {
                 Ok(()) => self.divide(subproblem, children),
-                Err(Failure::Overflow) => self.halve_blindly(subproblem, Reason::Overflow, children),
+                Err(Failure::Overflow) => {
+                    self.halve_blindly(subproblem, Reason::Overflow, children)
+                }
                 Err(Failure::Domain(function)) => {
-                    self.halve_blindly(subproblem, Reason::Domain(function.name().to_owned()), children);
+                    self.halve_blindly(
+                        subproblem,
+                        Reason::Domain(function.name().to_owned()),
+                        children,
+                    );
                 }
                 Err(Failure::Stopped(stop)) => {
                     batch.push(subproblem);
@@ -140,7 +146,8 @@ impl<'a> Searcher<'a> {
 
     /// Sets `self.open` to the disjuncts that survive on the box and are worth searching further.
     fn bound(&mut self, subproblem: &mut Subproblem) -> Result<(), Failure> {
-        let (Run { problem, budget, refuted_by_intervals, .. }, proof) = (self.shared.run, &self.shared.proof);
+        let (Run { problem, budget, refuted_by_intervals, .. }, proof) =
+            (self.shared.run, &self.shared.proof);
         self.open.clear();
         self.obeyed.clear();
         if subproblem.open.is_empty() {
