@@ -15,7 +15,8 @@ pub(super) fn import(file: &File, model: &ast::Model) -> Result<Model, InputErro
     let graph = model.graph.as_ref().expect("the caller checked that there is a graph");
     refuse_unsupported_operators(file, graph)?;
     let standard = model.opset_import.iter().find(|set| ops::is_standard(set.domain));
-    let Some(opset) = standard.map(|set| set.version) else {
+    let needs_none = !graph.node.iter().any(|node| ops::is_standard(node.domain));
+    let Some(opset) = standard.map(|set| set.version).or(needs_none.then_some(0)) else {
         return Err(file.error("the model imports no standard operator set", EXPORT_AGAIN));
     };
     let mut importer =

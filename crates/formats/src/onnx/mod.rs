@@ -12,6 +12,7 @@ mod value;
 use std::collections::BTreeMap;
 
 use nnprove_core::Graph;
+use onnx_rs::Error;
 
 use crate::{File, InputError, Kind};
 
@@ -20,7 +21,7 @@ use crate::{File, InputError, Kind};
 pub struct Model {
     /// The network.
     pub graph: Graph,
-    /// The version of the standard operator set.
+    /// The version of the standard operator set, or 0 if it uses none.
     pub opset: i64,
     /// The program that wrote the file.
     pub producer: String,
@@ -34,7 +35,7 @@ const EXPORT_AGAIN: &str = "copy or export the model again";
 
 /// Reads a model. External data is looked for in the file's folder.
 pub fn read(file: &File) -> Result<Model, InputError> {
-    let model = onnx_rs::parse(&file.bytes).map_err(|error| error.to_string());
+    let model = onnx_rs::parse(&file.bytes);
     let is_whole = |model: &onnx_rs::Model| model.graph.is_some() && !model.opset_import.is_empty();
     match (model, file.kind()) {
         (Ok(model), _) if is_whole(&model) => import::import(file, &model),
@@ -51,6 +52,11 @@ pub fn read(file: &File) -> Result<Model, InputError> {
             "the ONNX model is truncated: it lacks its graph or operator set",
             EXPORT_AGAIN,
         )),
+        (Err(Error::InvalidEnumValue { enum_name: "DataType", value }), Kind::Network) => Err(file
+            .error(
+                format!("the element type {value} is unsupported, or the model is damaged"),
+                "export the model with float32 or float64 weights",
+            )),
         (Err(error), Kind::Network) => {
             Err(file
                 .error(format!("the ONNX model is truncated or damaged: {error}"), EXPORT_AGAIN))

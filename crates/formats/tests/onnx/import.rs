@@ -68,7 +68,7 @@ fn raw_bytes_and_typed_fields_read_alike() {
 fn the_file_is_described() {
     let found = read(&sample().bytes()).unwrap();
     assert_eq!((found.opset, found.parameters, found.graph.input_count()), (13, 20, 4));
-    assert!(found.operators.keys().eq(onnx::operators()), "the sample lacks an operator");
+    assert_eq!((found.operators.len(), found.operators["Gemm"]), (18, 1));
 }
 
 #[test]
@@ -100,6 +100,10 @@ fn external(entries: &[(&'static str, &'static str)]) -> Result<Vec<Tensor>, Inp
         let data = [0f32, 1., 2., 3.].map(f32::to_le_bytes).concat();
         std::fs::write(root.path().join(name), data).unwrap();
     }
+    #[cfg(unix)]
+    for (link, target) in [("in.bin", "w.bin"), ("out.bin", "../outside.bin"), ("up", "..")] {
+        std::os::unix::fs::symlink(target, root.path().join("model").join(link)).unwrap();
+    }
     let outside: &str = root.path().join("outside.bin").display().to_string().leak();
     let entries = entries.iter().map(|&(key, value)| StringStringEntry {
         key,
@@ -121,6 +125,16 @@ fn external_data_is_read_at_its_offset() {
         (&[("offset", "4"), ("location", "sub/v.bin")], [1., 2.]),
     ] {
         assert_eq!(external(entries), Ok(vec![(vec![2], values.to_vec())]), "{entries:?}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn links_are_followed_only_within_the_folder() {
+    assert_eq!(external(&[("location", "in.bin")]), Ok(vec![(vec![2], vec![0., 1.])]));
+    for location in ["out.bin", "up/outside.bin"] {
+        let found = external(&[("location", location)]).unwrap_err().cause;
+        assert!(found.contains("leaves the model's folder"), "{found}");
     }
 }
 

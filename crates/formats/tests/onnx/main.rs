@@ -1,10 +1,16 @@
 //! Tests of ONNX import, in one binary because tract is slow to link.
 
+mod case;
+mod corpus;
 mod import;
+mod layers;
+mod node_cases;
 mod operators;
 mod refusals;
+mod standard;
 
-use std::path::Path;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use nnprove_core::Graph;
 use nnprove_core::eval::Native;
@@ -31,6 +37,23 @@ fn evaluate(graph: &Graph, inputs: &[f64]) -> Vec<Tensor> {
     targets.iter().map(|&id| (graph.node(id).shape.clone(), values.tensor(id).to_vec())).collect()
 }
 
+fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// Says that a test did not run. Unlike `eprintln!`, this is shown when the test passes.
+fn skip(reason: &str) {
+    std::io::stderr().write_all(format!("\nSKIPPED: {reason}\n").as_bytes()).unwrap();
+}
+
+fn text(name: Name, value: Name) -> Attribute<'static> {
+    Attribute { name, r#type: AttributeType::String, s: value.as_bytes(), ..Default::default() }
+}
+
+fn floats(name: Name, values: &[f32]) -> Attribute<'static> {
+    Attribute { name, r#type: AttributeType::Floats, floats: values.to_vec(), ..Default::default() }
+}
+
 /// A model from the input `x` to the tensor that `build` returns.
 fn model(opset: i64, shape: &[i64], build: impl FnOnce(&mut Model) -> Name) -> Model {
     let mut model = Model::new(opset);
@@ -51,7 +74,7 @@ fn constant_node(model: &mut Model, tensor: TensorProto<'static>) -> Name {
     model.node("Constant", &[], &[Attribute { name: "value", r#type, t, ..Default::default() }])
 }
 
-/// A valid model with an input of shape `[1, 4]` that uses every operator.
+/// A valid model with an input of shape `[1, 4]` that uses the operators of a plain perceptron.
 fn sample() -> Model {
     model(13, &[-1, 4], |m| {
         let (w, b) = (m.weights(&[4, 4], &[0.5; 16]), m.weights(&[4], &[1.0, -2.0, 3.0, 0.1]));

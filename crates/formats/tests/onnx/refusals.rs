@@ -3,7 +3,7 @@
 use nnprove_testing::onnx::ast::{DataType, TensorProto};
 use nnprove_testing::onnx::{Model, float, int, ints};
 
-use crate::{Name, evaluate, model, read, sample, store};
+use crate::{Name, evaluate, model, read, sample, store, text};
 
 /// Checks a model whose input `x` has shape `[2, 2]`.
 #[track_caller]
@@ -53,15 +53,15 @@ fn a_damaged_model_is_refused_or_evaluates() {
 
 #[test]
 fn all_unsupported_operators_are_named_at_once() {
-    let operators = ["Erf", "Relu", "Foo", "Erf", "Relu", "Erf", "Erf"];
+    let operators = ["Sign", "Relu", "Foo", "Sign", "Relu", "Sign", "Sign"];
     let mut m = model(13, &[2], |m| operators.iter().fold("x", |t, op| m.node(op, &[t], &[])));
     m.graph.node[2].name = "";
     m.graph.node[4].domain = "com.example";
     assert_eq!(
         read(&m.bytes()).unwrap_err().cause,
         "unsupported operators:
-    Erf at node `Erf0`, node `Erf3`, node `Erf5` and 1 more
     Foo at node 2 (output `t2`)
+    Sign at node `Sign0`, node `Sign3`, node `Sign5` and 1 more
     com.example::Relu at node `Relu4`"
     );
 }
@@ -80,7 +80,9 @@ fn unusable_weights_are_refused() {
     refused("needs 3 values, not 2", |m| m.weights(&[3], &[1.0, 2.0]));
     refused("negative length", |m| m.weights(&[-1], &[1.0]));
     refused("over the limit", |m| m.weights(&[1 << 40, 1 << 40], &[1.0]));
-    for (of, cause) in [(DataType::Float16, "Float16"), (DataType::Float, "needs 4 bytes, not 2")] {
+    for (of, cause) in
+        [(DataType::Complex64, "Complex64"), (DataType::Float, "needs 4 bytes, not 2")]
+    {
         refused(cause, |m| store(m, TensorProto::from_raw("c", vec![1], of, &[0, 0])));
     }
 }
@@ -95,10 +97,22 @@ fn bad_nodes_are_refused_by_name() {
         ("Flatten", &["x"], vec![int("axis", 3)], "axis 3 is out of range"),
         ("Add", &["x"], vec![], "operand 1 is missing"),
         ("Add", &["x", "x", "x"], vec![], "it takes at most 2"),
-        ("Mul", &["x", "x"], vec![], "both factors depend on the input"),
-        ("MatMul", &["x", "x"], vec![], "both factors depend on the input"),
-        ("Gemm", &["x", "x"], vec![], "both factors depend on the input"),
-        ("Div", &["x", "x"], vec![], "the divisor is not a constant"),
+        ("Pow", &["x", "x"], vec![], "the exponent is not a constant"),
+        (
+            "Gelu",
+            &["x"],
+            vec![text("approximate", "fast")],
+            "the approximate `fast` is unsupported",
+        ),
+        ("Pad", &["x"], vec![text("mode", "mirror")], "the mode `mirror` is unsupported"),
+        ("Pad", &["x"], vec![ints("pads", &[0, -3, 0, 0])], "the pads [0, -3, 0, 0] do not fit"),
+        ("Cast", &["x"], vec![int("to", 10)], "it computes in Float16"),
+        ("Cast", &["x"], vec![int("to", 8)], "a cast to String"),
+        ("Clip", &["x"], vec![float("min", f32::INFINITY)], "inf is no finite"),
+        ("MaxPool", &["x"], vec![ints("kernel_shape", &[2])], "a kernel of shape [2] does not fit"),
+        ("BatchNormalization", &["x"; 5], vec![int("training_mode", 1)], "it is in training mode"),
+        ("Split", &["x"], vec![ints("split", &[3])], "2 elements do not split"),
+        ("Not", &["x"], vec![], "operand 0 is Float, not Bool"),
         ("Reshape", &["x", "x"], vec![], "operand 1 is not a constant"),
         ("Reshape", &["x"], vec![ints("shape", &[3, -1])], "shape [2, 2] cannot be reshaped"),
         ("Reshape", &["x"], vec![ints("shape", &[-1, -1])], "shape [2, 2] cannot be reshaped"),
@@ -138,6 +152,54 @@ fn bad_nodes_are_refused_by_name() {
 }
 
 #[test]
+fn values_that_the_graph_cannot_hold_are_refused() {
+    refused("its operand `w0` is infinite", |m| {
+        let mask = m.weights(&[], &[f64::NEG_INFINITY]);
+        m.node("Add", &["x", mask], &[])
+    });
+    refused("the result 200 overflows Int8", |m| {
+        let w = store(m, TensorProto::from_raw("w", vec![], DataType::Int8, &[100]));
+        m.node("Add", &[w, w], &[])
+    });
+    refused("its operand `t0` is an integer that is not a constant", |m| {
+        let whole = m.node("Cast", &["x"], &[int("to", 7)]);
+        m.node("Div", &[whole, whole], &[])
+    });
+    for joined in [false, true] {
+        refused("the result of an ArgMax", |m| {
+            let label = m.node("ArgMax", &["x"], &[]);
+            let mut t = m.node("Cast", &[label], &[int("to", 1)]);
+            if joined {
+                t = m.node("Concat", &["x", t], &[int("axis", 0)]);
+            }
+            m.node("Relu", &[t], &[])
+        });
+    }
+}
+
+#[test]
+fn forms_that_runtimes_read_otherwise_are_refused() {
+    for attribute in [ints("strides", &[4]), ints("dilations", &[2])] {
+        refused("runtimes and the standard disagree on `auto_pad`", |m| {
+            let x = m.input("z", &[1, 1, 8]);
+            m.node(
+                "MaxPool",
+                &[x],
+                &[ints("kernel_shape", &[2]), text("auto_pad", "SAME_UPPER"), attribute],
+            )
+        });
+    }
+    for (scale, cause) in
+        [(0.7, "the length 10 times the scale 0.7"), (1.05, "scales that change no length")]
+    {
+        refused(cause, |m| {
+            let (x, scales) = (m.input("z", &[10]), m.weights(&[1], &[scale]));
+            m.node("Resize", &[x, "", scales], &[])
+        });
+    }
+}
+
+#[test]
 fn dropout_in_training_is_refused() {
     refused("training mode", |m| {
         let on = store(m, TensorProto::from_raw("on", vec![], DataType::Bool, &[1]));
@@ -159,6 +221,10 @@ fn bad_graphs_are_refused() {
     refused("the input `z`: axis 1 is dynamic", |m| m.input("z", &[1, -1]));
     refused("the input `z`: its type (Int64)", |m| {
         m.element_type = DataType::Int64;
+        m.input("z", &[1])
+    });
+    refused("the input `z`: its type (Float16)", |m| {
+        m.element_type = DataType::Float16;
         m.input("z", &[1])
     });
     refused("`x` is defined twice", |m| m.input("x", &[1]));

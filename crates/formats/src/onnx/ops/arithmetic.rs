@@ -107,13 +107,14 @@ pub(super) fn matmul(n: &mut Lowering) -> Lowered {
 pub(super) fn gemm(n: &mut Lowering) -> Lowered {
     let (mut a, b) = (n.operand(0)?, n.operand(1)?);
     let (a_shape, b_shape) = (n.graph.shape(a), n.graph.shape(b));
-    if a_shape.len() != 2 || b_shape.len() != 2 {
+    let rank = a_shape.len();
+    if b_shape.len() != 2 || rank != 2 && n.opset < 29 {
         return Err(
             format!("its operands have shapes {a_shape:?} and {b_shape:?}, not matrices").into()
         );
     }
-    if n.flag("transA")? {
-        a = n.graph.transpose(a, &[1, 0])?;
+    if n.flag("transA")? && rank >= 2 {
+        a = n.axes_last(a, &[rank - 2])?;
     }
     let transposed = n.flag("transB")?;
     let product = n.graph.matmul(a, b, transposed)?;

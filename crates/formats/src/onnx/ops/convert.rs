@@ -37,6 +37,9 @@ fn cast_to(n: &mut Lowering, to: DataType) -> Lowered {
         });
     }
     match to {
+        _ if labels::holds_labels(n, x) => {
+            Err("it casts the result of an ArgMax among other values".into())
+        }
         _ if held_as != ElementType::Int => to_float(n, x, held_as),
         DataType::Bool => {
             let zero = n.scalar(0.0, x)?;
@@ -67,7 +70,10 @@ fn to_integer(n: &mut Lowering, x: NodeId, to: DataType) -> Lowered {
         None if !matches!(to, DataType::Int32 | DataType::Int64) => {
             Err(format!("a cast of computed values to {to:?} is unsupported").into())
         }
-        None if integer_range(n.data_type(0)).is_some() => Ok(x),
+        None if to == DataType::Int64 && integer_range(n.data_type(0)).is_some() => Ok(x),
+        None if integer_range(n.data_type(0)).is_some() => {
+            Err(format!("a cast of computed integers to {to:?} may wrap around").into())
+        }
         None => n.truncate(x),
     }
 }

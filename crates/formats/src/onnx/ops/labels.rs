@@ -2,6 +2,7 @@
 
 use nnprove_core::{ElementType, NodeId, Op, Values};
 use onnx_rs::ast::DataType;
+use rustc_hash::FxHashSet;
 
 use crate::onnx::node::{Lowered, Lowering, axis};
 use crate::onnx::value::Kind;
@@ -32,6 +33,21 @@ pub(super) fn is_label(n: &Lowering, mut x: NodeId) -> bool {
             (op, _) => return matches!(op, Op::ArgMax { .. }),
         }
     }
+}
+
+/// Whether some elements of `x` come from an ArgMax.
+pub(super) fn holds_labels(n: &Lowering, x: NodeId) -> bool {
+    let (mut pending, mut seen) = (vec![x], FxHashSet::default());
+    while let Some(node) = pending.pop().map(|id| n.graph.node(id)) {
+        match node.op {
+            Op::ArgMax { .. } => return true,
+            Op::Reshape | Op::Select(_) => {
+                pending.extend(node.operands.iter().filter(|&&id| seen.insert(id)))
+            }
+            _ => {}
+        }
+    }
+    false
 }
 
 /// Repeats a tensor that [`is_label`] with other labels, in the type `of`.

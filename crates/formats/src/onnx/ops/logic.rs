@@ -81,8 +81,11 @@ pub(super) fn select(n: &mut Lowering) -> Lowered {
     if n.graph.values(condition).is_some() {
         return n.pick(condition, a, b);
     }
-    let like = if n.element_type(a) == ElementType::Int { condition } else { a };
-    let of = n.element_type(like);
+    // Float64 holds any integer that `to_float` admits.
+    let of = match [a, b].map(|x| n.element_type(x)) {
+        [ElementType::F32, ElementType::F32] => ElementType::F32,
+        _ => ElementType::F64,
+    };
     let [on, a, b] = [condition, a, b].map(|x| to_float(n, x, of));
     let (on, a, b) = (on?, a?, b?);
     // Unlike `b + on * (a - b)`, this rounds nothing.

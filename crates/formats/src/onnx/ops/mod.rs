@@ -10,6 +10,7 @@ mod logic;
 mod normalize;
 mod recurrent;
 mod reduce;
+mod resize;
 mod spatial;
 mod table;
 mod values;
@@ -87,7 +88,7 @@ impl Operator {
                 Kind::Infinity if self.reads == Reads::Infinities && position > 0 => continue,
                 Kind::Infinity => ("infinite", USE_FINITE),
                 Kind::Tensor(_) if self.reads == Reads::Integers => continue,
-                Kind::Tensor(_) if labels::is_label(n, node) => {
+                Kind::Tensor(_) if labels::holds_labels(n, node) => {
                     ("the result of an ArgMax", "export the model up to its ArgMax")
                 }
                 Kind::Tensor(of) if is_integer(of) && n.graph.values(node).is_none() => {

@@ -1,6 +1,6 @@
 //! Softmax and the normalisation layers.
 
-use nnprove_core::NodeId;
+use nnprove_core::{ElementType, NodeId};
 
 use super::window::{self, Slide};
 use super::{convert, reduce};
@@ -29,7 +29,11 @@ pub(super) fn batch(n: &mut Lowering) -> Lowered {
     }
     let (x, by_element) = (n.operand(0)?, n.int("spatial")? == Some(0));
     let [scale, bias, mean, variance] = [1, 2, 3, 4].map(|position| {
-        let values = convert::to_float(n, n.operand(position)?, n.element_type(x))?;
+        // Statistics may have a narrower type than `x`. A wider one is refused, not rounded.
+        let values = match n.element_type(x) {
+            ElementType::F64 => convert::to_float(n, n.operand(position)?, ElementType::F64)?,
+            _ => n.operand(position)?,
+        };
         match n.graph.shape(x).split_first() {
             Some((_, shape)) if by_element => Ok(n.graph.reshape(values, shape.to_vec())?),
             _ => n.per_channel(values, x),

@@ -10,8 +10,13 @@ use crate::onnx::node::{Lowered, Lowering, choose, lengths};
 /// A gate's nonlinearity, given its argument and its alpha and beta.
 type Function = fn(&mut Lowering, NodeId, [f64; 2]) -> Lowered;
 
-/// Each with the defaults of the parameters that it takes. `None` stands for no default.
-const FUNCTIONS: &[(&str, (Function, &[Option<f32>]))] = &[
+/// One entry for each parameter that a function takes. `None` stands for no default.
+type Defaults = &'static [Option<f32>];
+
+/// From the weighted input and the states to the next states.
+type Step = fn(&mut Lowering, &Pass, NodeId, &[NodeId]) -> Lowered<Vec<NodeId>>;
+
+const FUNCTIONS: &[(&str, (Function, Defaults))] = &[
     ("Sigmoid", (|n, x, _| n.apply(Activation::Sigmoid, x), &[])),
     ("Tanh", (|n, x, _| n.apply(Activation::Tanh, x), &[])),
     ("Relu", (|n, x, _| n.apply(Activation::Relu, x), &[])),
@@ -45,8 +50,7 @@ pub(super) struct Cell {
     /// The number of tensors that one step hands to the next. The first is the output.
     states: usize,
     default_functions: &'static [&'static str],
-    /// From the weighted input and the states to the next states.
-    step: fn(&mut Lowering, &Pass, NodeId, &[NodeId]) -> Lowered<Vec<NodeId>>,
+    step: Step,
 }
 
 pub(super) const RNN: Cell =

@@ -5,7 +5,7 @@ use nnprove_core::{Binary, NodeId};
 
 use super::reduce;
 use super::window::{self, Slide};
-use crate::onnx::node::{Lowered, Lowering, lengths, missing};
+use crate::onnx::node::{Fault, Lowered, Lowering, lengths, missing};
 
 pub(super) fn conv(n: &mut Lowering, transposed: bool) -> Lowered {
     let (x, weights) = (n.operand(0)?, n.operand(1)?);
@@ -20,7 +20,7 @@ pub(super) fn conv(n: &mut Lowering, transposed: bool) -> Lowered {
     }
     let (slides, [inputs, outputs]) = match transposed {
         true => (window::transposed(n, x, kernel)?, [first, second * groups]),
-        false => (window::forward(n, x, kernel)?, [second * groups, first]),
+        false => (window::forward(n, x, kernel, false)?, [second * groups, first]),
     };
     let channels = n.graph.shape(x)[1];
     if channels != inputs {
@@ -37,7 +37,7 @@ const ONLY_PADDING: &str = "a window holds only padding";
 fn pool(n: &Lowering) -> Lowered<(NodeId, Vec<Slide>, Vec<usize>)> {
     let (x, kernel) = (n.operand(0)?, n.ints("kernel_shape")?);
     let kernel = lengths("kernel_shape", &kernel.ok_or_else(|| missing("kernel_shape"))?, 1)?;
-    let slides = window::forward(n, x, &kernel)?;
+    let slides = window::forward(n, x, &kernel, true)?;
     let mut shape = n.graph.shape(x)[..2].to_vec();
     shape.extend(slides.iter().map(|s| s.output));
     checked_size(&[&shape[..], &kernel].concat())?;
@@ -48,11 +48,16 @@ pub(super) fn average_pool(n: &mut Lowering) -> Lowered {
     let ((x, slides, shape), counts_padding) = (pool(n)?, n.flag("count_include_pad")?);
     let mut counts = vec![1];
     for s in &slides {
-        let counted = match counts_padding {
-            true => -(s.before as isize)..(s.input + s.after) as isize,
-            false => 0..s.input as isize,
-        };
-        let count = |i| (0..s.kernel).filter(|&tap| counted.contains(&s.source(i, tap))).count();
+        if counts_padding && s.source(s.output - 1, s.kernel - 1) >= (s.input + s.after) as isize {
+            let cause = "runtimes and the standard disagree on `count_include_pad` in a window \
+                         that `ceil_mode` adds";
+            return Err(Fault {
+                cause: cause.to_owned(),
+                remedy: "set count_include_pad to false",
+            });
+        }
+        let is_counted = |at| counts_padding || (0..s.input as isize).contains(&at);
+        let count = |i| (0..s.kernel).filter(|&tap| is_counted(s.source(i, tap))).count();
         let along: Vec<_> = (0..s.output).map(count).collect();
         counts = counts.iter().flat_map(|outer| along.iter().map(move |c| outer * c)).collect();
     }

@@ -6,7 +6,7 @@ use super::activations::{self, plain};
 use super::reduce::{self, global_pool, reduce};
 use super::{
     Operator, Reads, arithmetic, classical, convert, labels, layout, logic, normalize, recurrent,
-    spatial, values,
+    resize, spatial, values,
 };
 use crate::onnx::node::{Lowered, Lowering};
 
@@ -74,6 +74,17 @@ const MAX_POOL: Names =
     &["auto_pad", "ceil_mode", "dilations", "kernel_shape", "pads", "storage_order", "strides"];
 const NORM: Names = &["axis", "epsilon", "stash_type"];
 const REDUCE: Names = &["axes", "keepdims", "noop_with_empty_axes"];
+const RESIZE: Names = &[
+    "antialias",
+    "axes",
+    "coordinate_transformation_mode",
+    "cubic_coeff_a",
+    "exclude_outside",
+    "extrapolation_value",
+    "keep_aspect_ratio_policy",
+    "mode",
+    "nearest_mode",
+];
 const RNN: Names = &[
     "activation_alpha",
     "activation_beta",
@@ -160,7 +171,8 @@ pub(super) const STANDARD: &[Operator] = &[
     row("Pow", 2, &[], arithmetic::pow),
     row("RMSNormalization", 2, NORM, normalize::rms),
     row("RNN", 6, RNN, |n| recurrent::unroll(n, &recurrent::RNN)),
-    row("Range", 3, &[], values::range),
+    // `stash_type` concerns only 16-bit floats, which are refused where they round.
+    row("Range", 3, &["stash_type"], values::range),
     row("Reciprocal", 1, &[], |n| plain(n, Activation::Reciprocal)),
     row("ReduceL1", 2, REDUCE, |n| reduce(n, reduce::l1)),
     row("ReduceL2", 2, REDUCE, |n| reduce(n, reduce::l2)),
@@ -174,6 +186,7 @@ pub(super) const STANDARD: &[Operator] = &[
     row("ReduceSumSquare", 2, REDUCE, |n| reduce(n, reduce::sum_square)),
     row("Relu", 1, &[], |n| plain(n, Activation::Relu)),
     moves("Reshape", 2, &["allowzero", "shape"], layout::reshape),
+    row("Resize", 4, RESIZE, |n| resize::resize(n, n.opset < 11)),
     row("Selu", 1, &["alpha", "gamma"], activations::selu),
     moves("Shape", 1, &["end", "start"], values::shape),
     row("Sigmoid", 1, &[], |n| plain(n, Activation::Sigmoid)),
@@ -196,6 +209,7 @@ pub(super) const STANDARD: &[Operator] = &[
     moves("Tile", 2, &[], layout::tile),
     moves("Transpose", 1, &["perm"], layout::transpose),
     moves("Unsqueeze", 2, &["axes"], layout::unsqueeze),
+    row("Upsample", 2, &["mode", "scales"], |n| resize::resize(n, true)),
     row("Where", 3, &[], logic::select),
     row("Xor", 2, &[], logic::xor),
 ];

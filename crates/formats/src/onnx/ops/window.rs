@@ -92,16 +92,32 @@ fn stated(n: &Lowering, x: NodeId, kernel: &[usize]) -> Lowered<(Vec<Slide>, Pad
 }
 
 fn disputed(what: &str) -> Fault {
-    Fault { cause: format!("runtimes disagree on {what}"), remedy: "state the `pads` instead" }
+    Fault {
+        cause: format!("runtimes and the standard disagree on {what}"),
+        remedy: "state the `pads` instead",
+    }
 }
 
 /// The slides of a convolution or a pool.
-pub(super) fn forward(n: &Lowering, x: NodeId, kernel: &[usize]) -> Lowered<Vec<Slide>> {
+pub(super) fn forward(
+    n: &Lowering,
+    x: NodeId,
+    kernel: &[usize],
+    is_pool: bool,
+) -> Lowered<Vec<Slide>> {
     let ((mut slides, padding), rounds_up) = (stated(n, x, kernel)?, n.flag("ceil_mode")?);
     for s in &mut slides {
         if matches!(padding, Padding::SameUpper | Padding::SameLower) {
             s.output = s.input.div_ceil(s.stride);
-            s.share(((s.output - 1) * s.stride + s.span()).saturating_sub(s.input), padding);
+            let covered = (s.output - 1) * s.stride + s.span();
+            s.share(covered.saturating_sub(s.input), padding);
+            // ONNX Runtime crops where the padding would be negative.
+            if s.input > covered + if padding == Padding::SameUpper { 1 } else { 2 } {
+                return Err(disputed("`auto_pad` with a stride beyond the kernel"));
+            }
+            if is_pool && s.span() > s.kernel {
+                return Err(disputed("`auto_pad` in a pool with `dilations`"));
+            }
             continue;
         }
         let extra = if rounds_up { s.stride - 1 } else { 0 };
@@ -176,7 +192,20 @@ pub(super) fn convolve(
 
 /// Sums each window, channel by channel.
 pub(super) fn sums(n: &mut Lowering, x: NodeId, slides: &[Slide]) -> Lowered {
-    let channels = n.graph.shape(x)[1];
+    let mut shape = n.graph.shape(x);
+    if let [first, rest @ ..] = slides
+        && rest.len() > 1
+    {
+        // Beyond two axes, the first is summed by itself, and then counts among the channels.
+        let (planes, inner) = (shape[0] * shape[1], shape[3..].iter().product());
+        let flat = n.graph.reshape(x, vec![planes, 1, first.input, inner])?;
+        let partial = sums(n, flat, &[*first, Slide::still(inner)])?;
+        let partial = n.graph.reshape(partial, [&[planes, first.output], &shape[3..]].concat())?;
+        let total = sums(n, partial, rest)?;
+        shape.splice(2.., slides.iter().map(|s| s.output));
+        return Ok(n.graph.reshape(total, shape)?);
+    }
+    let channels = shape[1];
     let shape: Vec<_> = [channels, 1].into_iter().chain(slides.iter().map(|s| s.kernel)).collect();
     let ones = n.filled(&shape, 1.0, x)?;
     convolve(n, [x, ones], slides, [channels, channels], false)
