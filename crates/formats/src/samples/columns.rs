@@ -11,10 +11,21 @@ pub(super) fn read(file: &File, expected: Expected) -> Result<Samples, InputErro
     let table = Table::read(file)?;
     let (height, mut notes) = (table.height(), Vec::new());
     if table.skipped > 0 {
-        notes.push(format!("The numbers begin on line {}.", table.line(0)));
+        let line = table.line(0);
+        notes
+            .push(format!("The numbers begin on line {line}, and the inputs are in column order."));
     }
     let mut columns: Vec<usize> = (0..table.width).collect();
-    if table.width > 1 && table.header.first().is_some_and(|h| INDEX_HEADINGS.contains(&&h[..])) {
+    let first_row = table.fields(0);
+    // Only a header or further rows can show that a gap is no missing value.
+    let is_spacer = |column: usize| {
+        first_row[column].is_empty()
+            && table.header.get(column).map_or(column == 0 && height > 1, String::is_empty)
+            && (1..height).all(|row| table.fields(row)[column].is_empty())
+    };
+    columns.retain(|&column| !is_spacer(column));
+    let first_heading = columns.first().and_then(|&column| table.header.get(column));
+    if columns.len() > 1 && first_heading.is_some_and(|h| INDEX_HEADINGS.contains(&&h[..])) {
         columns.remove(0);
         notes.push("The first column was taken to number the rows.".to_owned());
     }

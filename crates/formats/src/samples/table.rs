@@ -36,7 +36,7 @@ impl Table {
         let lines = (1..).zip(text.split(['\n', '\r']));
         let (comments, lines): (Vec<_>, Vec<_>) = lines
             .filter(|(_, line)| !line.chars().all(is_filler) && !line.starts_with("sep="))
-            .partition(|(_, line)| line.trim_start().starts_with('#'));
+            .partition(|(_, line)| is_comment(line));
         let last = lines.last().map_or("", |line| line.1);
         let unquoted: String = last.trim().split('"').step_by(2).collect();
         let delimiter = DELIMITERS.into_iter().find(|&c| unquoted.contains(c)).unwrap_or(' ');
@@ -52,9 +52,10 @@ impl Table {
                 || !fields.iter().any(|field| looks_numeric(field))
                 || fields.iter().any(is_heading)
         };
-        // A title has no delimiter, but it may have a year among its words.
+        // A title may have a year among its words, but a row with one bad value is no title.
         let is_title = |line: &str| {
             line.trim().starts_with(char::is_alphabetic)
+                && split(line, delimiter).len() != split(last, delimiter).len()
                 && line.contains(' ')
                 && !line.split([' ', delimiter]).next().is_some_and(looks_numeric)
         };
@@ -64,6 +65,18 @@ impl Table {
             return Err(file.error("it holds no row of numbers", remedy));
         };
         let width = split(first, delimiter).len();
+        // Without its header, a column of labels could pass for an input.
+        if let Some(&(number, line)) = lines[..skipped].last()
+            && let headings = split(line, delimiter)
+            && headings.len() != width
+            && headings.iter().any(is_heading)
+        {
+            let cause = format!(
+                "the header has {} fields, but line {first_line} has {width}",
+                headings.len()
+            );
+            return Err(file.error(cause, "give every column a value").at_line(number));
+        }
         // numpy.savetxt writes its header as a comment.
         let comment = comments.iter().rfind(|comment| comment.0 < first_line);
         let header = (lines[..skipped].last().or(comment))
@@ -116,6 +129,13 @@ impl Table {
             _ => parse_number(field),
         }
     }
+}
+
+/// A spreadsheet's errors, such as `#N/A`, open with the same sign.
+fn is_comment(line: &str) -> bool {
+    const ERRORS: [&str; 7] = ["N/A", "DIV/0!", "VALUE!", "REF!", "NAME?", "NUM!", "NULL!"];
+    let rest = line.trim_start().strip_prefix('#');
+    rest.is_some_and(|rest| !ERRORS.iter().any(|error| rest.starts_with(error)))
 }
 
 /// The fields of one line, without empty ones at the end.

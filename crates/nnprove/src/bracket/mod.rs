@@ -116,6 +116,9 @@ impl Bracket {
                  for a larger --width"
                     .to_owned()
             }
+            Ending::Undecided(Reason::Stopped(Stop::Deadline)) => {
+                "the time ran out; allow more with --timeout".to_owned()
+            }
             Ending::Undecided(reason) => wording::reason(reason),
         })
     }

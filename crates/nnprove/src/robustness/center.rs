@@ -155,6 +155,7 @@ impl Center {
         self.values.iter().map(|x| exact::nearest(x).abs()).fold(0.0, f64::max)
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn origin(&self) -> &str {
         &self.origin
     }

@@ -22,6 +22,7 @@ fn every_form_of_a_data_set_gives_the_known_accuracy() {
         format!("label,1x1,1x2\n{TABLE}").into(),
         format!("x,y,class\n{label_last}").into(),
         label_last.into(),
+        TABLE.lines().map(|row| format!(",{row}\n")).collect::<String>().into(),
         npz(&[("X", x()), ("y", npy("|u1", false, "5,", &[0, 1, 1, 2, 0]))]),
         npz(&[
             ("x_train", vec![]),
@@ -77,6 +78,9 @@ fn a_bad_data_set_is_refused_before_any_work() {
     for (data, options, message) in [
         (format!("{TABLE}3,0,0").into(), "", "data:6:1: in field 1: the label `3` is out of range"),
         (format!("{TABLE}0,0,inf").into(), "", "data:6:1: in field 3"),
+        (format!("{TABLE}#N/A,0,0").into(), "", "the label `#N/A`"),
+        (format!("not known,0,0\n{TABLE}").into(), "", "data:1:1: in field 1"),
+        ("label,a,b\n0,1,\n1,1,".into(), "--sample 0", "the header has 3 fields"),
         ("0,0.5,1\n1,0.5,0".into(), "", "both the first and the last column"),
         (TABLE.into(), "--clip 0,1", "data:4:1: in field 2: the value -1.0"),
         (TABLE.into(), "--label 0", "its own labels"),
