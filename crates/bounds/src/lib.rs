@@ -5,6 +5,9 @@
 //!
 //! This crate is internal. Programs use the `nnprove` crate, whose API is stable.
 
+// An iterator adapter that is not inlined loses the instruction set of the loop around it.
+#![allow(clippy::needless_range_loop)]
+
 mod backward;
 mod intervals;
 pub mod kernels;

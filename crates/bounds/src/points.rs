@@ -37,15 +37,15 @@ impl<'a> PointBatch<'a> {
             #[inline(always)]
             || {
                 let rows = values.lanes_mut();
-                plan.leaves
-                    .iter()
-                    .for_each(|leaf| rows[leaf.row as usize] = inputs[leaf.element.index as usize]);
-                plan.inlined
-                    .iter()
-                    .for_each(|neuron| rows[neuron.row as usize] = [neuron.bias as f32; BATCH]);
-                plan.curved
-                    .iter()
-                    .for_each(|neuron| rows[neuron.row as usize] = [neuron.bias as f32; BATCH]);
+                for leaf in &plan.leaves {
+                    rows[leaf.row as usize] = inputs[leaf.element.index as usize];
+                }
+                for neuron in &plan.inlined {
+                    rows[neuron.row as usize] = [neuron.bias as f32; BATCH];
+                }
+                for neuron in &plan.curved {
+                    rows[neuron.row as usize] = [neuron.bias as f32; BATCH];
+                }
                 for stage in plan.stages.iter().rev() {
                     let rows = values.lanes_mut();
                     match stage {
@@ -67,8 +67,9 @@ impl<'a> PointBatch<'a> {
                         Stage::Products(run) => {
                             for product in &plan.products[run.clone()] {
                                 let [x, y] = product.factors.map(|row| rows[row as usize]);
-                                (0..BATCH)
-                                    .for_each(|k| rows[product.row as usize][k] = x[k] * y[k]);
+                                for k in 0..BATCH {
+                                    rows[product.row as usize][k] = x[k] * y[k];
+                                }
                             }
                         }
                         Stage::Blocks(..) | Stage::Links(_) => plan.carry(stage, 1, values),
@@ -113,10 +114,9 @@ impl<'a> PointBatch<'a> {
                             for (neuron, derivative) in
                                 plan.curved[run.clone()].iter().zip(&derivatives[run.clone()])
                             {
-                                rows[neuron.row as usize]
-                                    .iter_mut()
-                                    .zip(derivative)
-                                    .for_each(|(g, d)| *g *= d);
+                                for (g, d) in rows[neuron.row as usize].iter_mut().zip(derivative) {
+                                    *g *= d;
+                                }
                             }
                         }
                         Stage::Products(run) => {
@@ -128,7 +128,9 @@ impl<'a> PointBatch<'a> {
                                 for (row, other) in
                                     [(x, values.lanes_mut()[y]), (y, values.lanes_mut()[x])]
                                 {
-                                    (0..BATCH).for_each(|k| rows[row][k] += own[k] * other[k]);
+                                    for k in 0..BATCH {
+                                        rows[row][k] += own[k] * other[k];
+                                    }
                                 }
                             }
                         }
@@ -147,7 +149,11 @@ impl<'a> PointBatch<'a> {
 #[inline(always)]
 fn apply(function: Activation, row: &mut Lanes, derivative: &mut Lanes, with_derivative: bool) {
     if with_derivative {
-        (0..BATCH).for_each(|k| derivative[k] = function.derivative(row[k].into()) as f32);
+        for k in 0..BATCH {
+            derivative[k] = function.derivative(row[k].into()) as f32;
+        }
     }
-    row.iter_mut().for_each(|z| *z = function.value((*z).into()) as f32);
+    for z in row.iter_mut() {
+        *z = function.value((*z).into()) as f32;
+    }
 }

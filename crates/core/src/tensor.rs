@@ -125,6 +125,22 @@ impl Values {
         }
     }
 
+    /// Calls `visit` with the position and the value of each element other than zero.
+    pub fn for_each_non_zero(&self, mut visit: impl FnMut(usize, f64)) {
+        const RUN: usize = 64;
+        for start in (0..self.count()).step_by(RUN) {
+            let run = start..self.count().min(start + RUN);
+            // Testing a whole run at once is quick, and in a sparse matrix most are empty.
+            let has_any = match self {
+                Self::F32(values) => values[run.clone()].iter().fold(false, |any, &x| any | (x != 0.0)),
+                Self::F64(_) | Self::Int(_) => true,
+            };
+            if has_any {
+ run.filter(|&i| self.get(i) != 0.0).for_each(|i| visit(i, self.get(i)));
+}
+        }
+    }
+
     /// The position of the first NaN or infinity.
     pub fn first_non_finite(&self) -> Option<usize> {
         // The fold has no early exit, so the usual, clean case runs in SIMD.

@@ -58,7 +58,7 @@ impl Dual {
                 lanes.iter().filter(|&&lane| candidates[lane].is_some_and(|c| c.is_promising))
             {
                 let (a, b) = (low[lane] - parents[lane], high[lane] - parents[lane]);
-                let merit = a.min(b) + nnprove_core::tune!("MAXW", 0.3) as f32 * a.max(b);
+                let merit = a + b;
                 if merit > best[lane] {
                     (best[lane], chosen[lane]) = (merit, candidates[lane]);
                 }
@@ -67,12 +67,12 @@ impl Dual {
         chosen
     }
 
-    /// For each rank and lane, the score and the neuron. The score is what the neuron's line loses
-    /// where the relaxation is least, and a little of what it can lose at worst.
+    /// For each rank and lane, the score and the neuron. The score is the most that the neuron's
+    /// line can lose.
     fn shortlist(&self, plan: &Plan) -> ([Lanes; MOST_CANDIDATES], [Lanes<u32>; MOST_CANDIDATES]) {
         let (mut scores, mut neurons) =
             ([[0f32; BATCH]; MOST_CANDIDATES], [[0u32; BATCH]; MOST_CANDIDATES]);
-        let worst = nnprove_core::tune!("WORST", 0.1) as f32;
+
         plan.network.isa.vectorise(
             #[inline(always)]
             || {
@@ -83,18 +83,12 @@ impl Dual {
                     let detail = self.details.get(self.detail_of[position] as usize);
                     let mut score = [0f32; BATCH];
                     if neuron.function == Activation::Relu {
-                        let (slope, peak) =
-                            (neuron.lines[1].slope as f32, neuron.lines[1].intercept as f32);
-                        for (k, score) in score.iter_mut().enumerate() {
-                            let (c, z) =
-                                (state.coefficient[k], within(state.argument[k], lower, upper));
-                            let gap = slope * z + peak - within(z, 0.0, upper) + worst * peak;
+                        let peak = neuron.lines[1].intercept as f32;
+                        for k in 0..BATCH {
+                            let c = state.coefficient[k];
                             // Every open neuron scores something, so that the search is complete.
-                            *score = within(
-                                if c < 0.0 { -c * gap } else { 1e-6 * c * gap },
-                                1e-30,
-                                f32::MAX,
-                            );
+                            score[k] =
+                                within(peak * if c < 0.0 { -c } else { 1e-6 * c }, 1e-30, f32::MAX);
                         }
                         for k in 0..detail.map_or(0, |_| BATCH) {
                             let is_split =
@@ -143,7 +137,7 @@ impl Dual {
         } else {
             neuron.lines[0].slope.abs().max(neuron.lines[1].slope.abs()) as f32
         };
-        let scale = nnprove_core::tune!("BETA", 1.0) as f32 * coefficient.abs() * steepness;
+        let scale = 2.5 * coefficient.abs() * steepness;
         let half = |range| Split { neuron: position as u32, range, multiplier: 0.0, scale };
         (is_inside && neuron.function.piece(range) == Piece::Curved).then(|| Candidate {
             halves: [half([lower, at]), half([at, upper])],

@@ -172,7 +172,9 @@ impl Plan {
                 for (weight, ends) in &self.links[links.clone()] {
                     let (weight, source) = (T::from_f64(*weight), rows[ends[1 - into] as usize]);
                     let target = &mut rows[ends[into] as usize];
-                    (0..BATCH).for_each(|lane| target[lane] += weight * source[lane]);
+                    for lane in 0..BATCH {
+                        target[lane] += weight * source[lane];
+                    }
                 }
             }
             Stage::Inlined(_) | Stage::Curved(_) | Stage::Products(_) => {}

@@ -87,11 +87,8 @@ impl Dual {
             let uniform = 1.0 / (count + 1) as f32;
             self.forward(
                 plan,
-                &Step {
-                    rates,
-                    fresh: [uniform.max(nnprove_core::tune!("MOM", 0.4) as f32), uniform.max(0.05)],
-                },
-                uniform.max(nnprove_core::tune!("EMA", 0.2) as f32),
+                &Step { rates, fresh: [uniform.max(0.6), uniform.max(0.05)] },
+                uniform.max(0.2),
             );
             self.reweigh_goals(&rates);
             if count % REFIT_EVERY == 0 && count + 1 < steps.max(2) {
@@ -122,7 +119,9 @@ impl Dual {
                         Stage::Inlined(run) => {
                             for neuron in &plan.inlined[run.clone()] {
                                 let (row, bias) = (&rows[neuron.row as usize], neuron.bias as f32);
-                                (0..BATCH).for_each(|k| total[k] += row[k] * bias);
+                                for k in 0..BATCH {
+                                    total[k] += row[k] * bias;
+                                }
                             }
                         }
                         Stage::Curved(run) => {
@@ -152,7 +151,9 @@ impl Dual {
                                         (c * line.slope as f32, c * line.intercept as f32);
                                     trials = rest;
                                 }
-                                (0..BATCH).for_each(|k| total[k] += own[k] + row[k] * bias);
+                                for k in 0..BATCH {
+                                    total[k] += own[k] + row[k] * bias;
+                                }
                             }
                         }
                         Stage::Products(run) => {
@@ -174,7 +175,9 @@ impl Dual {
                         &rough.lanes_mut()[leaf.row as usize],
                         [leaf.range.lower as f32, leaf.range.upper as f32],
                     );
-                    (0..BATCH).for_each(|k| total[k] += row[k] * pick(row[k], ends[0], ends[1]));
+                    for k in 0..BATCH {
+                        total[k] += row[k] * pick(row[k], ends[0], ends[1]);
+                    }
                 }
             },
         );
@@ -198,12 +201,12 @@ impl Dual {
                         corner[k] = (1.0 - fresh) * corner[k] + fresh * row[k];
                     }
                 }
-                plan.inlined
-                    .iter()
-                    .for_each(|neuron| rows[neuron.row as usize] = [neuron.bias as f32; BATCH]);
-                plan.curved
-                    .iter()
-                    .for_each(|neuron| rows[neuron.row as usize] = [neuron.bias as f32; BATCH]);
+                for neuron in &plan.inlined {
+                    rows[neuron.row as usize] = [neuron.bias as f32; BATCH];
+                }
+                for neuron in &plan.curved {
+                    rows[neuron.row as usize] = [neuron.bias as f32; BATCH];
+                }
                 for stage in plan.stages.iter().rev() {
                     let rows = rough.lanes_mut();
                     match stage {
@@ -214,9 +217,9 @@ impl Dual {
                                     (&plan.curved[position], &mut relaxations[position]);
                                 let row = &mut rows[neuron.row as usize];
                                 let z = *row;
-                                (0..BATCH).for_each(|k| {
-                                    state.argument[k] += fresh * (z[k] - state.argument[k])
-                                });
+                                for k in 0..BATCH {
+                                    state.argument[k] += fresh * (z[k] - state.argument[k]);
+                                }
                                 if detail_of[position] == NO_DETAIL {
                                     let Line { slope, intercept } = neuron.lines[1];
                                     for k in 0..BATCH {

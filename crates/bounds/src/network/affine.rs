@@ -197,6 +197,7 @@ impl Affine {
         let non_zeros =
             weights.values.count_non_zero() * size * product.inner / weights.values.count().max(1);
         let is_vector = picks.len() == product.inner;
+        let by_output = weights_first || product.right_transposed;
         let map = if is_vector && !LinearMap::suits_sparse(*from_size, size, non_zeros) {
             let mut origin = vec![(0, 0.0); *from_size];
             for (k, (index, factor)) in
@@ -204,11 +205,21 @@ impl Affine {
             {
                 origin[index as usize] = (k, factor);
             }
-            let by_output = weights_first || product.right_transposed;
             let (k_step, j_step) = if by_output { (1, product.inner) } else { (size, 1) };
             LinearMap::Dense(Matrix::from_fn(*from_size, size, |i, j| {
                 origin[i].1 * weights.values.get(origin[i].0 * k_step + j * j_step)
             }))
+        } else if is_vector {
+            let mut entries = Vec::with_capacity(non_zeros);
+            weights.values.for_each_non_zero(|at, weight| {
+                let (k, j) = if by_output {
+                    (at % product.inner, at / product.inner)
+                } else {
+                    (at / size, at % size)
+                };
+                entries.extend(picks[k].map(|(index, factor)| (index, j as u32, factor * weight)));
+            });
+            LinearMap::from_entries(*from_size, size, &entries)
         } else {
             let entries = (0..size).flat_map(|j| {
                 factors(j).filter_map(move |(i, w)| {

@@ -57,8 +57,8 @@ impl<'a> Brancher<'a> {
         let schedule = match batch.iter().any(Subproblem::is_root) {
             true => Schedule { steps: 40, rates: [0.5, 0.02], stops_above_zero: true },
             false => Schedule {
-                steps: tune!("STEPS", 10.0) as usize,
-                rates: [tune!("R0", 0.25) as f32, tune!("R1", 0.05) as f32],
+                steps: tune!("STEPS", 8.0) as usize,
+                rates: [0.4, 0.06],
                 stops_above_zero: true,
             },
         };
@@ -105,7 +105,7 @@ impl<'a> Brancher<'a> {
             return true;
         }
         if candidate.is_none_or(|candidate| !candidate.is_promising)
-            || parent.splits.len() as f64 >= tune!("LPDEPTH", 1e9)
+            
         {
             if self.leaves.refutes(self.run, &self.root.plan, &mut self.dual, &parent) {
                 return false;
@@ -138,7 +138,7 @@ impl Worker for Brancher<'_> {
         batch: &mut Vec<Subproblem>,
         children: &mut Vec<Subproblem>,
     ) -> ControlFlow<Halt> {
-        let (count, candidates) = (batch.len() as u64, tune!("CAND", 3.0) as usize);
+        let (count, candidates) = (batch.len() as u64, tune!("CAND", 5.0) as usize);
         let (open, mut passes) = self.bound(batch);
         let mut chosen = [None; BATCH];
         if let Some(&worst) =
