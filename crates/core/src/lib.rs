@@ -11,6 +11,7 @@ mod conv;
 mod elimination;
 pub mod eval;
 pub mod exact;
+mod fingerprint;
 mod formula;
 mod graph;
 mod interval;
@@ -27,24 +28,11 @@ pub use builder::GraphBuilder;
 pub use cases::Case;
 pub use conv::Conv;
 pub use exact::Rational;
+pub use fingerprint::Fingerprint;
 pub use formula::{Atom, AtomId, Choice, Conjunction, Formula, Relation, Variable};
 pub use graph::{Binary, Graph, MatMul, Node, NodeId, Op, Port};
 pub use interval::Interval;
 pub use problem::Problem;
 pub use tensor::{ElementType, Values};
-pub use verdict::{Outcome, Reason, Statistics, Verdict, Warning};
+pub use verdict::{OpenPart, Outcome, Reason, Statistics, Verdict, Warning};
 pub use witness::{Replay, Witness, violates_in_floats};
-
-#[doc(hidden)]
-pub fn tune(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-#[doc(hidden)]
-#[macro_export]
-macro_rules! tune {
-    ($name:literal, $default:expr) => {{
-        static VALUE: std::sync::LazyLock<f64> =
-            std::sync::LazyLock::new(|| $crate::tune($name, $default));
-        *VALUE
-    }};
-}

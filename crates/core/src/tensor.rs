@@ -132,12 +132,14 @@ impl Values {
             let run = start..self.count().min(start + RUN);
             // Testing a whole run at once is quick, and in a sparse matrix most are empty.
             let has_any = match self {
-                Self::F32(values) => values[run.clone()].iter().fold(false, |any, &x| any | (x != 0.0)),
+                Self::F32(values) => {
+                    values[run.clone()].iter().fold(false, |any, &x| any | (x != 0.0))
+                }
                 Self::F64(_) | Self::Int(_) => true,
             };
             if has_any {
- run.filter(|&i| self.get(i) != 0.0).for_each(|i| visit(i, self.get(i)));
-}
+                run.filter(|&i| self.get(i) != 0.0).for_each(|i| visit(i, self.get(i)));
+            }
         }
     }
 

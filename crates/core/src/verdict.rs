@@ -1,6 +1,6 @@
 //! What an engine answers.
 
-use crate::{Stop, Witness};
+use crate::{Interval, Stop, Witness};
 
 /// The answer to a [`crate::Problem`].
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +56,21 @@ pub struct Statistics {
     pub bound: Option<f64>,
 }
 
+/// The open subproblem that is furthest from a proof.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OpenPart {
+    /// Its case of the problem.
+    pub case: usize,
+    /// Its disjunct of that case.
+    pub disjunct: usize,
+    /// Its box.
+    pub region: Vec<Interval>,
+    /// The estimate of its safety margin, or minus infinity.
+    pub bound: f64,
+    /// The number of open subproblems.
+    pub among: usize,
+}
+
 /// A verdict, with all that was learned on the way.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
@@ -65,10 +80,12 @@ pub struct Outcome {
     pub warnings: Vec<Warning>,
     /// How far the search got.
     pub statistics: Statistics,
+    /// Where it was stopped, if it was.
+    pub open: Option<OpenPart>,
 }
 
 impl From<Verdict> for Outcome {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, warnings: Vec::new(), statistics: Statistics::default() }
+        Self { verdict, warnings: Vec::new(), statistics: Statistics::default(), open: None }
     }
 }

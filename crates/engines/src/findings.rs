@@ -59,6 +59,6 @@ impl Findings {
             let real_only = self.real_only.get().cloned().map(Reason::RealOnly);
             real_only.or(open).map_or(Verdict::Unsat, Verdict::Undecided)
         };
-        Outcome { verdict, warnings, statistics }
+        Outcome { verdict, warnings, statistics, open: None }
     }
 }

@@ -5,6 +5,7 @@
 mod attack;
 mod driver;
 mod findings;
+mod frontier;
 mod hunt;
 mod input_split;
 mod neuron_split;
@@ -15,6 +16,7 @@ use nnprove_check::Sink;
 use nnprove_core::{Budget, Outcome, Problem};
 
 pub use attack::AttackEngine;
+pub use frontier::Frontier;
 pub use portfolio::Search;
 
 /// Every engine. Listing one here offers it to users and enrols it in the differential tests.
@@ -39,4 +41,10 @@ pub trait Engine: Sync {
     /// Answers a problem that it does not refuse. If it answers `unsat` and there is a `proof`,
     /// the steps sent there prove it.
     fn solve(&self, problem: &Problem, budget: &Budget, proof: Option<&dyn Sink>) -> Outcome;
+
+    /// Goes on from a `frontier` that an earlier run left of this problem, or from the default one.
+    /// If it is stopped, it leaves there what is still open.
+    fn resume(&self, problem: &Problem, budget: &Budget, _frontier: &mut Frontier) -> Outcome {
+        self.solve(problem, budget, None)
+    }
 }

@@ -8,12 +8,14 @@ use std::sync::Arc;
 use nnprove_bounds::{Isa, Network};
 use nnprove_check::Sink;
 use nnprove_core::{
-    Budget, Case, Outcome, Problem, Reason, Statistics, Stop, Verdict, Warning, violates_in_floats,
+    Budget, Case, OpenPart, Outcome, Problem, Reason, Statistics, Stop, Verdict, Warning,
+    violates_in_floats,
 };
 
 use crate::Engine;
 use crate::attack::attack_cases;
 use crate::driver::Halt;
+use crate::frontier::Frontier;
 use crate::input_split::InputSearch;
 use crate::neuron_split::NeuronSearch;
 use crate::run::{MILLISECOND, Meter, Run};
@@ -39,8 +41,11 @@ pub(crate) trait Strategy {
 
     fn meter(&self) -> &Meter;
 
-    /// The lowest estimate of the margin in what is still open.
-    fn bound(&self) -> Option<f64>;
+    /// The open subproblem that is furthest from a proof.
+    fn worst_part(&self) -> Option<OpenPart>;
+
+    /// Replaces its own part of `frontier`. Its meter must have left nothing open.
+    fn save(&self, frontier: &mut Frontier);
 }
 
 /// Branch and bound. Its `unsat` holds over the reals.
@@ -68,6 +73,22 @@ impl Engine for Search {
     }
 
     fn solve(&self, problem: &Problem, budget: &Budget, proof: Option<&dyn Sink>) -> Outcome {
+        self.run(problem, budget, proof, None)
+    }
+
+    fn resume(&self, problem: &Problem, budget: &Budget, frontier: &mut Frontier) -> Outcome {
+        self.run(problem, budget, None, Some(frontier))
+    }
+}
+
+impl Search {
+    fn run(
+        &self,
+        problem: &Problem,
+        budget: &Budget,
+        proof: Option<&dyn Sink>,
+        frontier: Option<&mut Frontier>,
+    ) -> Outcome {
         let (network, cases) = (Arc::new(Network::new(problem, Isa::best())), problem.cases());
         let mut run = Run::new(problem, &network, budget);
         (run.attacks, run.is_proved) = (*self != Self::InputSplit, proof.is_some());
@@ -77,11 +98,13 @@ impl Engine for Search {
             !(0..cases[case].disjuncts.len() as u32).all(|d| run.intervals_refute(case, d))
         });
 
-        let by_inputs = || Box::new(InputSearch::new(&run, &bounded, proof)) as Box<dyn Strategy>;
-        let by_neurons = || Box::new(NeuronSearch::new(&run, &bounded)) as Box<dyn Strategy>;
+        let saved = frontier.as_deref().cloned().unwrap_or_default();
+        let by_inputs =
+            || Box::new(InputSearch::new(&run, &bounded, &saved, proof)) as Box<dyn Strategy>;
+        let by_neurons =
+            || Box::new(NeuronSearch::new(&run, &bounded, &saved)) as Box<dyn Strategy>;
         let free = bounded.iter().map(|&case| free_inputs(&cases[case])).max().unwrap_or(0);
-        let is_small = network.nonlinear_count()
-            <= nnprove_core::tune!("BASIS", MOST_NEURONS_IN_BASIS as f64) as usize;
+        let is_small = network.nonlinear_count() <= MOST_NEURONS_IN_BASIS;
         let (strategies, reserve) = match self {
             Self::InputSplit => (vec![by_inputs()], None),
             Self::NeuronSplit => (vec![by_neurons()], None),
@@ -92,9 +115,9 @@ impl Engine for Search {
         };
         let mut stop =
             attack_cases(&run, &unbounded, LAST_ROUNDS.div_ceil(unbounded.len().max(1) as u32));
-        let mut ending = Ending { reason: None, bound: None };
+        let mut ending = Ending { reason: None, open: None };
         if stop.is_none() && !run.findings.suffice_after(0) {
-            ending = interleave(strategies, reserve);
+            ending = interleave(strategies, reserve, frontier);
         }
         if let Some(Reason::Domain(_) | Reason::Overflow) =
             ending.reason.as_ref().filter(|_| run.attacks)
@@ -105,9 +128,10 @@ impl Engine for Search {
             .first()
             .map(|&case| Reason::Unbounded(cases[case].unbounded_inputs().collect()));
         let reason = ending.reason.or(lacks_bounds).or(stop.map(Reason::Stopped));
-        let statistics =
-            Statistics { bound: ending.bound.filter(|b| b.is_finite()), ..budget.progress.read() };
-        let mut outcome = run.findings.conclude(reason, statistics);
+        let bound = ending.open.as_ref().map(|open| open.bound).filter(|bound| bound.is_finite());
+        let mut outcome =
+            run.findings.conclude(reason, Statistics { bound, ..budget.progress.read() });
+        outcome.open = ending.open.filter(|_| matches!(outcome.verdict, Verdict::Undecided(_)));
         if let (Verdict::Unsat, Some(case), []) =
             (&outcome.verdict, cases.first(), &outcome.warnings[..])
         {
@@ -129,7 +153,7 @@ pub(crate) fn free_inputs(case: &Case) -> usize {
 struct Ending {
     /// `None` only if one strategy has proved all of its cases.
     reason: Option<Reason>,
-    bound: Option<f64>,
+    open: Option<OpenPart>,
 }
 
 /// Runs the strategies in turns until one decides. The first starts as the leader, and `reserve`
@@ -137,6 +161,7 @@ struct Ending {
 fn interleave<'a>(
     mut active: Vec<Box<dyn Strategy + 'a>>,
     mut reserve: Option<Box<dyn Strategy + 'a>>,
+    frontier: Option<&mut Frontier>,
 ) -> Ending {
     let mut gave_up = None;
     while let Some(leader) = active.first().map(|leader| leader.meter().work()) {
@@ -156,7 +181,7 @@ fn interleave<'a>(
                 continue;
             }
             None if active[turn].meter().left_open.get().is_none() => {
-                return Ending { reason: None, bound: None };
+                return Ending { reason: None, open: None };
             }
             None => active[turn].meter().left_open.get().cloned(),
             Some(Halt::Stopped(Stop::Memory)) if active.len() > 1 => {
@@ -165,18 +190,25 @@ fn interleave<'a>(
             Some(halt) => {
                 // With a witness in hand, the reason is never shown.
                 let stop = if let Halt::Stopped(stop) = halt { stop } else { Stop::Cancelled };
-                let bound = active.iter().filter_map(|strategy| strategy.bound()).reduce(f64::max);
-                return Ending { reason: Some(Reason::Stopped(stop)), bound };
+                if let Some(frontier) = frontier {
+                    let whole =
+                        active.iter().filter(|strategy| strategy.meter().left_open.get().is_none());
+                    whole.for_each(|strategy| strategy.save(frontier));
+                }
+                return Ending {
+                    reason: Some(Reason::Stopped(stop)),
+                    open: active[0].worst_part(),
+                };
             }
         };
         active.remove(turn);
         match reason {
             // The other strategy would meet the same tie, or the same fault of the network.
-            Some(Reason::Tie(_)) => return Ending { reason, bound: None },
+            Some(Reason::Tie(_)) => return Ending { reason, open: None },
             Some(Reason::Domain(_) | Reason::Overflow) if gave_up.is_some() => active.clear(),
             _ => active.extend(reserve.take()),
         }
         gave_up = gave_up.filter(|earlier| *earlier != Reason::Loose).or(reason);
     }
-    Ending { reason: gave_up, bound: None }
+    Ending { reason: gave_up, open: None }
 }

@@ -76,6 +76,8 @@ pub struct Answer {
     pub(crate) asserts: Asserts,
     pub(crate) elapsed: Duration,
     pub(crate) ball: Option<Arc<Ball>>,
+    /// Which part is furthest from a proof, in plain words.
+    pub(crate) open: Option<String>,
     /// The floats of the model were seen to violate the property where the reals do not.
     pub(crate) floats_disagree: bool,
 }
@@ -93,6 +95,7 @@ pub(crate) struct Json<'a> {
     proved_share: f64,
     bound: Option<f64>,
     reason: Option<String>,
+    open: Option<&'a str>,
     point: Option<&'a [f64]>,
     warnings: &'a [String],
     witness: Option<&'a Witness>,
@@ -130,6 +133,7 @@ impl Answer {
             asserts,
             elapsed,
             ball: None,
+            open: None,
             floats_disagree: outcome.warnings.iter().any(|w| matches!(w, Warning::FloatOnly(_))),
         }
     }
@@ -186,6 +190,7 @@ impl Answer {
             proved_share: self.proved_share(),
             bound: self.bound(),
             reason: self.reason(),
+            open: self.open.as_deref(),
             point: match &self.reason {
                 Some(Reason::RealOnly(point) | Reason::Tie(point)) => Some(point),
                 _ => None,

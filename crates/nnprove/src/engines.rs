@@ -3,24 +3,33 @@
 use std::time::Instant;
 
 use nnprove_core::{Budget, Outcome, Verdict, Warning};
-use nnprove_engines::{Engine, REGISTRY, Search};
+use nnprove_engines::{Engine, Frontier, REGISTRY, Search};
 
-use crate::{Answer, Error, Options, Problem};
+use crate::{Answer, Error, Options, Problem, open_part};
 
 /// Decides whether some input in the region meets the unsafe condition.
 ///
 /// It fails only if the options name an engine that does not exist or that refuses the problem.
 pub fn verify(problem: &Problem, options: &Options) -> Result<Answer, Error> {
+    verify_from(problem, options, None)
+}
+
+/// With a `frontier`, it goes on from there, and leaves there what is still open.
+pub(crate) fn verify_from(
+    problem: &Problem,
+    options: &Options,
+    frontier: Option<&mut Frontier>,
+) -> Result<Answer, Error> {
     let start = Instant::now();
     let engine = find(options)?;
     if let Some(refusal) = engine.refusal(&problem.inner) {
         return Err(Error::request(&refusal, "leave the choice of the engine to `auto`"));
     }
     let budget = options.budget(start);
-    let has_cases = !problem.inner.cases().is_empty();
-    let mut outcome = match has_cases {
-        true => engine.solve(&problem.inner, &budget, None),
-        false => Outcome::from(Verdict::Unsat),
+    let mut outcome = match frontier {
+        _ if problem.inner.cases().is_empty() => Outcome::from(Verdict::Unsat),
+        Some(frontier) => engine.resume(&problem.inner, &budget, frontier),
+        None => engine.solve(&problem.inner, &budget, None),
     };
     if outcome.verdict == Verdict::Unsat {
         outcome.statistics.proved_share = 1.0;
@@ -28,8 +37,10 @@ pub fn verify(problem: &Problem, options: &Options) -> Result<Answer, Error> {
             outcome.warnings.push(Warning::Vacuous);
         }
     }
+    let open = outcome.open.as_ref().map(|part| open_part::describe(&problem.inner, part));
     let mut answer = Answer::new(outcome, engine.name(), problem.asserts, start.elapsed());
     answer.ball = problem.ball.clone();
+    answer.open = open;
     Ok(answer)
 }
 

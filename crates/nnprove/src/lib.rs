@@ -34,6 +34,7 @@ mod engines;
 mod error;
 mod inspect;
 mod machine;
+mod open_part;
 mod options;
 mod problem;
 mod robustness;

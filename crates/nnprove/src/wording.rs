@@ -1,6 +1,6 @@
 //! Reasons, warnings and lists in plain words.
 
-use nnprove_core::{Reason, Stop, Warning};
+use nnprove_core::{Atom, Rational, Reason, Stop, Warning, exact};
 
 /// A list in a sentence shows this many items.
 const SHOWN: usize = 8;
@@ -8,7 +8,7 @@ const SHOWN: usize = 8;
 pub(crate) fn reason(reason: &Reason) -> String {
     match reason {
         Reason::Stopped(Stop::Deadline) => {
-            "the time ran out; allow more with --timeout, or narrow the region".to_owned()
+            "the time ran out; allow more with --timeout, keep the progress with --checkpoint, or narrow the region".to_owned()
         }
         Reason::Stopped(Stop::Cancelled) => "the run was interrupted; let it run longer".to_owned(),
         Reason::Stopped(Stop::Memory) => {
@@ -80,4 +80,35 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
         _ => "s",
     };
     format!("{number} {noun}{ending}")
+}
+
+/// The atom with its negative terms moved to the right.
+pub(crate) fn comparison<V: Copy>(atom: &Atom<V>, name: impl Fn(V) -> String) -> String {
+    let side = |sign: f64| {
+        let terms = atom.terms.iter().filter_map(|(variable, factor)| {
+            let name = name(*variable);
+            match sign * exact::nearest(factor) {
+                1.0 => Some(name),
+                factor => (factor > 0.0).then(|| format!("{factor:?} {name}")),
+            }
+        });
+        join(terms, " + ")
+    };
+    let (left, right, constant) = (side(1.0), side(-1.0), exact::nearest(&atom.constant));
+    let equal = if atom.relation.is_strict() { "" } else { "=" };
+    match (left.is_empty(), right.is_empty()) {
+        (true, true) => format!("{constant:?} <{equal} 0"),
+        (true, false) => format!("{right} >{equal} {constant:?}"),
+        (false, true) => format!("{left} <{equal} {:?}", 0.0 - constant),
+        _ if atom.constant == Rational::ZERO => format!("{left} <{equal} {right}"),
+        _ if constant > 0.0 => format!("{left} + {constant:?} <{equal} {right}"),
+        _ => format!("{left} <{equal} {right} + {:?}", -constant),
+    }
+}
+
+/// The first few parts, and an ellipsis for the rest.
+pub(crate) fn join(parts: impl Iterator<Item = String>, joint: &str) -> String {
+    let mut parts: Vec<String> = parts.take(SHOWN + 1).collect();
+    parts.iter_mut().skip(SHOWN).for_each(|part| *part = "...".to_owned());
+    parts.join(joint)
 }

@@ -1,10 +1,11 @@
 //! Which neuron to split in each lane: a cheap score shortlists, and a look ahead decides.
 
-use nnprove_core::{Activation, Piece};
+use nnprove_core::{Activation, Interval, Piece};
 
 use super::dual::{Dual, NO_DETAIL, Split};
 use super::tune::{Trial, within};
 use super::{Lanes, Plan};
+use crate::Element;
 use crate::kernels::BATCH;
 
 /// The most candidates that a lane can have tested.
@@ -18,6 +19,29 @@ pub struct Candidate {
     /// Whether the neuron's line above is in use, or it is smooth. If no neuron is, splitting is
     /// unlikely to help.
     pub is_promising: bool,
+}
+
+impl Plan {
+    /// The layer and the index of a split's neuron, which do not depend on the plan.
+    pub fn name(&self, split: &Split) -> [u32; 2] {
+        let Element { layer, index } = self.curved[split.neuron as usize].element;
+        [layer, index]
+    }
+
+    /// The split of the neuron of that [`Self::name`], if it is curved here and `range` divides it.
+    pub fn split(&self, [layer, index]: [u32; 2], range: [f32; 2]) -> Option<Split> {
+        let first = self.curved.partition_point(|neuron| neuron.element.layer > layer);
+        let neuron = first
+            + self.curved[first..].iter().position(|n| n.element == Element { layer, index })?;
+        let Interval { lower, upper } = self.curved[neuron].range_within(range);
+        // With no coefficient to go by, the multiplier has to find its own scale.
+        (lower < upper).then_some(Split {
+            neuron: neuron as u32,
+            range,
+            multiplier: 0.0,
+            scale: 0.1,
+        })
+    }
 }
 
 impl Dual {

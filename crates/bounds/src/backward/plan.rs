@@ -21,6 +21,7 @@ pub(crate) struct Inlined {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Curved {
     pub row: u32,
+    pub element: Element,
     pub bias: f64,
     pub magnitude: f64,
     pub function: Activation,

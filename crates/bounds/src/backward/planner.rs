@@ -132,7 +132,15 @@ impl Planner<'_> {
                         true => function.relax(range, None),
                         false => [Line { slope: 0.0, intercept: f64::NAN }; 2],
                     };
-                    plan.curved.push(Curved { row, bias, magnitude, function, range, lines });
+                    plan.curved.push(Curved {
+                        row,
+                        element: Element { layer: number as u32, index },
+                        bias,
+                        magnitude,
+                        function,
+                        range,
+                        lines,
+                    });
                 }
                 Kind::Activation(_) | Kind::Linear { .. } => {
                     plan.inlined.push(Inlined { row, bias, magnitude })

@@ -306,9 +306,7 @@ impl Dual {
                 } else {
                     detail.near[lane]
                 };
-                detail.near[lane] = from
-                    + (target - from)
-                        * if is_first { 0.5 } else { nnprove_core::tune!("REFIT", 0.7) as f32 };
+                detail.near[lane] = from + (target - from) * if is_first { 0.5 } else { 0.7 };
                 self.fit(plan, position, lane);
             }
         }

@@ -11,7 +11,9 @@ mod map;
 
 use std::sync::OnceLock;
 
-use nnprove_core::{Activation, Atom, AtomId, Interval, NodeId, Piece, Problem, Variable, exact};
+use nnprove_core::{
+    Activation, Atom, AtomId, Fingerprint, Interval, NodeId, Piece, Problem, Variable, exact,
+};
 
 pub(crate) use conv::ConvMap;
 pub(crate) use map::LinearMap;
@@ -171,6 +173,17 @@ impl Network {
     /// The neurons that the objectives read.
     pub fn observed(&self) -> impl Iterator<Item = Element> + '_ {
         self.objectives.iter().flatten().flat_map(Objective::neurons)
+    }
+
+    /// Identifies the way in which the source graph was cut into layers.
+    pub fn layout(&self) -> u64 {
+        let mut hash = Fingerprint::default();
+        for layer in &self.layers {
+            [layer.source.0 as usize, layer.size(), layer.terms.len()]
+                .iter()
+                .for_each(|&word| hash.add(word as u64));
+        }
+        hash.0
     }
 
     /// The number of layers, counting the inputs.

@@ -172,11 +172,7 @@ impl<'a> Attack<'a> {
     /// Signed gradient steps with momentum, of shrinking size. Returns the number of steps.
     fn descend(&mut self, case: &Case, seeds: &[Seed], steps: usize) -> usize {
         // A seed is already near something. The others start with strides of any size.
-        let longest = if self.sides.len() <= FEW_INPUTS {
-            1.5
-        } else {
-            nnprove_core::tune!("STRIDE", 1.0) as f32
-        };
+        let longest = if self.sides.len() <= FEW_INPUTS { 1.5 } else { 1.0 };
         let mut strides: Lanes = std::array::from_fn(|lane| {
             0.5f32.powf(longest + if lane < seeds.len() { 2.5 } else { 0.0 } + 3.5 * self.rng.f32())
         });

@@ -14,11 +14,13 @@ mod search;
 mod subproblem;
 
 use nnprove_check::Sink;
+use nnprove_core::OpenPart;
 
 use self::proof::Proof;
 use self::search::Searcher;
 use self::subproblem::Subproblem;
 use crate::driver::{self, Halt};
+use crate::frontier::Frontier;
 use crate::portfolio::Strategy;
 use crate::run::{Meter, Run};
 
@@ -35,13 +37,22 @@ struct Shared<'a> {
 }
 
 impl<'a> InputSearch<'a> {
-    pub fn new(run: &'a Run<'a>, cases: &[usize], sink: Option<&'a dyn Sink>) -> Self {
-        let share = 1.0 / run.problem.cases().len() as f64;
-        let frontier = cases.iter().map(|&case| Subproblem::root(case, share)).collect();
-        Self {
-            shared: Shared { run, meter: Meter::default(), proof: Proof::new(sink, run.network) },
-            frontier,
-        }
+    pub fn new(
+        run: &'a Run<'a>,
+        cases: &[usize],
+        saved: &Frontier,
+        sink: Option<&'a dyn Sink>,
+    ) -> Self {
+        let (all, meter) = (run.problem.cases(), Meter::default());
+        let frontier: Vec<_> = match &saved.boxes {
+            Some(boxes) => boxes.iter().map(|open| Subproblem::restored(open, all)).collect(),
+            None => {
+                cases.iter().map(|&case| Subproblem::root(case, 1.0 / all.len() as f64)).collect()
+            }
+        };
+        let open: f64 = frontier.iter().map(|open| open.share).sum();
+        meter.set_proved_share(cases.len() as f64 / all.len() as f64 - open);
+        Self { shared: Shared { run, meter, proof: Proof::new(sink, run.network) }, frontier }
     }
 }
 
@@ -59,7 +70,22 @@ impl Strategy for InputSearch<'_> {
         &self.shared.meter
     }
 
-    fn bound(&self) -> Option<f64> {
-        self.frontier.iter().map(|open| open.bound).reduce(f64::min)
+    fn worst_part(&self) -> Option<OpenPart> {
+        let worst = self.frontier.iter().min_by(|a, b| a.bound.total_cmp(&b.bound))?;
+        let whole = &self.shared.run.problem.cases()[worst.case].region;
+        let region = if worst.region.is_empty() { whole } else { &worst.region }.clone();
+        let disjunct = worst.open.first().map_or(0, |&disjunct| disjunct as usize);
+        Some(OpenPart {
+            case: worst.case,
+            disjunct,
+            region,
+            bound: worst.bound,
+            among: self.frontier.len(),
+        })
+    }
+
+    fn save(&self, frontier: &mut Frontier) {
+        let cases = self.shared.run.problem.cases();
+        frontier.boxes = Some(self.frontier.iter().map(|open| open.saved(cases)).collect());
     }
 }

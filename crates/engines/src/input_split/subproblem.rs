@@ -2,19 +2,21 @@
 
 use nnprove_bounds::NeuronRange;
 use nnprove_check::TreeNode;
-use nnprove_core::Interval;
+use nnprove_core::{Case, Interval};
 
 use crate::driver;
+use crate::frontier::OpenBox;
 
 /// A box and the disjuncts that may still hold in it.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Subproblem {
     pub case: usize,
-    /// Empty, like `open`, until a root is first bounded.
+    /// Until a root is entered, this and `open` may be empty, which stands for the whole case.
     pub region: Vec<Interval>,
     pub open: Vec<u32>,
     /// A cache: ranges that held on an enclosing box.
     pub ranges: Vec<NeuronRange>,
+    pub is_entered: bool,
     pub node: TreeNode,
     /// The part of the whole region that it stands for.
     pub share: f64,
@@ -29,6 +31,28 @@ pub(super) struct Subproblem {
 impl Subproblem {
     pub fn root(case: usize, share: f64) -> Self {
         Self { case, share, bound: f64::NEG_INFINITY, margin: f64::NEG_INFINITY, ..Self::default() }
+    }
+
+    pub fn restored(open: &OpenBox, cases: &[Case]) -> Self {
+        let mut region =
+            if open.sides.is_empty() { Vec::new() } else { cases[open.case].region.clone() };
+        open.sides
+            .iter()
+            .for_each(|&(input, lower, upper)| region[input] = Interval::new(lower, upper));
+        Self { region, open: open.disjuncts.clone(), ..Self::root(open.case, open.share) }
+    }
+
+    pub fn saved(&self, cases: &[Case]) -> OpenBox {
+        let sides = self.region.iter().zip(&cases[self.case].region).enumerate();
+        let sides = sides
+            .filter(|(_, (own, whole))| own != whole)
+            .map(|(i, (own, _))| (i, own.lower, own.upper));
+        OpenBox {
+            case: self.case,
+            disjuncts: self.open.clone(),
+            sides: sides.collect(),
+            share: self.share,
+        }
     }
 
     /// Like `clone`, but in the memory of a subproblem that is done with.

@@ -3,14 +3,20 @@
 use std::ops::ControlFlow;
 
 use nnprove_bounds::{BATCH, Candidate, Dual, Schedule};
-use nnprove_core::{Reason, tune};
+use nnprove_core::Reason;
 
-use super::Root;
 use super::leaf::LeafSolver;
+use super::root::Root;
 use super::subproblem::Subproblem;
 use crate::driver::{Halt, Worker};
 use crate::hunt::Hunter;
 use crate::run::{Meter, Run};
+
+const FROM_SCRATCH: Schedule = Schedule { steps: 40, rates: [0.5, 0.02], stops_above_zero: true };
+const FROM_PARENT: Schedule = Schedule { steps: 8, rates: [0.4, 0.06], stops_above_zero: true };
+
+/// How many splits of each subproblem are tried with one backward pass on each half.
+const CANDIDATES: usize = 5;
 
 pub(super) struct Brancher<'a> {
     run: &'a Run<'a>,
@@ -54,14 +60,8 @@ impl<'a> Brancher<'a> {
                 dual.add_objective(plan, lane, self.run.network.objective(atom), weight);
             }
         }
-        let schedule = match batch.iter().any(Subproblem::is_root) {
-            true => Schedule { steps: 40, rates: [0.5, 0.02], stops_above_zero: true },
-            false => Schedule {
-                steps: tune!("STEPS", 8.0) as usize,
-                rates: [0.4, 0.06],
-                stops_above_zero: true,
-            },
-        };
+        let schedule =
+            if batch.iter().any(Subproblem::is_root) { FROM_SCRATCH } else { FROM_PARENT };
         let passes = dual.tune(plan, batch.len(), schedule, || self.run.budget.check().is_ok());
         let (bounds, mut open) = (dual.certify(plan), Vec::new());
         for (lane, subproblem) in batch.iter_mut().enumerate() {
@@ -104,9 +104,7 @@ impl<'a> Brancher<'a> {
             self.stuck.push((disjunct, Reason::Overflow));
             return true;
         }
-        if candidate.is_none_or(|candidate| !candidate.is_promising)
-            
-        {
+        if candidate.is_none_or(|candidate| !candidate.is_promising) {
             if self.leaves.refutes(self.run, &self.root.plan, &mut self.dual, &parent) {
                 return false;
             }
@@ -138,7 +136,7 @@ impl Worker for Brancher<'_> {
         batch: &mut Vec<Subproblem>,
         children: &mut Vec<Subproblem>,
     ) -> ControlFlow<Halt> {
-        let (count, candidates) = (batch.len() as u64, tune!("CAND", 5.0) as usize);
+        let count = batch.len() as u64;
         let (open, mut passes) = self.bound(batch);
         let mut chosen = [None; BATCH];
         if let Some(&worst) =
@@ -151,8 +149,8 @@ impl Worker for Brancher<'_> {
                 &self.point,
                 batch[worst].bound,
             );
-            chosen = self.dual.choose_splits(&self.root.plan, &open, candidates);
-            passes += 2 * candidates as u64;
+            chosen = self.dual.choose_splits(&self.root.plan, &open, CANDIDATES);
+            passes += 2 * CANDIDATES as u64;
         }
         let mut proved = 0.0;
         for (lane, subproblem) in batch.drain(..).enumerate().rev() {

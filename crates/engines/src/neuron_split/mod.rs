@@ -10,199 +10,173 @@
 
 mod branch;
 mod leaf;
+mod root;
 mod subproblem;
 mod tighten;
 
 use std::collections::BTreeSet;
 
-use nnprove_bounds::{IntervalBounds, Plan};
-use nnprove_core::{Case, Reason, Stop};
+use nnprove_core::{OpenPart, Reason, Stop};
 
 use self::branch::Brancher;
+use self::root::Root;
 use self::subproblem::Subproblem;
 use crate::driver::{self, Halt};
+use crate::frontier::{Frontier, OpenBranch, OpenCase};
 use crate::hunt::Hunter;
 use crate::portfolio::Strategy;
 use crate::run::{Meter, Run};
 
-/// The gradient steps with which each neuron is tightened, at each level of effort.
-const LEVELS: [usize; 3] = [0, 10, 40];
+/// For each level of effort: the gradient steps with which each neuron is tightened, and the share
+/// of that cost which the search at the level before may spend first.
+const LEVELS: [(usize, f64); 3] = [(0, 0.0), (10, 0.15), (40, 1.0)];
+
+/// Up to this many cases, each is attacked before it is tightened.
+const FEW_CASES: usize = 8;
 
 pub(crate) struct NeuronSearch<'a> {
     run: &'a Run<'a>,
     meter: Meter,
-    /// The cases that have not been started, the next one last.
-    waiting: Vec<usize>,
+    /// The cases that are not being searched, the next one last. It stays here while it is tightened.
+    waiting: Vec<OpenCase>,
+    /// Allocated when the first case is entered.
     root: Option<Root<'a>>,
+    level: usize,
+    /// The work at which the next level's turn comes, if it could help.
+    next_level_due: Option<u64>,
     frontier: Vec<Subproblem>,
     /// Disjuncts with a leaf that this level could not settle.
     stuck: Vec<(u32, Reason)>,
 }
 
-/// One case, and what holds on its whole box.
-struct Root<'a> {
-    case: usize,
-    ranges: IntervalBounds<'a>,
-    /// From the open disjuncts' atoms down.
-    plan: Plan,
-    /// The next level of tightening, and the work at which its turn comes.
-    next_level: Option<(usize, u64)>,
+fn whole(disjunct: u32) -> OpenBranch {
+    OpenBranch { disjunct, splits: Vec::new(), share: 1.0 }
 }
 
 impl<'a> NeuronSearch<'a> {
-    pub fn new(run: &'a Run<'a>, cases: &[usize]) -> Self {
-        let waiting = cases.iter().rev().copied().collect();
+    pub fn new(run: &'a Run<'a>, cases: &[usize], saved: &Frontier) -> Self {
+        let all =
+            || cases.iter().rev().map(|&case| OpenCase { case, ..OpenCase::default() }).collect();
+        let (waiting, meter) = (saved.cases.clone().unwrap_or_else(all), Meter::default());
         Self {
             run,
-            meter: Meter::default(),
+            meter,
             waiting,
             root: None,
+            level: 0,
+            next_level_due: None,
             frontier: Vec::new(),
             stuck: Vec::new(),
         }
     }
 
-    fn case(&self, case: usize) -> &'a Case {
-        &self.run.problem.cases()[case]
-    }
-
-    /// Starts on a case with intervals, and unless they settle it, with the attack and level 0.
-    fn enter(&mut self, case: usize) -> Result<(), Halt> {
-        let network = self.run.network;
-        let (mut ranges, plan) = match self.root.take() {
-            Some(earlier) => (earlier.ranges, earlier.plan),
-            None => (IntervalBounds::new(network), Plan::new(network)),
-        };
-        let is_defined = ranges.propagate(&self.case(case).region, |_, _| {}).is_ok();
-        self.meter.add(self.run, network.cost() as u64 / 10, 1, 0.0);
-        self.root = Some(Root { case, ranges, plan, next_level: None });
-        let open =
-            self.undecided((0..self.case(case).disjuncts.len() as u32).collect(), is_defined);
-        if !open.is_empty() && self.run.attacks && self.run.problem.cases().len() <= 8 {
-            Hunter::new(self.run, 0).run_attack(case);
+    /// Tightens the last waiting case at its level, and moves what stays open to the frontier.
+    /// Unless the root `is_entered`, it first tries intervals and the attack.
+    fn start(&mut self, is_entered: bool) -> Result<(), Halt> {
+        let (run, others) = (self.run, self.waiting.len() - 1);
+        let root = self.root.get_or_insert_with(|| Root::new(run));
+        let open = &mut self.waiting[others];
+        let case = &run.problem.cases()[open.case];
+        if open.branches.is_empty() {
+            open.branches = (0..case.disjuncts.len() as u32).map(whole).collect();
         }
-        if self.run.findings.suffice_after(0) {
-            return Err(Halt::Satisfied);
+        if std::mem::replace(&mut open.layout, run.network.layout()) != open.layout {
+            open.branches.iter_mut().for_each(|branch| branch.splits.clear());
         }
-        self.restart(open, 0)
-    }
-
-    /// Those of `open` that the root's ranges do not refute. The meter counts all others as proved.
-    fn undecided(&self, mut open: BTreeSet<u32>, is_defined: bool) -> BTreeSet<u32> {
-        let (root, problem) = (self.root.as_ref().expect("a case was entered"), self.run.problem);
-        let disjuncts = &self.case(root.case).disjuncts;
-        let mut may_hold = |atom| root.ranges.range(self.run.network.objective(atom)).lower <= 0.0;
-        open.retain(|&disjunct| !is_defined || disjuncts[disjunct as usize].holds(&mut may_hold));
-        let unproved = self.waiting.len() as f64 + open.len() as f64 / disjuncts.len() as f64;
-        self.meter.set_proved_share(1.0 - unproved / problem.cases().len() as f64);
-        open
-    }
-
-    /// Tightens the root at a level, and puts the disjuncts that stay open on the frontier.
-    fn restart(&mut self, open: BTreeSet<u32>, level: usize) -> Result<(), Halt> {
-        (self.frontier, self.stuck) = (Vec::new(), Vec::new());
-        if open.is_empty() {
-            return Ok(());
+        let mut branches = open.branches.clone();
+        if !is_entered {
+            root.case = open.case;
+            if root.ranges.propagate(&case.region, |_, _| {}).is_ok() {
+                branches.retain(|branch| !root.refutes(run, branch.disjunct));
+            }
+            self.meter.add(run, run.network.cost() as u64 / 10, 1, 0.0);
+            if !branches.is_empty() && run.attacks && run.problem.cases().len() <= FEW_CASES {
+                Hunter::new(run, 0).run_attack(root.case);
+            }
+            if run.findings.suffice_after(0) {
+                return Err(Halt::Satisfied);
+            }
         }
-        let (run, before) = (self.run, self.meter.work());
-        let root = self.root.as_mut().expect("a case was entered");
-        let case = &run.problem.cases()[root.case];
-        root.plan_for(run, &open);
-        let tightened =
-            tighten::tighten(run, &self.meter, &mut root.ranges, &root.plan, LEVELS[level])?;
-        let (spent, now) = (self.meter.work() - before, self.meter.work());
-        root.next_level = LEVELS.get(level + 1).filter(|_| tightened.can_improve).map(|&steps| {
-            // The search gets a share of what the next level would cost, before that is tried.
-            let cost = spent * (2 * steps as u64 + 3) / (2 * LEVELS[level] as u64 + 3);
-            (
-                level + 1,
-                now + (cost as f64
-                    * if level == 0 {
-                        nnprove_core::tune!("Q0", 0.3)
-                    } else {
-                        nnprove_core::tune!("Q1", 1.0)
-                    }) as u64,
-            )
-        });
-        if let Err(function) = tightened.domain {
-            self.stuck =
-                open.iter().map(|&d| (d, Reason::Domain(function.name().to_owned()))).collect();
-            return Ok(());
+        (self.level, self.next_level_due) = (open.level.min(LEVELS.len() - 1), None);
+        if !branches.is_empty() {
+            let (steps, before) = (LEVELS[self.level].0, self.meter.work());
+            root.plan_for(run, &branches);
+            let tightened =
+                tighten::tighten(run, &self.meter, &mut root.ranges, &root.plan, steps)?;
+            let (now, passes) = (self.meter.work(), |steps: usize| (2 * steps + 3) as f64);
+            let next = LEVELS.get(self.level + 1).filter(|_| tightened.can_improve);
+            self.next_level_due = next.map(|&(more, share)| {
+                now + (share * (now - before) as f64 * passes(more) / passes(steps)) as u64
+            });
+            if let Err(function) = tightened.domain {
+                let reason = Reason::Domain(function.name().to_owned());
+                self.stuck
+                    .extend(branches.drain(..).map(|branch| (branch.disjunct, reason.clone())));
+            }
+            branches.retain(|branch| !root.refutes(run, branch.disjunct));
+            root.plan_for(run, &branches);
+            if root.plan.bytes() > run.budget.memory / run.budget.threads {
+                return Err(Halt::Stopped(Stop::Memory));
+            }
         }
-        let open = self.undecided(open, true);
-        let root = self.root.as_mut().expect("a case was entered");
-        root.plan_for(run, &open);
-        if root.plan.bytes() > run.budget.memory / run.budget.threads {
-            return Err(Halt::Stopped(Stop::Memory));
-        }
-        let share = 1.0 / (case.disjuncts.len() * run.problem.cases().len()) as f64;
-        self.frontier =
-            open.iter().map(|&d| Subproblem::root(d, &case.disjuncts[d as usize], share)).collect();
+        self.frontier = branches.iter().map(|branch| root.subproblem(run, branch)).collect();
+        self.waiting.pop();
+        let here = self.frontier.iter().map(|open| open.share).sum::<f64>()
+            + self.stuck.len() as f64 * root.disjunct_share(run);
+        self.meter.set_proved_share(1.0 - here - others as f64 / run.problem.cases().len() as f64);
         Ok(())
     }
 
+    /// Gives up the current tree, and starts on its open disjuncts at the next level.
+    fn raise_level(&mut self, case: usize) -> Result<(), Halt> {
+        let open = self
+            .frontier
+            .drain(..)
+            .map(|open| open.disjunct)
+            .chain(self.stuck.drain(..).map(|stuck| stuck.0));
+        let branches = open.collect::<BTreeSet<_>>().into_iter().map(whole).collect();
+        self.waiting.push(OpenCase { case, level: self.level + 1, layout: 0, branches });
+        self.start(true)
+    }
+
     fn search(&mut self, limit: u64) -> Result<(), Halt> {
+        let run = self.run;
         loop {
-            let next_level = self.root.as_ref().and_then(|root| root.next_level);
             let is_open = !self.frontier.is_empty() || !self.stuck.is_empty();
-            self.run.budget.check().map_err(Halt::Stopped)?;
-            match (next_level, &self.root) {
-                _ if !is_open && self.waiting.is_empty() => return Ok(()),
-                _ if self.meter.work() >= limit => return Err(Halt::Paused),
-                (Some((level, due)), _)
-                    if is_open
-                        && (self.frontier.is_empty()
-                            || self.meter.work() > due
-                                && !self.frontier.iter().all(Subproblem::is_root)) =>
-                {
-                    let open = self
-                        .frontier
-                        .iter()
-                        .map(|open| open.disjunct)
-                        .chain(self.stuck.iter().map(|s| s.0));
-                    self.restart(open.collect(), level)?;
-                }
-                (_, Some(root)) if !self.frontier.is_empty() => {
-                    self.meter.pause_at(next_level.map_or(limit, |next| next.1.min(limit)));
-                    let new_worker = |thread| Brancher::new(self.run, &self.meter, root, thread);
-                    let finished = driver::run(
-                        std::mem::take(&mut self.frontier),
-                        self.run.budget,
-                        new_worker,
-                    );
-                    self.stuck.extend(finished.workers.into_iter().flat_map(|worker| worker.stuck));
-                    self.frontier = finished.frontier;
-                    finished.halt.filter(|&halt| halt != Halt::Paused).map_or(Ok(()), Err)?;
-                }
-                (_, Some(root)) if is_open => {
-                    let unsettled = self
-                        .stuck
-                        .drain(..)
-                        .find(|stuck| !self.run.intervals_refute(root.case, stuck.0));
-                    unsettled.into_iter().for_each(|(_, reason)| self.meter.leave_open(reason));
-                }
-                _ => {
-                    let case = self.waiting.pop().expect("the first arm saw one");
-                    self.enter(case)?;
-                }
+            if !is_open && self.waiting.is_empty() {
+                return Ok(());
+            }
+            run.budget.check().map_err(Halt::Stopped)?;
+            if self.meter.work() >= limit {
+                return Err(Halt::Paused);
+            }
+            let Some(root) = self.root.as_ref().filter(|_| is_open) else {
+                self.start(false)?;
+                continue;
+            };
+            let has_branched = !self.frontier.iter().all(Subproblem::is_root);
+            if self.next_level_due.is_some_and(|due| {
+                self.frontier.is_empty() || has_branched && self.meter.work() > due
+            }) {
+                self.raise_level(root.case)?;
+            } else if self.frontier.is_empty() {
+                let unsettled =
+                    self.stuck.drain(..).find(|stuck| !run.intervals_refute(root.case, stuck.0));
+                unsettled.into_iter().for_each(|(_, reason)| self.meter.leave_open(reason));
+            } else {
+                self.meter.pause_at(self.next_level_due.map_or(limit, |due| due.min(limit)));
+                let new_worker = |thread| Brancher::new(run, &self.meter, root, thread);
+                let finished =
+                    driver::run(std::mem::take(&mut self.frontier), run.budget, new_worker);
+                self.stuck.extend(finished.workers.into_iter().flat_map(|worker| worker.stuck));
+                self.frontier = finished.frontier;
+                finished.halt.filter(|&halt| halt != Halt::Paused).map_or(Ok(()), Err)?;
             }
         }
     }
 }
 
-impl Root<'_> {
-    fn plan_for(&mut self, run: &Run, open: &BTreeSet<u32>) {
-        let (mut seeds, disjuncts) = (Vec::new(), &run.problem.cases()[self.case].disjuncts);
-        for &disjunct in open {
-            disjuncts[disjunct as usize]
-                .for_each_atom(&mut |atom| seeds.extend(run.network.objective(atom).neurons()));
-        }
-        self.plan.build(seeds.into_iter(), Some(&self.ranges));
-    }
-}
-
 impl Strategy for NeuronSearch<'_> {
-    // After any halt but a pause, a case may be half entered, and the search is not resumed.
     fn advance(&mut self) -> Option<Halt> {
         self.search(self.meter.limit()).err()
     }
@@ -211,7 +185,40 @@ impl Strategy for NeuronSearch<'_> {
         &self.meter
     }
 
-    fn bound(&self) -> Option<f64> {
-        self.frontier.iter().map(|open| open.bound).reduce(f64::min)
+    fn worst_part(&self) -> Option<OpenPart> {
+        let worst = self.frontier.iter().min_by(|a, b| a.bound.total_cmp(&b.bound));
+        let (case, disjunct, bound) = match (worst, &self.root) {
+            (Some(worst), Some(root)) => (root.case, worst.disjunct, worst.bound),
+            _ => {
+                let next = self.waiting.last()?;
+                (
+                    next.case,
+                    next.branches.first().map_or(0, |branch| branch.disjunct),
+                    f64::NEG_INFINITY,
+                )
+            }
+        };
+        let (region, among) = (
+            self.run.problem.cases()[case].region.clone(),
+            self.frontier.len() + self.waiting.len(),
+        );
+        Some(OpenPart { case, disjunct: disjunct as usize, region, bound, among })
+    }
+
+    fn save(&self, frontier: &mut Frontier) {
+        let mut cases = self.waiting.clone();
+        if let Some(root) = &self.root {
+            let open = self.frontier.iter().map(|open| root.branch(self.run, open));
+            let stuck: BTreeSet<u32> = self.stuck.iter().map(|stuck| stuck.0).collect();
+            let branches: Vec<_> = open.chain(stuck.into_iter().map(whole)).collect();
+            let (case, level, layout) = (root.case, self.level, self.run.network.layout());
+            cases.extend((!branches.is_empty()).then_some(OpenCase {
+                case,
+                level,
+                layout,
+                branches,
+            }));
+        }
+        frontier.cases = Some(cases);
     }
 }

@@ -106,14 +106,7 @@ impl<'r> Worker for Tightener<'r, '_> {
                 dual.aim_at_argument(plan, 2 * position, neuron, 1.0);
                 dual.aim_at_argument(plan, 2 * position + 1, neuron, -1.0);
             }
-            let schedule = Schedule {
-                steps: *steps,
-                rates: [
-                    nnprove_core::tune!("TR0", 0.5) as f32,
-                    nnprove_core::tune!("TR1", 0.08) as f32,
-                ],
-                stops_above_zero: false,
-            };
+            let schedule = Schedule { steps: *steps, rates: [0.5, 0.08], stops_above_zero: false };
             let passes = if *steps > 0 {
                 dual.tune(plan, 2 * neurons.len(), schedule, || run.budget.check().is_ok())
             } else {

@@ -55,6 +55,9 @@ impl Objective {
         let mut nodes: Vec<_> = self.least.terms.iter().map(|term| term.0.node).collect();
         nodes.dedup();
         let ranges = self.network.graph().evaluate(&mut Enclosure, inputs, &nodes);
+        if ranges.outside_domain().is_some() {
+            return Interval::ALL;
+        }
         let terms = self.least.terms.iter().map(|(v, c)| *ranges.get(*v) * Interval::enclosing(c));
         let sum = terms.fold(Interval::enclosing(&self.least.constant), |sum, term| sum + term);
         // This turns an end that is NaN into no bound.

@@ -67,6 +67,9 @@ pub(super) struct Verify {
     /// Also write the result file of VNN-COMP
     #[arg(long, value_name = "FILE")]
     pub result: Option<PathBuf>,
+    /// Go on from this file if it exists, and save there what is still open if the run is stopped
+    #[arg(long, value_name = "FILE")]
+    pub checkpoint: Option<PathBuf>,
     /// Exit with status 3 on any other answer
     #[arg(long, value_name = "VERDICT", value_parser = verdict_parser())]
     pub expect: Option<Verdict>,

@@ -4,6 +4,7 @@ mod accuracy;
 mod arguments;
 mod batch;
 mod bracket;
+mod checkpoint;
 mod output;
 mod progress;
 mod supervisor;

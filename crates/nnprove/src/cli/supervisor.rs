@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use nnprove_core::{Outcome, Reason, Stop, Verdict};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use super::checkpoint::Checkpoint;
 use crate::robustness::Ball;
 use crate::{Answer, Asserts, Error, Monitor, Options, Problem, engines, machine};
 
@@ -24,6 +25,8 @@ pub(super) struct Supervisor {
     options: Options,
     asserts: Asserts,
     interrupted: Arc<AtomicBool>,
+    /// Where [`Self::run`] goes on from, and saves to.
+    pub checkpoint: Option<Arc<Checkpoint>>,
 }
 
 /// How a job ended.
@@ -47,7 +50,7 @@ impl Supervisor {
             // Without the handler the signal still ends the process, only less gracefully.
             let _ = signal_hook::flag::register(signal, interrupted.clone());
         }
-        Self { options, asserts, interrupted }
+        Self { options, asserts, interrupted, checkpoint: None }
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -63,12 +66,16 @@ impl Supervisor {
         on_tick: impl FnMut(&Monitor),
     ) -> Result<Answer, Error> {
         let ball = Arc::new(OnceLock::new());
-        let seen = ball.clone();
+        let (seen, checkpoint) = (ball.clone(), self.checkpoint.clone());
         let job = move |options: Options| {
             let problem = read()?;
             seen.get_or_init(|| problem.ball.clone());
-            let options = options.timeout(duration(timeout).saturating_sub(start.elapsed()));
-            Ok((crate::verify(&problem, &options)?, problem))
+            let limited = || options.timeout(duration(timeout).saturating_sub(start.elapsed()));
+            let answer = match checkpoint {
+                Some(checkpoint) => checkpoint.verify(&problem, limited)?,
+                None => crate::verify(&problem, &limited())?,
+            };
+            Ok((answer, problem))
         };
         match self.watch(start, timeout, job, on_tick)? {
             Watched::Finished(mut answer, why) => {

@@ -1,11 +1,13 @@
 //! `nnprove verify`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
 
 use nnprove_formats::{File, samples};
 
 use super::arguments::Verify;
+use super::checkpoint::Checkpoint;
 use super::output::{OutputFile, note, print};
 use super::progress::Progress;
 use super::supervisor::{Supervisor, Watched};
@@ -22,7 +24,11 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     let result_file = arguments.result.as_deref().map(prepare).transpose()?;
 
     let asserts = arguments.reading.asserts;
-    let supervisor = Supervisor::new(arguments.search.options(), asserts);
+    let mut supervisor = Supervisor::new(arguments.search.options(), asserts);
+    if let Some(path) = &arguments.checkpoint {
+        inputs.extend(arguments.result.as_deref());
+        supervisor.checkpoint = Some(Arc::new(Checkpoint::prepare(path, &inputs)?));
+    }
     let answer = match arguments.epsilon.clone() {
         None => {
             let read = move || Problem::read(&Network::read(network)?, question, asserts);
@@ -145,6 +151,7 @@ fn summary(answer: &Answer) -> String {
             )
         }
     };
+    text.extend(answer.open.iter().flat_map(|open| ["\n", open]));
     let work = match answer.subproblems() {
         0 => "Ended".to_owned(),
         boxes => format!("Searched {}", count(boxes as usize, "box")),

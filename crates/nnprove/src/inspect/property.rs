@@ -1,11 +1,11 @@
 //! The description of a property. With no network at hand, its names tell which are the inputs.
 
-use nnprove_core::{Atom, Case, Conjunction, ElementType, Rational, cases, exact};
+use nnprove_core::{Atom, Case, Conjunction, ElementType, cases};
 use nnprove_formats::vnnlib::Query;
 use serde_json::json;
 
 use super::Description;
-use crate::wording::{count, list};
+use crate::wording::{comparison, count, join, list};
 
 /// How many boxes, ranges in a box, and alternatives are spelled out.
 const SHOWN: usize = 8;
@@ -107,7 +107,11 @@ impl Speaker<'_> {
     }
 
     fn conjunction(&self, conjunction: &Conjunction, depth: usize) -> String {
-        let atoms = conjunction.atoms.iter().map(|&id| self.atom(self.query.formula.atom(id)));
+        let atoms = conjunction.atoms.iter().map(|&id| {
+            comparison(self.query.formula.atom(id), |variable| {
+                self.names[variable as usize].to_owned()
+            })
+        });
         let choices = conjunction.choices.iter().map(|choice| match depth {
             0 | 1 => {
                 format!("({})", join(choice.iter().map(|b| self.conjunction(b, depth + 1)), " or "))
@@ -117,34 +121,4 @@ impl Speaker<'_> {
         let text = join(atoms.chain(choices), " and ");
         if text.is_empty() { "it exists: nothing more is asserted".to_owned() } else { text }
     }
-
-    /// The atom with its negative terms moved to the right.
-    fn atom(&self, atom: &Atom<u32>) -> String {
-        let side = |sign: f64| {
-            let terms = atom.terms.iter().filter_map(|(variable, factor)| {
-                let name = self.names[*variable as usize];
-                match sign * exact::nearest(factor) {
-                    1.0 => Some(name.to_owned()),
-                    factor => (factor > 0.0).then(|| format!("{factor:?} {name}")),
-                }
-            });
-            join(terms, " + ")
-        };
-        let (left, right, constant) = (side(1.0), side(-1.0), exact::nearest(&atom.constant));
-        let equal = if atom.relation.is_strict() { "" } else { "=" };
-        match (left.is_empty(), right.is_empty()) {
-            (true, true) => format!("{constant:?} <{equal} 0"),
-            (true, false) => format!("{right} >{equal} {constant:?}"),
-            (false, true) => format!("{left} <{equal} {:?}", 0.0 - constant),
-            _ if atom.constant == Rational::ZERO => format!("{left} <{equal} {right}"),
-            _ if constant > 0.0 => format!("{left} + {constant:?} <{equal} {right}"),
-            _ => format!("{left} <{equal} {right} + {:?}", -constant),
-        }
-    }
-}
-
-fn join(parts: impl Iterator<Item = String>, joint: &str) -> String {
-    let mut parts: Vec<String> = parts.take(SHOWN + 1).collect();
-    parts.iter_mut().skip(SHOWN).for_each(|part| *part = "...".to_owned());
-    parts.join(joint)
 }

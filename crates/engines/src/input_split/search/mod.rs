@@ -127,7 +127,13 @@ impl<'a> Searcher<'a> {
     fn enter(&mut self, root: &mut Subproblem) {
         let (Run { problem, network, .. }, proof) = (self.shared.run, &self.shared.proof);
         let case = &problem.cases()[root.case];
-        root.region.clone_from(&case.region);
+        if root.region.is_empty() {
+            root.region.clone_from(&case.region);
+        }
+        if root.open.is_empty() {
+            root.open.extend(0..case.disjuncts.len() as u32);
+        }
+        root.is_entered = true;
         root.node = proof.name();
         proof.record(root.node, || Step::Enter { case: root.case });
         let intervals = self.intervals.get_or_insert_with(|| IntervalBounds::new(network));
@@ -135,13 +141,14 @@ impl<'a> Searcher<'a> {
             proof.tighten(root.node, found, &[], &[]);
             root.ranges.extend((piece != Piece::Zero).then_some(found));
         });
-        for (disjunct, condition) in (0..).zip(&case.disjuncts) {
+        root.open.retain(|&disjunct| {
             let least = |&atom| (atom, intervals.range(network.objective(atom)).lower);
-            match condition.atoms.iter().map(least).find(|pair| pair.1 > 0.0 && domain.is_ok()) {
-                Some((atom, least)) => proof.close_by_interval(root.node, disjunct, atom, least),
-                None => root.open.push(disjunct),
-            }
-        }
+            let mut atoms = case.disjuncts[disjunct as usize].atoms.iter().map(least);
+            let refuted = atoms.find(|pair| pair.1 > 0.0 && domain.is_ok());
+            refuted
+                .inspect(|&(atom, least)| proof.close_by_interval(root.node, disjunct, atom, least))
+                .is_none()
+        });
     }
 
     /// Sets `self.open` to the disjuncts that survive on the box and are worth searching further.
@@ -150,7 +157,7 @@ impl<'a> Searcher<'a> {
             (self.shared.run, &self.shared.proof);
         self.open.clear();
         self.obeyed.clear();
-        if subproblem.open.is_empty() {
+        if !subproblem.is_entered {
             self.enter(subproblem);
         }
         if let Some(refuted) = refuted_by_intervals[subproblem.case].get() {
