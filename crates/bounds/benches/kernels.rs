@@ -65,7 +65,9 @@ fn substitution(isa: Isa) -> f64 {
     let atom = draft.atom(&[(5, Rational::ONE)], Rational::ZERO, Relation::AtMost);
     draft.formula.root.atoms.push(atom);
     let (network, mut ranges) = (Network::new(&draft.problem(), isa), Vec::new());
-    IntervalBounds::new(&network).propagate(&region, |found, _| ranges.push(found));
+    IntervalBounds::new(&network)
+        .propagate(&region, |found, _| ranges.push(found))
+        .expect("Relu is total");
     let mut bounds = LinearBounds::new(&network);
     bounds.propagate(&region, &mut ranges, &Budget::default(), None).expect("the box is small");
     bounds.clear_lanes();

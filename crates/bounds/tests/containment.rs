@@ -1,11 +1,10 @@
 //! Bounds contain the exact rational values, on every instruction set that the machine has.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use fastrand::Rng;
-use nnprove_bounds::{
-    IntervalBounds, Isa, LinearBounds, Network, NeuronRange, PointBatch, PointNetwork,
-};
+use nnprove_bounds::{IntervalBounds, Isa, LinearBounds, Network, NeuronRange, Plan, PointBatch};
 use nnprove_core::eval::{Arithmetic, Exact};
 use nnprove_core::{
     Activation, AtomId, Binary, Budget, ElementType, GraphBuilder, Interval, NodeId, Piece,
@@ -34,7 +33,7 @@ impl Arithmetic for Arguments {
     }
     fn activation(&mut self, function: Activation, z: &Rational, result: Variable) -> Rational {
         self.0.insert(result, z.clone());
-        function.exact(z)
+        function.exact(z).unwrap()
     }
 }
 
@@ -96,10 +95,12 @@ fn check(trial: &Trial, network: &Network, region: &[Interval]) -> Option<f64> {
         }
     };
     let (mut intervals, mut ranges) = (IntervalBounds::new(network), Vec::new());
-    intervals.propagate(region, |found, piece| {
-        check_range(found);
-        ranges.extend((piece != Piece::Zero).then_some(found));
-    });
+    intervals
+        .propagate(region, |found, piece| {
+            check_range(found);
+            ranges.extend((piece != Piece::Zero).then_some(found));
+        })
+        .unwrap();
     let objectives = trial.atoms.map(|atom| network.objective(atom));
     for sample in &samples {
         assert!(holds(intervals.range(objectives[0]), &sample.left_sides[0]));
@@ -215,15 +216,16 @@ fn batched_values_and_gradients_match_exact_differences() {
         let recipe =
             Recipe { inputs: 3, depth: 2, width: 20, spread: 0, element_type: ElementType::F32 };
         let Trial { draft, atoms: [atom, _], samples, .. } = trial(&mut rng, recipe);
-        let network = Network::new(&draft.problem(), Isa::best());
-        let weights = PointNetwork::new(&network);
-        let mut batch = PointBatch::new(&weights, samples.len());
+        let network = Arc::new(Network::new(&draft.problem(), Isa::best()));
+        let mut plan = Plan::new(&network);
+        plan.build(network.observed(), None);
+        let mut batch = PointBatch::new(&plan);
         for (place, sample) in samples.iter().enumerate() {
             batch
-                .point_mut(place)
+                .inputs
                 .iter_mut()
                 .zip(&sample.point)
-                .for_each(|(x, &value)| *x = value as f32);
+                .for_each(|(x, &value)| x[place] = value as f32);
         }
         batch.forward(true);
         (0..samples.len()).for_each(|place| batch.seed(place, network.objective(atom), 1.0));
@@ -234,10 +236,8 @@ fn batched_values_and_gradients_match_exact_differences() {
             let rise = draft.left_side(atom, &draft.values(&moved)) - &sample.left_sides[0];
             let expected =
                 [exact::nearest(&sample.left_sides[0]), exact::nearest(&rise) * 2f64.powi(40)];
-            let found = [
-                batch.value(place, network.objective(atom)),
-                batch.point_and_gradient(place).1[1].into(),
-            ];
+            let found =
+                [batch.value(place, network.objective(atom)), batch.gradients[1][place].into()];
             agreeing += usize::from(
                 (0..2).all(|i| (found[i] - expected[i]).abs() < 1e-3 * (1.0 + expected[i].abs())),
             );

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use nnprove_core::{Budget, Interval, Relation};
-use nnprove_engines::{Engine, InputSplit};
+use nnprove_engines::{Engine, Search};
 use nnprove_testing::random::{self, Draft, real};
 
 fn main() {
@@ -23,8 +23,7 @@ fn main() {
         let start = Instant::now();
         let budget =
             Budget { threads, deadline: Some(start + Duration::from_secs(3)), ..Budget::default() };
-        let boxes =
-            InputSplit { attack: true }.solve(&problem, &budget, None).statistics.subproblems;
+        let boxes = Search::InputSplit.solve(&problem, &budget, None).statistics.subproblems;
         println!("| {threads} | {:.0} |", boxes as f64 / start.elapsed().as_secs_f64());
     }
 }

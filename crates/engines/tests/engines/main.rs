@@ -22,5 +22,6 @@ fn solve_with_proof(
     let limit =
         if engine.name() == "attack" { Duration::from_millis(3) } else { Duration::from_secs(120) };
     let budget = Budget { threads, deadline: Some(Instant::now() + limit), ..Budget::default() };
-    (engine.solve(problem, &budget, Some(&steps)), steps.into_inner().unwrap())
+    let sink = engine.can_record_proof(problem).then_some(&steps as _);
+    (engine.solve(problem, &budget, sink), steps.into_inner().unwrap())
 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use nnprove_check::{Step, check};
 use nnprove_core::Verdict;
-use nnprove_engines::InputSplit;
+use nnprove_engines::Search;
 
 use crate::differential::Drawn;
 use crate::solve_with_proof;
@@ -56,7 +56,7 @@ fn each_rule_rejects_a_false_claim() {
     let mut caught = [0; TAMPERINGS.len()];
     for seed in 0..120 {
         let problem = Drawn::new(&mut Rng::with_seed(seed)).draft.problem();
-        let (outcome, steps) = solve_with_proof(&InputSplit { attack: false }, &problem, 1);
+        let (outcome, steps) = solve_with_proof(&Search::InputSplit, &problem, 1);
         if outcome.verdict != Verdict::Unsat || steps.is_empty() || steps.len() > 400 {
             continue;
         }
