@@ -1,4 +1,6 @@
-//! Seeded random networks and small ONNX files, for the tests of the other crates.
+//! Seeded random networks, their true values, and small ONNX files, for the tests of the other crates.
 
 pub mod onnx;
+pub mod operators;
 pub mod random;
+pub mod truth;

@@ -37,9 +37,8 @@ pub fn real(value: f64) -> Rational {
 /// A graph with three outputs. Between its dense layers it scales, shifts, divides, rearranges,
 /// multiplies without an activation, and reuses earlier tensors.
 pub fn graph(rng: &mut Rng, recipe: Recipe) -> Graph {
-    let mut draw = Draw { rng, recipe, builder: GraphBuilder::default() };
-    let mut tensors =
-        vec![draw.builder.input("x", vec![recipe.inputs], recipe.element_type).unwrap()];
+    let (mut draw, input) = Draw::new(rng, recipe, false);
+    let mut tensors = vec![input];
     for _ in 0..recipe.depth {
         let mixed = draw.mix(&tensors);
         let width = draw.rng.usize(recipe.width.div_ceil(2)..=recipe.width);
@@ -48,9 +47,7 @@ pub fn graph(rng: &mut Rng, recipe: Recipe) -> Graph {
         tensors.push(draw.builder.activation(Activation::Relu, argument).unwrap());
     }
     let mixed = draw.mix(&tensors);
-    let output = draw.dense(mixed, 3);
-    draw.builder.output("y", output);
-    draw.builder.finish()
+    draw.finish(mixed)
 }
 
 /// A plain chain of dense float32 layers with ReLUs between, initialised as for training.
@@ -73,15 +70,31 @@ pub fn chain(rng: &mut Rng, widths: &[usize]) -> Graph {
     builder.finish()
 }
 
-struct Draw<'a> {
-    rng: &'a mut Rng,
-    recipe: Recipe,
-    builder: GraphBuilder,
+pub(crate) struct Draw<'a> {
+    pub rng: &'a mut Rng,
+    pub recipe: Recipe,
+    pub builder: GraphBuilder,
+    /// Whether constants may be transcendental.
+    irrational: bool,
 }
 
-impl Draw<'_> {
+impl<'a> Draw<'a> {
+    /// Starts a graph, and returns its input too.
+    pub fn new(rng: &'a mut Rng, recipe: Recipe, irrational: bool) -> (Self, NodeId) {
+        let mut builder = GraphBuilder::default();
+        let input = builder.input("x", vec![recipe.inputs], recipe.element_type).unwrap();
+        (Self { rng, recipe, builder, irrational }, input)
+    }
+
+    /// Ends the graph with a dense layer of three outputs.
+    pub fn finish(mut self, last: NodeId) -> Graph {
+        let output = self.dense(last, 3);
+        self.builder.output("y", output);
+        self.builder.finish()
+    }
+
     /// One in four constants is a product that import cannot fold exactly.
-    fn constant(&mut self, shape: &[usize], zeros: f64) -> NodeId {
+    pub fn constant(&mut self, shape: &[usize], zeros: f64) -> NodeId {
         let Recipe { spread, element_type, .. } = self.recipe;
         let mut stored = |shape: &[usize], zeros: f64, spread: i32| {
             let draw = |_| {
@@ -97,12 +110,18 @@ impl Draw<'_> {
         let (values, factor) = (stored(shape, zeros, spread), stored(&[], 0.0, 0));
         if self.rng.u8(..4) == 0 {
             self.builder.binary(Binary::Mul, values, factor).unwrap()
+        } else if self.irrational && self.rng.bool() {
+            let function =
+                [Activation::Exp, Activation::Cos, Activation::Softplus][self.rng.usize(..3)];
+            let factor = self.builder.activation(function, factor).unwrap();
+            let root = self.builder.activation(Activation::Sqrt, factor).unwrap();
+            self.builder.binary(Binary::Div, values, root).unwrap()
         } else {
             values
         }
     }
 
-    fn dense(&mut self, operand: NodeId, width: usize) -> NodeId {
+    pub fn dense(&mut self, operand: NodeId, width: usize) -> NodeId {
         let inner = self.builder.node(operand).size();
         let (layout, zeros) = (self.rng.u8(..3), [0.0, 0.0, 0.0, 0.3, 0.95][self.rng.usize(..5)]);
         let weights =
@@ -116,7 +135,7 @@ impl Draw<'_> {
     }
 
     /// A few linear operations on the last of `tensors`.
-    fn mix(&mut self, tensors: &[NodeId]) -> NodeId {
+    pub fn mix(&mut self, tensors: &[NodeId]) -> NodeId {
         let mut last = tensors[tensors.len() - 1];
         for _ in 0..self.rng.usize(..3) {
             let (size, earlier) =

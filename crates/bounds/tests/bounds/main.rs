@@ -1,0 +1,8 @@
+//! Bounds against the true values, on every instruction set that the machine has.
+
+mod backward;
+mod containment;
+mod forward;
+mod points;
+mod rounding;
+mod trial;
