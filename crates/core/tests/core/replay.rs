@@ -73,7 +73,7 @@ fn leaving_a_domain_is_never_hidden() {
             };
             for (bounds, is_refuted) in [([-1.0, 1.0], false), ([0.5, 1.0], true)] {
                 let impossible = problem(network, bounds, &[1.0], 1.0);
-                assert_eq!(impossible.intervals_refute(&impossible.cases()[0]), is_refuted);
+                assert_eq!(impossible.intervals_refute(&impossible.cases()[0]), [is_refuted]);
             }
             let certain = problem(network, [-1.0, 1.0], &[-1.0], -1.0);
             let outside = if function == Some(Sqrt) { -1.0 } else { 0.0 };
