@@ -22,18 +22,27 @@ pub struct Candidate {
 }
 
 impl Plan {
+    /// What can be split, in the order of [`Split::neuron`], with its range.
+    fn splittable(&self) -> impl Iterator<Item = (Element, Interval)> + '_ {
+        let curved = self.curved.iter().map(|neuron| (neuron.element, neuron.range));
+        curved.chain(self.factors.iter().map(|factor| (factor.element, factor.range)))
+    }
+
     /// The layer and the index of a split's neuron, which do not depend on the plan.
     pub fn name(&self, split: &Split) -> [u32; 2] {
-        let Element { layer, index } = self.curved[split.neuron as usize].element;
+        let Element { layer, index } = match self.curved.get(split.neuron as usize) {
+            Some(neuron) => neuron.element,
+            None => self.factors[split.neuron as usize - self.curved.len()].element,
+        };
         [layer, index]
     }
 
-    /// The split of the neuron of that [`Self::name`], if it is curved here and `range` divides it.
+    /// The split of the neuron of that [`Self::name`], if it is relaxed here and `range` divides it.
     pub fn split(&self, [layer, index]: [u32; 2], range: [f32; 2]) -> Option<Split> {
-        let first = self.curved.partition_point(|neuron| neuron.element.layer > layer);
-        let neuron = first
-            + self.curved[first..].iter().position(|n| n.element == Element { layer, index })?;
-        let Interval { lower, upper } = self.curved[neuron].range_within(range);
+        let (neuron, (_, whole)) =
+            self.splittable().enumerate().find(|(_, own)| own.0 == Element { layer, index })?;
+        let Interval { lower, upper } =
+            whole.intersect(Interval::new(range[0].into(), range[1].into()));
         // With no coefficient to go by, the multiplier has to find its own scale.
         (lower < upper).then_some(Split {
             neuron: neuron as u32,
@@ -57,26 +66,15 @@ impl Dual {
         let mut ranked = [[None; BATCH]; MOST_CANDIDATES];
         for (rank, candidates) in ranked.iter_mut().enumerate().take(count) {
             for &lane in lanes.iter().filter(|&&lane| scores[rank][lane] > 0.0) {
-                candidates[lane] = self.candidate(plan, neurons[rank][lane] as usize, lane);
+                candidates[lane] =
+                    self.candidate(plan, neurons[rank][lane] as usize, lane, scores[rank][lane]);
             }
         }
         let (mut chosen, mut best, parents) =
             (ranked[0], [f32::NEG_INFINITY; BATCH], self.estimates);
-        let mut trials = Vec::with_capacity(BATCH);
         for candidates in ranked.iter().take(if count > 1 { count } else { 0 }) {
             let [low, high] = [0, 1].map(|half| {
-                trials.clear();
-                trials.extend((0..BATCH).filter_map(|lane| {
-                    let Split { neuron, range, .. } = candidates[lane]?.halves[half];
-                    let near = f64::from(self.relaxations[neuron as usize].argument[lane]);
-                    let lines = plan.curved[neuron as usize].lines_within(range, Some(near));
-                    Some(Trial { neuron: neuron as usize, lane, lines })
-                }));
-                trials.sort_unstable_by_key(|trial| trial.neuron);
-                if !trials.is_empty() {
-                    self.backward(plan, &trials);
-                }
-                self.estimates
+                self.estimate_with(plan, candidates.map(|found| Some(found?.halves[half])))
             });
             for &lane in
                 lanes.iter().filter(|&&lane| candidates[lane].is_some_and(|c| c.is_promising))
@@ -89,6 +87,34 @@ impl Dual {
             }
         }
         chosen
+    }
+
+    /// The estimates of one backward pass with a further split in each lane.
+    fn estimate_with(&mut self, plan: &Plan, splits: [Option<Split>; BATCH]) -> Lanes {
+        let (mut trials, mut narrowed) = (Vec::with_capacity(BATCH), Vec::new());
+        for (lane, split) in splits.into_iter().enumerate() {
+            let Some(Split { neuron, range, .. }) = split else { continue };
+            let neuron = neuron as usize;
+            if let Some(curved) = plan.curved.get(neuron) {
+                let near = f64::from(self.relaxations[neuron].argument[lane]);
+                trials.push(Trial { neuron, lane, lines: curved.lines_within(range, Some(near)) });
+            } else {
+                narrowed.push((neuron, lane, self.swap_ends(plan, neuron, lane, range)));
+            }
+        }
+        trials.sort_unstable_by_key(|trial| trial.neuron);
+        if splits.iter().any(Option::is_some) {
+            self.backward(plan, &trials);
+        }
+        for (neuron, lane, before) in narrowed {
+            self.swap_ends(plan, neuron, lane, before);
+        }
+        self.estimates
+    }
+
+    fn swap_ends(&mut self, plan: &Plan, neuron: usize, lane: usize, new: [f32; 2]) -> [f32; 2] {
+        let ends = &mut self.detail(plan, neuron).ends;
+        [0, 1].map(|end| std::mem::replace(&mut ends[end][lane], new[end]))
     }
 
     /// For each rank and lane, the score and the neuron. The score is the most that the neuron's
@@ -130,29 +156,44 @@ impl Dual {
                             *score = within(0.5 * state.coefficient[k].abs() * gap, 0.0, f32::MAX);
                         }
                     }
-                    let mut own = [position as u32; BATCH];
-                    for (scores, neurons) in scores.iter_mut().zip(&mut neurons) {
-                        for k in 0..BATCH {
-                            let wins = score[k] > scores[k];
-                            (score[k], scores[k]) =
-                                if wins { (scores[k], score[k]) } else { (score[k], scores[k]) };
-                            (own[k], neurons[k]) =
-                                if wins { (neurons[k], own[k]) } else { (own[k], neurons[k]) };
-                        }
-                    }
+                    enlist(&mut scores, &mut neurons, score, position);
+                }
+                for (slot, score) in self.factor_scores(plan).into_iter().enumerate() {
+                    enlist(&mut scores, &mut neurons, score, plan.curved.len() + slot);
                 }
             },
         );
         (scores, neurons)
     }
 
-    fn candidate(&self, plan: &Plan, position: usize, lane: usize) -> Option<Candidate> {
-        let (neuron, coefficient) =
-            (&plan.curved[position], self.relaxations[position].coefficient[lane]);
+    fn candidate(
+        &self,
+        plan: &Plan,
+        position: usize,
+        lane: usize,
+        score: f32,
+    ) -> Option<Candidate> {
         let [lower, upper] = match self.detail_of[position] {
             NO_DETAIL => [f32::NEG_INFINITY, f32::INFINITY],
             found => self.details[found as usize].ends.map(|end| end[lane]),
         };
+        let halves = |at: f32, scale: f32| {
+            [[lower, at], [at, upper]].map(|range| Split {
+                neuron: position as u32,
+                range,
+                multiplier: 0.0,
+                scale,
+            })
+        };
+        let Some(neuron) = plan.curved.get(position) else {
+            let whole = plan.factors[position - plan.curved.len()].range;
+            let range = whole.intersect(Interval::new(lower.into(), upper.into()));
+            let at = range.middle() as f32;
+            let is_inside = range.lower < f64::from(at) && f64::from(at) < range.upper;
+            let halves = halves(at, 4.0 * score / range.width() as f32);
+            return is_inside.then_some(Candidate { halves, is_promising: true });
+        };
+        let coefficient = self.relaxations[position].coefficient[lane];
         let range = neuron.range_within([lower, upper]);
         let at = neuron.function.split_point(range) as f32;
         let is_inside = range.lower < f64::from(at) && f64::from(at) < range.upper;
@@ -161,11 +202,23 @@ impl Dual {
         } else {
             neuron.lines[0].slope.abs().max(neuron.lines[1].slope.abs()) as f32
         };
-        let scale = 2.5 * coefficient.abs() * steepness;
-        let half = |range| Split { neuron: position as u32, range, multiplier: 0.0, scale };
         (is_inside && neuron.function.piece(range) == Piece::Curved).then(|| Candidate {
-            halves: [half([lower, at]), half([at, upper])],
+            halves: halves(at, 2.5 * coefficient.abs() * steepness),
             is_promising: coefficient < 0.0 || neuron.function != Activation::Relu,
         })
+    }
+}
+
+/// Sorts a neuron into each lane's list of the highest scores.
+#[inline(always)]
+fn enlist(scores: &mut [Lanes], neurons: &mut [Lanes<u32>], mut score: Lanes, position: usize) {
+    let mut own = [position as u32; BATCH];
+    for (scores, neurons) in scores.iter_mut().zip(neurons) {
+        for k in 0..BATCH {
+            let wins = score[k] > scores[k];
+            (score[k], scores[k]) =
+                if wins { (scores[k], score[k]) } else { (score[k], scores[k]) };
+            (own[k], neurons[k]) = if wins { (neurons[k], own[k]) } else { (own[k], neurons[k]) };
+        }
     }
 }

@@ -4,9 +4,10 @@
 //! it. A coefficient is charged the magnitude of the neuron that it multiplies, which also covers
 //! the products with that neuron's weights.
 
-use nnprove_core::{Activation, Line};
+use nnprove_core::{Activation, Interval, Line};
 
 use super::dual::{Detail, Dual, NO_DETAIL};
+use super::factors::{factor_details, split_factors};
 use super::plan::{Curved, Product};
 use super::{Lanes, Plan, Stage};
 use crate::kernels::BATCH;
@@ -35,6 +36,16 @@ impl Dual {
                 precise.lanes_mut()[row as usize][goal.lane] += goal.weight * factor;
                 sums.size[goal.lane] +=
                     (goal.weight * factor).abs() * plan.seed_magnitudes[row as usize];
+            }
+        }
+        // Where the split holds, `multiplier * (factor - end)` is at most zero.
+        for (factor, at) in split_factors(plan, detail_of) {
+            for (k, c) in precise.lanes_mut()[factor.row as usize].iter_mut().enumerate() {
+                let multiplier = f64::from(details[at].multiplier.value[k]);
+                let offset = multiplier * f64::from(details[at].weighed_end(k));
+                *c += multiplier;
+                sums.total[k] -= offset;
+                sums.size[k] += multiplier.abs() * factor.range.magnitude() + offset.abs();
             }
         }
         let mut extent = [0.0; BATCH];
@@ -89,7 +100,9 @@ impl Dual {
                             for position in run.clone() {
                                 let state = relaxations.get(plan.curved.len() + position);
                                 let mixes = state.map_or(&[0.5; BATCH], |state| &state.slope.value);
-                                sums.substitute_product(&plan.products[position], mixes, rows);
+                                let product = &plan.products[position];
+                                let splits = factor_details(plan, product, details, detail_of);
+                                sums.substitute_product(product, splits, mixes, rows);
                             }
                         }
                         Stage::Blocks(..) | Stage::Links(_) => plan.carry(stage, 0, precise),
@@ -108,7 +121,8 @@ impl Dual {
                 }
             },
         );
-        let error = plan.network.substitution_error + (3 * self.terms.len()) as f64 * f64::EPSILON;
+        let error = plan.network.substitution_error
+            + (3 * self.terms.len() + 2 * self.details.len()) as f64 * f64::EPSILON;
         self.cut_constants = std::array::from_fn(|k| sums.total[k] - error * sums.size[k]);
         std::array::from_fn(|k| {
             Some(self.cut_constants[k] + extent[k])
@@ -183,14 +197,29 @@ impl Sums {
 
     /// A mix from 0 to 1 of the two McCormick planes on the coefficient's side.
     #[inline(always)]
-    fn substitute_product(&mut self, product: &Product, mixes: &Lanes, rows: &mut [Lanes<f64>]) {
-        let ([x, y], coefficients) = (product.ranges, rows[product.row as usize]);
-        let magnitudes =
-            [x, y].map(
-                |range| if range.magnitude() <= HUGE { range.magnitude() + TINY } else { f64::NAN },
-            );
+    fn substitute_product(
+        &mut self,
+        product: &Product,
+        splits: [Option<&Detail>; 2],
+        mixes: &Lanes,
+        rows: &mut [Lanes<f64>],
+    ) {
+        let coefficients = rows[product.row as usize];
+        let mut ranges = [[product.ranges[0]; BATCH], [product.ranges[1]; BATCH]];
+        for side in 0..2 {
+            for k in 0..splits[side].map_or(0, |_| BATCH) {
+                let ends = splits[side].map_or(Interval::ALL, |detail| {
+                    Interval::new(detail.ends[0][k].into(), detail.ends[1][k].into())
+                });
+                ranges[side][k] = ranges[side][k].intersect(ends);
+            }
+        }
+        let magnitudes = product.ranges.map(|range| {
+            if range.magnitude() <= HUGE { range.magnitude() + TINY } else { f64::NAN }
+        });
         let [mut left, mut right] = product.factors.map(|row| rows[row as usize]);
         for (k, c) in coefficients.into_iter().enumerate() {
+            let (x, y) = (ranges[0][k], ranges[1][k]);
             let (mix, y0, y1) =
                 (f64::from(mixes[k]), pick(c, y.lower, y.upper), pick(c, y.upper, y.lower));
             left[k] += c * ((1.0 - mix) * y0 + mix * y1);

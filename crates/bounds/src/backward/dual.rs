@@ -10,10 +10,10 @@ use super::{Lanes, Plan};
 use crate::kernels::{BATCH, Matrix};
 use crate::{Element, Objective};
 
-/// A constraint on the argument of one of a plan's curved neurons.
+/// A constraint on the argument of one of a plan's curved neurons, or on a factor.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Split {
-    /// The neuron's position in the plan.
+    /// Its position among the plan's curved neurons and then its factors.
     pub neuron: u32,
     /// The argument's least and greatest value. An end that was not split is infinite.
     pub range: [f32; 2],
@@ -87,6 +87,8 @@ pub struct Dual {
     pub(super) details: Vec<Detail>,
     /// For each leaf, a running mean of where the relaxation is least.
     pub(super) corners: Vec<Lanes>,
+    /// The same for each factor.
+    pub(super) factor_means: Vec<Lanes>,
     pub(super) estimates: Lanes,
     pub(super) rough: Matrix<f32>,
     pub(super) precise: Matrix<f64>,
@@ -102,6 +104,7 @@ impl Default for Dual {
             detail_of: Vec::new(),
             details: Vec::new(),
             corners: Vec::new(),
+            factor_means: Vec::new(),
             estimates: [0.0; BATCH],
             rough: Matrix::zeros(0, BATCH),
             precise: Matrix::zeros(0, BATCH),
@@ -126,7 +129,7 @@ impl Dual {
         self.relaxations.extend(
             slopes.map(|slope| Relaxation { slope: Tuned::all(slope), ..Relaxation::default() }),
         );
-        self.detail_of.resize(plan.curved.len(), NO_DETAIL);
+        self.detail_of.resize(plan.curved.len() + plan.factors.len(), NO_DETAIL);
         for neuron in
             (0..plan.curved.len()).filter(|&n| plan.curved[n].function != Activation::Relu)
         {
@@ -134,9 +137,9 @@ impl Dual {
         }
     }
 
-    fn detail(&mut self, plan: &Plan, neuron: usize) -> &mut Detail {
+    pub(super) fn detail(&mut self, plan: &Plan, neuron: usize) -> &mut Detail {
         if self.detail_of[neuron] == NO_DETAIL {
-            let [below, above] = plan.curved[neuron].lines;
+            let [below, above] = plan.curved.get(neuron).map(|n| n.lines).unwrap_or_default();
             self.detail_of[neuron] = self.details.len() as u32;
             self.details.push(Detail {
                 ends: [[f32::NEG_INFINITY; BATCH], [f32::INFINITY; BATCH]],
@@ -175,7 +178,11 @@ impl Dual {
             let detail = self.detail(plan, split.neuron as usize);
             (detail.ends[0][lane], detail.ends[1][lane]) = (split.range[0], split.range[1]);
             (detail.multiplier.value[lane], detail.scale[lane]) = (split.multiplier, split.scale);
-            if plan.curved[split.neuron as usize].function == Activation::Relu {
+            if plan
+                .curved
+                .get(split.neuron as usize)
+                .is_some_and(|n| n.function == Activation::Relu)
+            {
                 self.fit(plan, split.neuron as usize, lane);
             }
         }

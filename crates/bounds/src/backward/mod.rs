@@ -8,6 +8,7 @@
 mod branching;
 mod certify;
 mod dual;
+mod factors;
 mod plan;
 mod planner;
 mod tune;

@@ -33,7 +33,17 @@ pub(crate) struct Curved {
 pub(crate) struct Product {
     pub row: u32,
     pub factors: [u32; 2],
+    /// The factors' positions in the plan's list of them.
+    pub slots: [u32; 2],
     pub ranges: [Interval; 2],
+}
+
+/// A neuron that some product reads.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Factor {
+    pub row: u32,
+    pub element: Element,
+    pub range: Interval,
 }
 
 /// An input, or a neuron that is as good as constant. Substitution ends at its range.
@@ -65,6 +75,7 @@ pub struct Plan {
     pub(crate) inlined: Vec<Inlined>,
     pub(crate) curved: Vec<Curved>,
     pub(crate) products: Vec<Product>,
+    pub(crate) factors: Vec<Factor>,
     pub(crate) leaves: Vec<Leaf>,
     /// In each block, the first run is on the earlier layer.
     pub(super) blocks: Vec<Block>,
@@ -108,6 +119,7 @@ impl Plan {
             inlined: Vec::new(),
             curved: Vec::new(),
             products: Vec::new(),
+            factors: Vec::new(),
             leaves: Vec::new(),
             blocks: Vec::new(),
             taps: Vec::new(),
@@ -134,7 +146,7 @@ impl Plan {
         self.curved.len() + self.products.len()
     }
 
-    /// Whether some of them are products, which cannot be split.
+    /// Whether some of them are products.
     pub fn has_products(&self) -> bool {
         !self.products.is_empty()
     }

@@ -2,7 +2,7 @@
 
 use nnprove_core::{Interval, Line, Piece};
 
-use super::plan::{Curved, Inlined, Leaf, NO_ROW, Plan, Product, Stage};
+use super::plan::{Curved, Factor, Inlined, Leaf, NO_ROW, Plan, Product, Stage};
 use crate::kernels::Tap;
 use crate::network::{ConvMap, Kind, LinearMap};
 use crate::{Element, IntervalBounds, Network};
@@ -27,6 +27,7 @@ impl Plan {
             expanded: Vec::new(),
             by_cell: Vec::new(),
             cells: Vec::new(),
+            slots: Vec::new(),
         };
         for number in (0..planner.plan.support.len()).rev() {
             if !planner.plan.support[number].is_empty() {
@@ -45,6 +46,7 @@ impl Plan {
         self.inlined.clear();
         self.curved.clear();
         self.products.clear();
+        self.factors.clear();
         self.leaves.clear();
         self.blocks.clear();
         self.taps.clear();
@@ -85,6 +87,8 @@ struct Planner<'p> {
     /// cell begins.
     by_cell: Vec<Tap>,
     cells: Vec<u32>,
+    /// By row, a factor's position in the plan's list of them.
+    slots: Vec<u32>,
 }
 
 impl Planner<'_> {
@@ -121,8 +125,24 @@ impl Planner<'_> {
                             r.layers[factors[side]].outputs[pairs[i][side] as usize]
                         })
                     };
-                    let factors = [0, 1].map(|side| plan.touch(factors[side], pairs[i][side]));
-                    plan.products.push(Product { row, factors, ranges: [0, 1].map(range) });
+                    let rows = [0, 1].map(|side| plan.touch(factors[side], pairs[i][side]));
+                    self.slots.resize(plan.row_count as usize, NO_ROW);
+                    let slots = [0, 1].map(|side| {
+                        let slot = &mut self.slots[rows[side] as usize];
+                        if *slot == NO_ROW {
+                            *slot = plan.factors.len() as u32;
+                            let element =
+                                Element { layer: factors[side] as u32, index: pairs[i][side] };
+                            plan.factors.push(Factor {
+                                row: rows[side],
+                                element,
+                                range: range(side),
+                            });
+                        }
+                        *slot
+                    });
+                    let ranges = [0, 1].map(range);
+                    plan.products.push(Product { row, factors: rows, slots, ranges });
                     continue;
                 }
                 &Kind::Activation(function)

@@ -6,6 +6,7 @@
 use nnprove_core::{Activation, Line};
 
 use super::dual::{Detail, Dual, NO_DETAIL, Relaxation, Tuned};
+use super::factors::{factor_details, factor_ends, split_factors};
 use super::plan::Product;
 use super::{Lanes, Plan, Stage};
 use crate::kernels::BATCH;
@@ -76,6 +77,7 @@ impl Dual {
     ) -> u64 {
         let Schedule { steps, rates: [first, last], stops_above_zero } = schedule;
         self.corners.resize(plan.leaves.len(), [0.0; BATCH]);
+        self.factor_means.resize(plan.factors.len(), [0.0; BATCH]);
         let mut rate = first;
         for count in 0.. {
             self.backward(plan, &[]);
@@ -108,6 +110,12 @@ impl Dual {
             total[goal.lane] += (goal.weight * goal.constant) as f32;
             for &(row, factor) in &self.terms[goal.terms.clone()] {
                 rough.lanes_mut()[row as usize][goal.lane] += (goal.weight * factor) as f32;
+            }
+        }
+        for (factor, at) in split_factors(plan, detail_of) {
+            for (k, c) in rough.lanes_mut()[factor.row as usize].iter_mut().enumerate() {
+                *c += details[at].multiplier.value[k];
+                total[k] -= details[at].multiplier.value[k] * details[at].weighed_end(k);
             }
         }
         plan.network.isa.vectorise(
@@ -159,12 +167,12 @@ impl Dual {
                         Stage::Products(run) => {
                             for position in run.clone() {
                                 let state = &mut relaxations[plan.curved.len() + position];
-                                substitute_product(
-                                    &plan.products[position],
-                                    state,
-                                    rows,
-                                    &mut total,
+                                let product = &plan.products[position];
+                                let ends = factor_ends(
+                                    product,
+                                    factor_details(plan, product, details, detail_of),
                                 );
+                                substitute_product(product, &ends, state, rows, &mut total);
                             }
                         }
                         Stage::Blocks(..) | Stage::Links(_) => plan.carry(stage, 0, rough),
@@ -186,7 +194,7 @@ impl Dual {
 
     /// Follows the last backward pass, and moves every parameter along its gradient.
     fn forward(&mut self, plan: &Plan, step: &Step, fresh: f32) {
-        let Self { rough, relaxations, details, detail_of, corners, .. } = self;
+        let Self { rough, relaxations, details, detail_of, corners, factor_means, .. } = self;
         plan.network.isa.vectorise(
             #[inline(always)]
             || {
@@ -247,11 +255,25 @@ impl Dual {
                         Stage::Products(run) => {
                             for position in run.clone() {
                                 let state = &mut relaxations[plan.curved.len() + position];
-                                advance_product(&plan.products[position], state, rows, step);
+                                let product = &plan.products[position];
+                                let ends = factor_ends(
+                                    product,
+                                    factor_details(plan, product, details, detail_of),
+                                );
+                                advance_product(product, &ends, state, rows, step);
                             }
                         }
                         Stage::Blocks(..) | Stage::Links(_) => plan.carry(stage, 1, rough),
                     }
+                }
+                let rows = rough.lanes_mut();
+                for (factor, mean) in plan.factors.iter().zip(factor_means) {
+                    for k in 0..BATCH {
+                        mean[k] += fresh * (rows[factor.row as usize][k] - mean[k]);
+                    }
+                }
+                for (factor, at) in split_factors(plan, detail_of) {
+                    details[at].move_multipliers(&rows[factor.row as usize], step);
                 }
             },
         );
@@ -333,15 +355,19 @@ impl Detail {
 
     #[inline(always)]
     fn advance(&mut self, state: &Relaxation, row: &mut Lanes, step: &Step) {
+        self.move_multipliers(row, step);
+        for k in 0..BATCH {
+            let below = state.slope.value[k] * row[k] + self.below_intercept[k];
+            let above = self.above_slope[k] * row[k] + self.above_intercept[k];
+            row[k] = pick(state.coefficient[k], below, above);
+        }
+    }
+
+    #[inline(always)]
+    fn move_multipliers(&mut self, arguments: &Lanes, step: &Step) {
         for k in 0..BATCH {
             let (z, multiplier, [lower, upper]) =
-                (row[k], self.multiplier.value[k], [self.ends[0][k], self.ends[1][k]]);
-            let below = state.slope.value[k] * z + self.below_intercept[k];
-            row[k] = pick(
-                state.coefficient[k],
-                below,
-                self.above_slope[k] * z + self.above_intercept[k],
-            );
+                (arguments[k], self.multiplier.value[k], [self.ends[0][k], self.ends[1][k]]);
             let end = if multiplier == 0.0 { within(z, lower, upper) } else { self.weighed_end(k) };
             let scale = self.scale[k] + 0.5 * multiplier.abs();
             let moved = multiplier + scale * step.change(&mut self.multiplier, k, z - end);
@@ -354,14 +380,14 @@ impl Detail {
 
 /// The corners at which a product's two planes touch it: those below it, or with `c < 0` above.
 #[inline(always)]
-fn product_corners(product: &Product, c: f32) -> [[f32; 2]; 2] {
-    let [x, y] = product.ranges.map(|range| [range.lower as f32, range.upper as f32]);
-    [[x[0], pick(c, y[0], y[1])], [x[1], pick(c, y[1], y[0])]]
+fn product_corners([x, y]: &[[Lanes; 2]; 2], k: usize, c: f32) -> [[f32; 2]; 2] {
+    [[x[0][k], pick(c, y[0][k], y[1][k])], [x[1][k], pick(c, y[1][k], y[0][k])]]
 }
 
 #[inline(always)]
 fn substitute_product(
     product: &Product,
+    ends: &[[Lanes; 2]; 2],
     state: &mut Relaxation,
     rows: &mut [Lanes],
     total: &mut Lanes,
@@ -371,7 +397,7 @@ fn substitute_product(
     for k in 0..BATCH {
         let (c, mix) = (state.coefficient[k], state.slope.value[k]);
         let ([[x0, y0], [x1, y1]], [c0, c1]) =
-            (product_corners(product, c), [c - c * mix, c * mix]);
+            (product_corners(ends, k, c), [c - c * mix, c * mix]);
         left[k] += c0 * y0 + c1 * y1;
         right[k] += c0 * x0 + c1 * x1;
         total[k] -= c0 * x0 * y0 + c1 * x1 * y1;
@@ -380,12 +406,18 @@ fn substitute_product(
 }
 
 #[inline(always)]
-fn advance_product(product: &Product, state: &mut Relaxation, rows: &mut [Lanes], step: &Step) {
+fn advance_product(
+    product: &Product,
+    ends: &[[Lanes; 2]; 2],
+    state: &mut Relaxation,
+    rows: &mut [Lanes],
+    step: &Step,
+) {
     let [x, y] = product.factors.map(|row| rows[row as usize]);
     let row = &mut rows[product.row as usize];
     for k in 0..BATCH {
         let (c, mix) = (state.coefficient[k], state.slope.value[k]);
-        let [[x0, y0], [x1, y1]] = product_corners(product, c);
+        let [[x0, y0], [x1, y1]] = product_corners(ends, k, c);
         let (first, second) = (y0 * x[k] + x0 * (y[k] - y0), y1 * x[k] + x1 * (y[k] - y1));
         row[k] = first + mix * (second - first);
         state.slope.value[k] =

@@ -6,7 +6,7 @@
 //!
 //! It accepts every bounded case and suits those with many free inputs. For piecewise-linear
 //! networks it is complete up to rounding error, since a leaf with nothing left to split goes to
-//! an LP. It splits smooth neurons too, but no products.
+//! an LP. It splits smooth neurons and the factors of products too.
 
 mod branch;
 mod leaf;
