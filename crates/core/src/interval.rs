@@ -116,6 +116,15 @@ fn add_down(a: f64, b: f64) -> f64 {
     if error >= 0.0 && error.is_finite() { sum } else { sum.next_down() }
 }
 
+/// Whether all three are points, and the third is exactly the product of the others.
+#[inline]
+fn is_product(a: Interval, b: Interval, product: Interval) -> bool {
+    // Below this size, the error of a product may underflow.
+    [a, b, product].iter().all(|x| x.lower == x.upper)
+        && product.lower.abs() > 1e-280
+        && a.lower.mul_add(b.lower, -product.lower) == 0.0
+}
+
 impl Neg for Interval {
     type Output = Self;
     #[inline]
@@ -146,7 +155,7 @@ impl Mul for Interval {
     fn mul(self, other: Self) -> Self {
         let product = rounded_product(self, other);
         let is_trivial = |x: Self| x.lower == x.upper && (x.lower == 0.0 || x.lower.abs() == 1.0);
-        if is_trivial(self) || is_trivial(other) {
+        if is_trivial(self) || is_trivial(other) || is_product(self, other, product) {
             return product;
         }
         Self::new(product.lower.next_down(), product.upper.next_up())
@@ -158,6 +167,10 @@ impl Div for Interval {
     fn div(self, divisor: Self) -> Self {
         if divisor.lower <= 0.0 && divisor.upper >= 0.0 {
             return Self::ALL;
+        }
+        let quotient = Self::point(self.lower / divisor.lower);
+        if is_product(quotient, divisor, self) {
+            return quotient;
         }
         let reciprocal =
             Self::new((1.0 / divisor.upper).next_down(), (1.0 / divisor.lower).next_up());

@@ -34,7 +34,20 @@ pub const PIECEWISE: &[Operator] =
 pub fn all() -> Vec<Operator> {
     use Activation::*;
     use Operator::{Apply, MatMul, Product, Quotient, Softmax};
-    let total = [Sigmoid, Tanh, Elu(0.7), Gelu, Erf, Softplus, Exp, Sin, Cos, Atan, Step, Floor];
+    let total = [
+        Sigmoid,
+        Tanh,
+        Elu(0.7),
+        Gelu,
+        Erf,
+        Softplus,
+        Exp,
+        Sin,
+        Cos,
+        Atan,
+        Activation::STEP,
+        Floor,
+    ];
     let powers = [-2.0, -0.5, 0.0, 1.0, 1.5, 2.0, 3.0].map(Power);
     let functions = total.into_iter().chain([Log, Sqrt, Reciprocal]).chain(powers).map(Apply);
     let others = [Product, Quotient, MatMul, Softmax(2), Softmax(5), Softmax(42)];
@@ -78,7 +91,7 @@ impl Draw<'_> {
                 let mut argument = self.dense(last, width);
                 match function {
                     // A zero bias must not put the argument exactly on a jump.
-                    Activation::Step | Activation::Floor => {
+                    Activation::Jump(_) | Activation::Floor => {
                         argument = self.with_scalar(Binary::Add, argument, 0.123)?
                     }
                     Activation::Exp | Activation::Power(3.0) => {

@@ -4,6 +4,7 @@ mod envelope;
 mod exponential;
 mod function;
 mod gaussian;
+mod jump;
 mod power;
 mod relu;
 mod sample;
@@ -87,8 +88,8 @@ pub enum Activation {
     Cos,
     /// The arc tangent.
     Atan,
-    /// 1 above zero, and 0 elsewhere.
-    Step,
+    /// These values below zero, at zero and above zero.
+    Jump([f32; 3]),
     /// The largest integer at or below `z`.
     Floor,
 }
@@ -110,8 +111,8 @@ macro_rules! dispatch {
             Activation::Sin => dispatch!(@with trigonometric::Wave::Sin, $f, $body),
             Activation::Cos => dispatch!(@with trigonometric::Wave::Cos, $f, $body),
             Activation::Atan => dispatch!(@with trigonometric::Atan, $f, $body),
-            Activation::Step => dispatch!(@with stairs::Stairs::Step, $f, $body),
-            Activation::Floor => dispatch!(@with stairs::Stairs::Floor, $f, $body),
+            Activation::Jump(levels) => dispatch!(@with jump::Jump(levels), $f, $body),
+            Activation::Floor => dispatch!(@with stairs::Floor, $f, $body),
             Activation::Elu(alpha) => dispatch!(@with exponential::Elu { alpha }, $f, $body),
             Activation::Power(exponent) => dispatch!(@with Power { exponent }, $f, $body),
         }
@@ -129,6 +130,13 @@ fn out_of_line<R>(body: impl FnOnce() -> R) -> R {
 }
 
 impl Activation {
+    /// 1 above zero, and 0 elsewhere.
+    pub const STEP: Self = Self::Jump([0.0, 0.0, 1.0]);
+    /// ONNX's Sign, which is zero at zero.
+    pub const SIGN: Self = Self::Jump([-1.0, 0.0, 1.0]);
+    /// The sign of binary networks, which is 1 at zero.
+    pub const BIPOLAR: Self = Self::Jump([-1.0, 1.0, 1.0]);
+
     /// The function's name, for messages.
     pub fn name(self) -> &'static str {
         match self {
@@ -147,7 +155,7 @@ impl Activation {
             Self::Sin => "Sin",
             Self::Cos => "Cos",
             Self::Atan => "Atan",
-            Self::Step => "Step",
+            Self::Jump(_) => "Sign",
             Self::Floor => "Floor",
         }
     }
@@ -233,7 +241,7 @@ impl Activation {
             Self::Power(exponent) => {
                 Power { exponent }.is_whole() && exponent.abs() <= EXACT_EXPONENT_LIMIT
             }
-            _ => matches!(self, Self::Relu | Self::Reciprocal | Self::Step | Self::Floor),
+            _ => matches!(self, Self::Relu | Self::Reciprocal | Self::Jump(_) | Self::Floor),
         }
     }
 

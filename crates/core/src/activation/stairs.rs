@@ -1,4 +1,4 @@
-//! The unit step and the floor: functions that are constant between jumps of height 1.
+//! The floor: a staircase with jumps of height 1.
 
 use super::function::{Function, flat};
 use super::sample::Sample;
@@ -8,16 +8,12 @@ use crate::{Interval, Rational};
 /// Below this, the neighbours of an integer are floats.
 const WHOLE_LIMIT: f64 = (1u64 << 52) as f64;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stairs {
-    Step,
-    Floor,
-}
+#[derive(Clone, Copy)]
+pub(super) struct Floor;
 
-impl Function for Stairs {
+impl Function for Floor {
     fn sample(self, z: f64) -> Sample {
-        let value = if self == Self::Floor || z.is_nan() { z.floor() } else { f64::from(z > 0.0) };
-        Sample::exact(z, value, 0.0)
+        Sample::exact(z, z.floor(), 0.0)
     }
 
     fn relax(self, range: Interval, near: f64) -> [Line; 2] {
@@ -28,25 +24,18 @@ impl Function for Stairs {
         if values.magnitude() >= WHOLE_LIMIT {
             return [-1.0, 0.0].map(|intercept| Line { slope: 1.0, intercept });
         }
-        let (first_jump, last_jump) =
-            if self == Self::Step { (0.0, 0.0) } else { (bottom + 1.0, top) };
+        let (first_jump, last_jump) = (bottom + 1.0, top);
         // These corners span the graph together with both ends of each jump.
         let (start, end) = ([range.lower, bottom], [range.upper, top]);
         let under = [start, [first_jump, bottom], [last_jump, top - 1.0], end];
         let over = [start, [first_jump, bottom + 1.0], [last_jump, top], end];
-        let below = edge_slope(under, under[1..3].iter().filter(|corner| corner[0] < near).count());
-        let above = edge_slope(over, over[1..3].iter().filter(|corner| corner[0] <= near).count());
-        [
-            Line { slope: below, intercept: intercepts(under, below).lower },
-            Line { slope: above, intercept: intercepts(over, above).upper },
-        ]
+        let below = under[1..3].iter().filter(|corner| corner[0] < near).count();
+        let above = over[1..3].iter().filter(|corner| corner[0] <= near).count();
+        hull_lines([under, over], [below, above])
     }
 
     fn exact(self, z: &Rational) -> Option<Rational> {
-        Some(match self {
-            Self::Step => u8::from(*z > Rational::ZERO).into(),
-            Self::Floor => z.floor().into(),
-        })
+        Some(z.floor().into())
     }
 
     fn interval(self, range: Interval) -> Interval {
@@ -59,9 +48,18 @@ impl Function for Stairs {
 
     // Even next to an end, a split at the jump leaves one side constant.
     fn split_point(self, range: Interval) -> f64 {
-        let jump = if self == Self::Step { 0.0 } else { range.middle().round() };
+        let jump = range.middle().round();
         if range.lower < jump && jump < range.upper { jump } else { range.middle() }
     }
+}
+
+/// A line at or below the first corners and one at or above the second, each along one of `edges`.
+pub(super) fn hull_lines([under, over]: [[[f64; 2]; 4]; 2], edges: [usize; 2]) -> [Line; 2] {
+    let (below, above) = (edge_slope(under, edges[0]), edge_slope(over, edges[1]));
+    [
+        Line { slope: below, intercept: intercepts(under, below).lower },
+        Line { slope: above, intercept: intercepts(over, above).upper },
+    ]
 }
 
 /// The slope from one corner to the next, or zero if that overflows.

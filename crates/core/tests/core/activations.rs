@@ -9,10 +9,11 @@ use nnprove_core::{Interval, Line, Piece, Rational};
 use crate::{holds, oracle, real, rounds};
 
 #[rustfmt::skip]
-const ALL: [Activation; 27] = [
+const ALL: [Activation; 30] = [
     Relu, Sigmoid, Tanh, Elu(1.0), Elu(0.3), Elu(1.673), Gelu, Erf, Softplus, Exp, Log, Sqrt,
     Reciprocal, Power(0.0), Power(1.0), Power(2.0), Power(3.0), Power(-2.0), Power(-3.0),
-    Power(0.1), Power(1.5), Power(-0.75), Sin, Cos, Atan, Step, Floor,
+    Power(0.1), Power(1.5), Power(-0.75), Sin, Cos, Atan, Floor,
+    Activation::STEP, Activation::SIGN, Activation::BIPOLAR, Jump([0.5, -2.0, 0.25]),
 ];
 
 /// A number of any scale, often where some function changes its behaviour.
@@ -219,7 +220,7 @@ fn unbounded_ranges_keep_exact_facts() {
         (Power(3.0), -positive, -positive),
         (Sqrt, positive, positive),
         (Cos, positive, Interval::new(-1.0, 1.0)),
-        (Step, Interval::ALL, unit),
+        (Activation::STEP, Interval::ALL, unit),
         (Floor, positive, positive),
         (Log, Interval::new(1.0, f64::INFINITY), positive),
         (Log, unit, Interval::ALL),

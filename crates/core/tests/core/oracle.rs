@@ -46,7 +46,15 @@ pub fn value(function: Activation, z: f64) -> Rational {
         Activation::Sin => sin(&x),
         Activation::Cos => sin(&(x + &*PI / 2)),
         Activation::Atan => atan(x),
-        Activation::Step => one() * u8::from(z > 0.0),
+        Activation::Jump([below, at, above]) => {
+            return real(f64::from(if z < 0.0 {
+                below
+            } else if z > 0.0 {
+                above
+            } else {
+                at
+            }));
+        }
         Activation::Floor => (x >> BITS) << BITS,
     })
 }

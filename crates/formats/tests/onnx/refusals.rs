@@ -53,7 +53,7 @@ fn a_damaged_model_is_refused_or_evaluates() {
 
 #[test]
 fn all_unsupported_operators_are_named_at_once() {
-    let operators = ["Sign", "Relu", "Foo", "Sign", "Relu", "Sign", "Sign"];
+    let operators = ["Loop", "Relu", "Foo", "Loop", "Relu", "Loop", "Loop"];
     let mut m = model(13, &[2], |m| operators.iter().fold("x", |t, op| m.node(op, &[t], &[])));
     m.graph.node[2].name = "";
     m.graph.node[4].domain = "com.example";
@@ -61,7 +61,7 @@ fn all_unsupported_operators_are_named_at_once() {
         read(&m.bytes()).unwrap_err().cause,
         "unsupported operators:
     Foo at node 2 (output `t2`)
-    Sign at node `Sign0`, node `Sign3`, node `Sign5` and 1 more
+    Loop at node `Loop0`, node `Loop3`, node `Loop5` and 1 more
     com.example::Relu at node `Relu4`"
     );
 }

@@ -18,7 +18,7 @@ pub(super) fn greater(n: &mut Lowering, a: NodeId, b: NodeId) -> Lowered {
         return Ok(n.graph.constant(n.graph.shape(a), Values::Int(truths))?);
     }
     let difference = n.sub(a, b)?;
-    n.apply(Activation::Step, difference)
+    n.apply(Activation::STEP, difference)
 }
 
 /// Whether `x > threshold`, in the type of `x`.

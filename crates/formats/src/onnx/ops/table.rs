@@ -190,6 +190,7 @@ pub(super) const STANDARD: &[Operator] = &[
     row("Selu", 1, &["alpha", "gamma"], activations::selu),
     moves("Shape", 1, &["end", "start"], values::shape),
     row("Sigmoid", 1, &[], |n| plain(n, Activation::Sigmoid)),
+    row("Sign", 1, &[], |n| plain(n, Activation::SIGN)),
     row("Sin", 1, &[], |n| plain(n, Activation::Sin)),
     moves("Size", 1, &[], values::size),
     moves("Slice", 5, &["axes", "ends", "starts"], layout::slice),
