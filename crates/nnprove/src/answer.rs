@@ -153,6 +153,11 @@ impl Answer {
         self.reason.as_ref().map(wording::reason)
     }
 
+    /// Which part was furthest from a proof when the search was stopped, in plain words.
+    pub fn open_part(&self) -> Option<&str> {
+        self.open.as_deref()
+    }
+
     /// What the user should know beside the verdict, such as that a proof is vacuous.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
@@ -190,7 +195,7 @@ impl Answer {
             proved_share: self.proved_share(),
             bound: self.bound(),
             reason: self.reason(),
-            open: self.open.as_deref(),
+            open: self.open_part(),
             point: match &self.reason {
                 Some(Reason::RealOnly(point) | Reason::Tie(point)) => Some(point),
                 _ => None,

@@ -2,7 +2,7 @@
 
 use nnprove_core::{Atom, OpenPart, Problem, Variable};
 
-use crate::wording::{self, count, list};
+use crate::wording::{self, join, list};
 
 pub(crate) fn describe(problem: &Problem, part: &OpenPart) -> String {
     let case = &problem.cases()[part.case];
@@ -13,17 +13,25 @@ pub(crate) fn describe(problem: &Problem, part: &OpenPart) -> String {
     };
     let sides = (0..part.region.len()).filter(is_telling).map(|input| {
         let side = part.region[input];
-        format!("X_{input} in [{:?}, {:?}]", side.lower as f32, side.upper as f32)
+        // Fewer digits read better, as long as they keep the ends apart.
+        let (lower, upper) = (side.lower as f32, side.upper as f32);
+        match lower < upper && (upper - lower).is_finite() {
+            true => format!("X_{input} in [{lower:?}, {upper:?}]"),
+            false => format!("X_{input} in [{:?}, {:?}]", side.lower, side.upper),
+        }
     });
     let sides: Vec<_> = sides.collect();
     let atoms = case.disjuncts[part.disjunct]
         .atoms
         .iter()
         .map(|&id| comparison(problem, problem.formula().atom(id)));
-    let mut text = format!("Of {} still open, the hardest asks for ", count(part.among, "part"));
-    text += &if atoms.len() == 0 { "the condition".to_owned() } else { list(atoms) };
+    let mut text = match part.among {
+        1 => "The one part still open is to rule out ".to_owned(),
+        among => format!("Of {among} parts still open, the hardest is to rule out "),
+    };
+    text += &if atoms.len() == 0 { "the condition".to_owned() } else { join(atoms, " and ") };
     if !sides.is_empty() {
-        text += &format!(" with {}", list(sides.into_iter()));
+        text += &format!(" for {}", list(sides.into_iter()));
     }
     text + "."
 }

@@ -49,7 +49,7 @@ impl Options {
         Self { seed, ..self }
     }
 
-    /// Chooses the engine: `auto`, which is the default, `input-split` or `attack`.
+    /// Chooses the engine: `auto`, which is the default, `input-split`, `neuron-split` or `attack`.
     pub fn engine(self, name: &str) -> Self {
         Self { engine: Some(name.to_owned()), ..self }
     }

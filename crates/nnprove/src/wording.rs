@@ -8,7 +8,7 @@ const SHOWN: usize = 8;
 pub(crate) fn reason(reason: &Reason) -> String {
     match reason {
         Reason::Stopped(Stop::Deadline) => {
-            "the time ran out; allow more with --timeout, keep the progress with --checkpoint, or narrow the region".to_owned()
+            "the time ran out; allow more with --timeout, or narrow the region".to_owned()
         }
         Reason::Stopped(Stop::Cancelled) => "the run was interrupted; let it run longer".to_owned(),
         Reason::Stopped(Stop::Memory) => {
@@ -34,15 +34,27 @@ pub(crate) fn reason(reason: &Reason) -> String {
              narrow the region or rescale the network"
             .to_owned(),
         Reason::Domain(function) => format!(
-            "the argument of a {function} may leave its domain in the region, where the network \
-             would be undefined; narrow the region, or guard the argument in the model"
+            "{} in the region, where the network would be undefined; narrow the region, or guard \
+             that value in the model",
+            domain_fault(function)
         ),
-        Reason::Loose => "the bounds on the network's products are too loose, and only input \
-             splitting refines them; try --engine auto, or narrow the region"
+        Reason::Loose => "the bounds are too loose, and no neuron is left to split; try --engine \
+             input-split, or narrow the region"
             .to_owned(),
         Reason::NoWitnessFound => {
             "the attack found no witness, and it cannot prove; try --engine auto".to_owned()
         }
+    }
+}
+
+/// In the model's own terms: a Div is analysed as a Reciprocal, which the user may not have.
+fn domain_fault(function: &str) -> String {
+    match function {
+        "Reciprocal" => "a divisor (of a Div, a Reciprocal or a normalisation) may be zero".into(),
+        "Log" => "the argument of a Log may be zero or negative".into(),
+        "Sqrt" => "the argument of a Sqrt may be negative".into(),
+        "Power" => "the base of a Pow may leave its domain".into(),
+        other => format!("the argument of a {other} may leave its domain"),
     }
 }
 

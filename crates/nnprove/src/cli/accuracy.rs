@@ -26,6 +26,10 @@ pub(super) fn run(
         let cause = "--result and --expect need one verdict, but a data set has many";
         return Err(Error::request(cause, "use --json, or choose one sample with --sample"));
     }
+    if arguments.checkpoint.is_some() {
+        let cause = "--checkpoint saves one search, but a data set has many";
+        return Err(Error::request(cause, "leave it out, or choose one sample with --sample"));
+    }
     let samples = count(data.sample_count(), "sample");
     note(&match arguments.timeout {
         Some(seconds) => {

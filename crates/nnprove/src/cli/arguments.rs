@@ -208,7 +208,8 @@ pub(super) struct Reading {
 
 #[derive(Debug, Args)]
 pub(super) struct Search {
-    /// The method; auto runs input splitting with the attack alongside
+    /// The method: input-split suits few free inputs, neuron-split suits many, attack never
+    /// proves, and auto combines the three
     #[arg(long, default_value = "auto", value_parser = engine_parser())]
     engine: String,
     /// The most threads to use [default: one for each core]

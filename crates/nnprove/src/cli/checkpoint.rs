@@ -3,97 +3,142 @@
 //! A later `unsat` rests on it, so it is tied to its problem and to its own content by hashes.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use nnprove_core::{Fingerprint, Reason};
-use nnprove_engines::Frontier;
+use nnprove_core::Fingerprint;
+use nnprove_engines::{AttackEngine, Engine, Frontier};
 use nnprove_formats::InputError;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
-use super::output::OutputFile;
-use crate::engines::verify_from;
-use crate::{Answer, Error, Options, Problem};
+use super::output::{OutputFile, note};
+use crate::{Error, Options, Problem, engines};
 
 const VERSION: u32 = 1;
 
+/// The one key that every version of the format has.
+#[derive(Deserialize)]
+struct Header {
+    checkpoint: u32,
+}
+
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct Stored<'a> {
     /// The version of the format.
     checkpoint: u32,
     problem: String,
     checksum: String,
-    frontier: serde_json::Value,
+    /// Kept as text, since a tree of JSON values takes many times the memory.
+    #[serde(borrow)]
+    frontier: &'a RawValue,
 }
 
-fn checksum(frontier: &serde_json::Value) -> String {
+/// White space does not count, so that indenting the file leaves it valid.
+fn checksum(frontier: &RawValue) -> String {
     let mut hash = Fingerprint::default();
-    hash.add_text(format_args!("{frontier}"));
+    frontier.get().split_ascii_whitespace().for_each(|part| hash.add_text(format_args!("{part}")));
     format!("{:016x}", hash.0)
+}
+
+/// One spelling for all the paths of a file, which need not exist yet.
+fn resolved(path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(path).ok()?;
+    let in_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(in_folder)
 }
 
 pub(super) struct Checkpoint {
     path: PathBuf,
     output: OutputFile,
+    /// The problem's fingerprint, once the file is loaded.
+    problem: OnceLock<String>,
 }
 
 impl Checkpoint {
-    /// Checks that the file can be written, and that it is none of `others`.
-    pub fn prepare(path: &Path, others: &[&Path]) -> Result<Self, Error> {
-        if others.contains(&path) || path.exists() && !path.is_file() {
-            let cause = "this is no regular file, or it has another use in this command";
-            return Err(InputError::new(path, cause, "name another file for the checkpoint").into());
+    /// Checks that the engine has a frontier, that the file can be written, and that it is none of
+    /// `others`.
+    pub fn prepare(path: &Path, others: &[&Path], options: &Options) -> Result<Self, Error> {
+        if engines::find(options)?.name() == AttackEngine.name() {
+            let cause =
+                "--checkpoint saves what a proof has left open, but the attack never proves";
+            return Err(Error::request(cause, "leave it out, and try another --seed on each run"));
         }
-        Ok(Self { path: path.to_owned(), output: OutputFile::prepare(path, others)? })
+        let refuse = |cause| InputError::new(path, cause, "name another file for the checkpoint");
+        if path.exists() && !path.is_file() {
+            return Err(refuse("this is not a regular file").into());
+        }
+        let own = resolved(path);
+        if own.is_some() && others.iter().any(|other| resolved(other) == own) {
+            return Err(refuse("this file has another use in this command").into());
+        }
+        let output = OutputFile::prepare(path, &[])?;
+        Ok(Self { path: path.to_owned(), output, problem: OnceLock::new() })
     }
 
-    /// Goes on from the file. `options` is called when the search is about to start.
-    pub fn verify(
-        &self,
-        problem: &Problem,
-        options: impl FnOnce() -> Options,
-    ) -> Result<Answer, Error> {
+    /// Whether a search has begun, whose progress would be lost if it were left behind.
+    pub fn is_loaded(&self) -> bool {
+        self.problem.get().is_some()
+    }
+
+    /// The frontier in the file, or the whole problem if the file is missing or empty.
+    pub fn load(&self, problem: &Problem) -> Result<Frontier, InputError> {
         let name = format!("{:016x}", Fingerprint::of(&problem.inner).0);
-        let mut frontier = self.load(problem, &name)?;
-        let mut answer = verify_from(problem, &options(), Some(&mut frontier))?;
-        if let Some(Reason::Stopped(_)) = answer.reason {
-            let frontier = serde_json::to_value(frontier).expect("the keys are strings");
-            let stored = Stored {
-                checkpoint: VERSION,
-                problem: name,
-                checksum: checksum(&frontier),
-                frontier,
-            };
-            let text = serde_json::to_string(&stored).expect("the keys are strings");
-            // The answer must not be lost with the file.
-            if let Err(error) = self.output.write(&(text + "\n")) {
-                answer.warnings.push(format!("the checkpoint was not saved: {error}"));
-            }
-        }
-        Ok(answer)
-    }
-
-    fn load(&self, problem: &Problem, name: &str) -> Result<Frontier, InputError> {
-        let remedy = "name another file for the checkpoint, or delete this one to start afresh";
-        let refuse = |cause: &str| InputError::new(&self.path, cause, remedy);
         let bytes = match std::fs::read(&self.path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
-            other => other.map_err(|error| refuse(&format!("cannot be read: {error}")))?,
+            other => other.map_err(|error| self.refuse(&format!("cannot be read: {error}")))?,
         };
-        if bytes.is_empty() {
-            return Ok(Frontier::default());
+        let mut frontier = Frontier::default();
+        if !bytes.is_empty() {
+            let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+            frontier = self.parse(text, problem, &name)?;
+            note(&format!("Resuming from {}.", self.path.display()));
         }
-        let stored: Stored = serde_json::from_slice(&bytes).map_err(|error| {
-            refuse(&format!("this is no checkpoint, or it is cut short: {error}"))
-        })?;
-        if stored.checkpoint > VERSION {
-            return Err(refuse("a later version of nnprove wrote this checkpoint"));
+        self.problem.get_or_init(|| name);
+        Ok(frontier)
+    }
+
+    fn parse(&self, text: &[u8], problem: &Problem, name: &str) -> Result<Frontier, InputError> {
+        let header: Header =
+            serde_json::from_slice(text).map_err(|error| match error.is_eof() {
+                true => self.refuse("this checkpoint is cut short"),
+                false => self.refuse(&format!("this is not a checkpoint: {error}")),
+            })?;
+        if header.checkpoint > VERSION {
+            let cause = format!(
+                "a later version of nnprove wrote this checkpoint: its format is {}, and this \
+                 version reads up to {VERSION}",
+                header.checkpoint
+            );
+            let remedy = "upgrade nnprove, or name another file for the checkpoint";
+            return Err(InputError::new(&self.path, cause, remedy));
+        }
+        let damaged = || self.refuse("this checkpoint is damaged, or it was edited");
+        let stored: Stored = serde_json::from_slice(text).map_err(|_| damaged())?;
+        if stored.checksum != checksum(stored.frontier) {
+            return Err(damaged());
         }
         if stored.problem != name {
-            return Err(refuse("this checkpoint belongs to another network or property"));
+            return Err(self.refuse("this checkpoint belongs to another network or property"));
         }
-        let is_intact = stored.checksum == checksum(&stored.frontier);
-        let frontier = serde_json::from_value::<Frontier>(stored.frontier).ok();
-        frontier
-            .filter(|f| is_intact && f.fits(&problem.inner))
-            .ok_or_else(|| refuse("this checkpoint is damaged"))
+        let frontier = serde_json::from_str::<Frontier>(stored.frontier.get()).ok();
+        frontier.filter(|frontier| frontier.fits(&problem.inner)).ok_or_else(damaged)
+    }
+
+    fn refuse(&self, cause: &str) -> InputError {
+        let remedy = "name another file for the checkpoint, or delete this one to start afresh";
+        InputError::new(&self.path, cause, remedy)
+    }
+
+    /// Replaces the file with a frontier of the problem that was loaded.
+    pub fn save(&self, frontier: &Frontier) -> Result<(), Error> {
+        let frontier = serde_json::value::to_raw_value(frontier).expect("the keys are strings");
+        let problem = self.problem.get().expect("a frontier comes from `load`").clone();
+        let stored = Stored {
+            checkpoint: VERSION,
+            problem,
+            checksum: checksum(&frontier),
+            frontier: &frontier,
+        };
+        self.output.write(&(serde_json::to_string(&stored).expect("the keys are strings") + "\n"))
     }
 }

@@ -16,10 +16,15 @@ const TICK: Duration = Duration::from_millis(40);
 /// A run that has not wound down this long after it should have is left behind.
 const PATIENCE: Duration = Duration::from_millis(400);
 
+/// After Ctrl-C there is no timeout to keep, and a checkpoint is worth this longer wait.
+const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(10);
+
 /// Formulas are walked recursively, up to the parser's limit on nesting.
 const STACK_BYTES: usize = 16 << 20;
 
 pub(super) const STILL_READING: &str = "the files were still being read";
+
+pub(super) const NOT_SAVED: &str = "the checkpoint was not saved";
 
 pub(super) struct Supervisor {
     options: Options,
@@ -70,19 +75,24 @@ impl Supervisor {
         let job = move |options: Options| {
             let problem = read()?;
             seen.get_or_init(|| problem.ball.clone());
-            let limited = || options.timeout(duration(timeout).saturating_sub(start.elapsed()));
-            let answer = match checkpoint {
-                Some(checkpoint) => checkpoint.verify(&problem, limited)?,
-                None => crate::verify(&problem, &limited())?,
-            };
-            Ok((answer, problem))
+            let mut frontier = checkpoint.map(|file| file.load(&problem)).transpose()?;
+            let limited = options.timeout(duration(timeout).saturating_sub(start.elapsed()));
+            let answer = engines::verify_from(&problem, &limited, frontier.as_mut())?;
+            Ok(((answer, frontier), problem))
         };
         match self.watch(start, timeout, job, on_tick)? {
-            Watched::Finished(mut answer, why) => {
+            Watched::Finished((mut answer, frontier), why) => {
                 if let (Some(Reason::Stopped(stop @ Stop::Cancelled)), Some(why)) =
                     (&mut answer.reason, why)
                 {
                     *stop = why;
+                }
+                // It is saved here, where the job can no longer be left behind halfway through.
+                if let (Some(Reason::Stopped(_)), Some(checkpoint), Some(frontier)) =
+                    (&answer.reason, &self.checkpoint, &frontier)
+                    && let Err(error) = checkpoint.save(frontier)
+                {
+                    answer.warnings.push(format!("{NOT_SAVED}: {error}"));
                 }
                 answer.elapsed = start.elapsed();
                 Ok(answer)
@@ -106,6 +116,9 @@ impl Supervisor {
         match read {
             Some(ball) => answer.ball = ball.clone(),
             None => answer.warnings.push(STILL_READING.to_owned()),
+        }
+        if self.checkpoint.is_some() {
+            answer.warnings.push(format!("{NOT_SAVED}: the run did not wind down in time"));
         }
         Ok(answer)
     }
@@ -142,13 +155,18 @@ impl Supervisor {
             stopping =
                 stopping.or_else(|| Some((self.reason_to_stop(start, timeout)?, Instant::now())));
             match stopping {
-                Some((stop, since)) if since.elapsed() > PATIENCE => {
+                Some((stop, since)) if since.elapsed() > self.patience(stop) => {
                     return Ok(Watched::Abandoned(stop, monitor));
                 }
                 Some((Stop::Cancelled | Stop::Memory, _)) => monitor.cancel(),
                 Some((Stop::Deadline, _)) | None => {}
             }
         }
+    }
+
+    fn patience(&self, stop: Stop) -> Duration {
+        let has_progress = self.checkpoint.as_ref().is_some_and(|file| file.is_loaded());
+        if stop == Stop::Cancelled && has_progress { CHECKPOINT_PATIENCE } else { PATIENCE }
     }
 
     fn reason_to_stop(&self, start: Instant, timeout: Duration) -> Option<Stop> {

@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use nnprove_core::Reason;
 use nnprove_formats::{File, samples};
 
 use super::arguments::Verify;
 use super::checkpoint::Checkpoint;
 use super::output::{OutputFile, note, print};
 use super::progress::Progress;
-use super::supervisor::{Supervisor, Watched};
+use super::supervisor::{NOT_SAVED, Supervisor, Watched};
 use super::{ANSWERED, UNEXPECTED, accuracy};
 use crate::wording::count;
 use crate::{Answer, DataSet, Error, Network, Problem, Verdict};
@@ -24,10 +25,11 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     let result_file = arguments.result.as_deref().map(prepare).transpose()?;
 
     let asserts = arguments.reading.asserts;
-    let mut supervisor = Supervisor::new(arguments.search.options(), asserts);
+    let options = arguments.search.options();
+    let mut supervisor = Supervisor::new(options.clone(), asserts);
     if let Some(path) = &arguments.checkpoint {
         inputs.extend(arguments.result.as_deref());
-        supervisor.checkpoint = Some(Arc::new(Checkpoint::prepare(path, &inputs)?));
+        supervisor.checkpoint = Some(Arc::new(Checkpoint::prepare(path, &inputs, &options)?));
     }
     let answer = match arguments.epsilon.clone() {
         None => {
@@ -81,11 +83,12 @@ fn solve(
 ) -> Result<Answer, Error> {
     let mut progress = Progress::new(start, "{elapsed:>4} {bar:30} {wide_msg}");
     supervisor.run(start, arguments.timeout, read, |monitor| {
-        let (share, boxes) = (monitor.proved_share(), count(monitor.subproblems() as usize, "box"));
+        let share = monitor.proved_share();
+        let work = count(monitor.subproblems() as usize, "subproblem");
         progress.show(
             (1000.0 * share) as usize,
             1000,
-            format!("{} proved, {boxes}", percent(share)),
+            format!("{} proved, {work}", percent(share)),
         );
     })
 }
@@ -103,7 +106,7 @@ pub(super) fn report(
         (false, Some(witness)) => format!("sat\n{witness}"),
         (false, None) => format!("{}\n", answer.verdict()),
     })?;
-    note(&summary(&answer));
+    note(&summary(&answer, arguments.checkpoint.as_deref()));
     written.transpose()?;
     match arguments.expect {
         Some(expected) if expected != answer.verdict() => {
@@ -129,7 +132,24 @@ fn result_text(answer: Option<&Answer>) -> String {
     }
 }
 
-fn summary(answer: &Answer) -> String {
+/// How a search that was stopped can go on.
+fn way_to_resume(answer: &Answer, checkpoint: Option<&Path>) -> Option<String> {
+    let is_lost = answer.warnings().iter().any(|warning| warning.starts_with(NOT_SAVED));
+    if is_lost || !matches!(answer.reason, Some(Reason::Stopped(_))) {
+        return None;
+    }
+    match checkpoint {
+        Some(path) => Some(format!(
+            "What is still open is saved in {}; run the same command again to resume.",
+            path.display()
+        )),
+        None => answer
+            .open_part()
+            .map(|_| "With --checkpoint FILE, a later run resumes where one stops.".to_owned()),
+    }
+}
+
+fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
     let mut text = match (answer.verdict(), answer.reason()) {
         (Verdict::Sat, _) if answer.ball.is_some() => {
             "Not robust: at this input of the ball, another class wins or ties.".to_owned()
@@ -141,9 +161,11 @@ fn summary(answer: &Answer) -> String {
         (_, None) => "The property holds: no real input in the region is unsafe.".to_owned(),
         (_, Some(reason)) if answer.subproblems() == 0 => format!("Undecided: {reason}."),
         (_, Some(reason)) => {
-            let bound = answer
-                .bound()
-                .map(|bound| format!("; the best bound on the margin is {bound:.3e}"));
+            let bound = answer.bound().map(|bound| {
+                format!(
+                    "; the best bound on the margin is {bound:.3e}, and a proof needs it above 0"
+                )
+            });
             let share = percent(answer.proved_share());
             format!(
                 "Undecided: {reason}.\n{share} of the region is proved safe{}.",
@@ -151,10 +173,11 @@ fn summary(answer: &Answer) -> String {
             )
         }
     };
-    text.extend(answer.open.iter().flat_map(|open| ["\n", open]));
+    let resuming = way_to_resume(answer, checkpoint);
+    text.extend(answer.open_part().into_iter().chain(resuming.as_deref()).flat_map(|s| ["\n", s]));
     let work = match answer.subproblems() {
         0 => "Ended".to_owned(),
-        boxes => format!("Searched {}", count(boxes as usize, "box")),
+        number => format!("Searched {}", count(number as usize, "subproblem")),
     };
     let question = match &answer.ball {
         Some(ball) => ball.words.clone(),

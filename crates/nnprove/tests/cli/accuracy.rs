@@ -85,6 +85,7 @@ fn a_bad_data_set_is_refused_before_any_work() {
         (TABLE.into(), "--clip 0,1", "data:4:1: in field 2: the value -1.0"),
         (TABLE.into(), "--label 0", "its own labels"),
         (TABLE.into(), "--expect unsat", "one verdict"),
+        (TABLE.into(), "--checkpoint saved", "--checkpoint saves one search"),
         (TABLE.into(), "--sample 5", "there is no sample 5"),
         (npz(&[("x", x()), ("y", floats("2,", &[0.0, 1.0]))]), "", "2 labels for inputs of shape"),
         (npz(&[("x", x()), ("y", floats("5,", &[0.5; 5]))]), "", "label 0.5 of sample 0"),

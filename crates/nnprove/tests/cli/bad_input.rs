@@ -1,5 +1,7 @@
 //! Input that is refused, and odd input that is not.
 
+use nnprove_testing::onnx::Model;
+
 use crate::fixtures::{DECLARATIONS, adder, easy, gzip, on_square};
 use crate::harness::Output;
 
@@ -109,5 +111,24 @@ fn an_unbounded_input_gets_a_right_answer_or_is_named() {
     let output = with_property(open("(assert (<= Y_0 (- X_1 1)))"));
     if output.stdout != "unsat\n" {
         output.answers("unknown").says("bound on X_1;");
+    }
+}
+
+#[test]
+fn a_function_that_may_leave_its_domain_is_named_and_never_unsat() {
+    let folder = easy();
+    folder.write("p", on_square("(assert (>= Y_0 1e50))"));
+    for (operator, fault) in [("Log", "a Log may be"), ("Sqrt", "a Sqrt may be"), ("Div", "a Div")]
+    {
+        let mut model = Model::new(13);
+        let operands = [model.input("x", &[1, 2]), model.weights(&[2, 1], &[1.0, -1.0])];
+        let operands = [model.weights(&[1], &[1.0]), model.node("MatMul", &operands, &[])];
+        let output = model.node(operator, &operands[usize::from(operator != "Div")..], &[]);
+        model.output(output);
+        folder.write("n.onnx", model.bytes());
+        for engine in ["auto", "input-split", "neuron-split"] {
+            let output = folder.run(&format!("verify n.onnx p --engine {engine}"));
+            output.answers("unknown").says(fault).says("narrow the region");
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Seek};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
@@ -89,6 +90,16 @@ impl Process {
         let [out, err] = streams.each_ref().map(|file| Stdio::from(file.try_clone().unwrap()));
         command.stdin(Stdio::null()).stdout(stdout.unwrap_or(out)).stderr(err);
         Self { child: command.spawn().unwrap(), streams }
+    }
+
+    /// Returns once this is near the start of stderr, which tells how far it has got.
+    pub fn after_saying(self, text: &str) -> Self {
+        let mut start = [0; 1024];
+        wait_until(|| {
+            let length = self.streams[1].read_at(&mut start, 0).unwrap();
+            String::from_utf8_lossy(&start[..length]).contains(text)
+        });
+        self
     }
 
     pub fn signal(self, name: &str) -> Self {

@@ -13,6 +13,17 @@ fn a_timeout_ends_a_hard_search() {
 }
 
 #[test]
+fn a_stopped_search_says_which_part_is_open() {
+    let folder = hard();
+    for engine in ["auto", "input-split", "neuron-split"] {
+        let output = folder
+            .run(&format!("verify hard.onnx hard.vnnlib --timeout 1 --json --engine {engine}"));
+        let answer = output.says("rule out Y_0 >= 50.0").says("With --checkpoint").json();
+        assert!(answer["open"].as_str().unwrap().contains("still open"), "{answer}");
+    }
+}
+
+#[test]
 fn a_timeout_ends_a_read_that_never_delivers() {
     let folder = easy();
     folder.make_fifo("silent");

@@ -6,6 +6,7 @@ mod bad_input;
 mod batch;
 mod bound;
 mod centers;
+mod checkpoint;
 mod classifiers;
 mod competition;
 mod fixtures;

@@ -34,7 +34,7 @@ fn json_keeps_its_keys() {
     let expected = json!({
         "version": 1, "verdict": "unsat", "asserts": "unsafe", "arithmetic": "real",
         "engine": "auto", "proved_share": 1.0, "bound": null, "reason": null, "point": null,
-        "warnings": [], "witness": null,
+        "open": null, "warnings": [], "witness": null,
     });
     for (key, value) in expected.as_object().unwrap() {
         assert_eq!(proof.get(key), Some(value), "{key}");
