@@ -17,6 +17,7 @@ mod graph;
 mod interval;
 mod logits;
 mod problem;
+mod real_graph;
 pub mod shape;
 mod tensor;
 mod verdict;

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use crate::cases::{self, Case};
 use crate::elimination::is_contradictory;
 use crate::eval::Enclosure;
-use crate::{AtomId, Conjunction, Formula, Graph, NodeId, logits};
+use crate::{AtomId, Conjunction, Formula, Graph, NodeId, logits, real_graph};
 
 /// A graph and an unsafe condition: is there an input for which the condition holds?
 #[derive(Debug)]
 pub struct Problem {
     graph: Arc<Graph>,
+    real_graph: Arc<Graph>,
     formula: Formula,
     on_logits: Option<Conjunction>,
     cases: Vec<Case>,
@@ -36,12 +37,19 @@ impl Problem {
         observed.dedup();
         observed.sort_unstable();
         observed.dedup();
-        Self { graph, formula, on_logits, cases, observed }
+        let real_graph = real_graph::derive(&graph, &observed);
+        Self { graph, real_graph, formula, on_logits, cases, observed }
     }
 
     /// The source graph.
     pub fn graph(&self) -> &Graph {
         &self.graph
+    }
+
+    /// A graph whose nodes have the same positions and the same real values, with each step as one
+    /// neuron however the file spells it. It rounds differently, so it is not for the model's floats.
+    pub fn real_graph(&self) -> &Graph {
+        &self.real_graph
     }
 
     /// The unsafe condition as parsed. Its table also holds the atoms of [`Self::real_condition`].
@@ -87,10 +95,10 @@ impl Problem {
     }
 
     /// For each disjunct of `case`, whether exact reasoning about its atoms refutes it, given plain
-    /// intervals on the source graph. Those are loose, but they take unbounded inputs, and they
+    /// intervals on the real graph. Those are loose, but they take unbounded inputs, and they
     /// keep exact zeros exact. They show nothing if a function may leave its domain.
     pub fn intervals_refute(&self, case: &Case) -> Vec<bool> {
-        let ranges = self.graph.evaluate(&mut Enclosure, &case.region, &self.observed);
+        let ranges = self.real_graph.evaluate(&mut Enclosure, &case.region, &self.observed);
         let (range, atom) =
             (|variable| *ranges.get(variable), |id: &AtomId| self.formula.atom(*id));
         let is_refuted = |disjunct: &Conjunction| {

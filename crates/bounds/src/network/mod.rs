@@ -141,7 +141,7 @@ impl Network {
         targets.sort_unstable();
         targets.dedup();
 
-        let layers = derive::layers(problem.graph(), &targets);
+        let layers = derive::layers(problem.real_graph(), &targets);
         let layer_of: Vec<usize> = (0..layers.len()).filter(|&l| layers[l].observed).collect();
         let objective = |atom: &Atom| {
             let terms = atom.terms.iter().map(|(Variable { node, element }, factor)| {

@@ -235,6 +235,11 @@ impl Activation {
         self.in_domain(Interval::ALL)
     }
 
+    /// Whether it is constant between jumps.
+    pub fn is_step(self) -> bool {
+        matches!(self, Self::Jump(_) | Self::Floor)
+    }
+
     /// Whether [`Self::exact`] succeeds throughout the domain.
     pub(crate) fn is_rational(self) -> bool {
         match self {

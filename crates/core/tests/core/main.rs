@@ -5,6 +5,7 @@ mod builder;
 mod evaluation;
 mod logits;
 mod oracle;
+mod real_graph;
 mod replay;
 
 use nnprove_core::{Interval, Rational, exact};
