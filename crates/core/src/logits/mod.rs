@@ -109,8 +109,12 @@ impl Rewriter<'_> {
         if let Some(known) = &self.parsed[id.index()] {
             return known.clone();
         }
-        let resolved = self.origins.resolve(&self.atoms[id.index()]);
-        let result = resolved.and_then(|atom| self.resolved_atom(atom)).map(Arc::new);
+        let parsed = &self.atoms[id.index()];
+        let result = match self.origins.resolve(parsed) {
+            Some(atom) if self.origins.must_rewrite(parsed) => Some(self.derived_atom(atom)),
+            resolved => resolved.and_then(|atom| self.resolved_atom(atom)),
+        };
+        let result = result.map(Arc::new);
         self.parsed[id.index()] = Some(result.clone());
         result
     }

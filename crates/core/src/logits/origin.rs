@@ -7,12 +7,16 @@ pub(super) struct Origins<'a> {
     graph: &'a Graph,
     /// For each node, whether some element leads back to such an operation.
     leads_back: Vec<bool>,
+    /// For each node, whether some element is the result of an ArgMax.
+    holds_labels: Vec<bool>,
 }
 
 impl<'a> Origins<'a> {
     pub fn new(graph: &'a Graph) -> Self {
-        let mut leads_back: Vec<bool> = Vec::new();
+        let (mut leads_back, mut holds_labels): (Vec<bool>, Vec<bool>) = Default::default();
         for node in graph.nodes() {
+            let reads_labels = node.operands.iter().any(|id| holds_labels[id.index()]);
+            holds_labels.push(reads_labels || matches!(node.op, Op::ArgMax { .. }));
             let inherited = node.operands.iter().any(|id| leads_back[id.index()]);
             let is_constant = |&id| matches!(graph.node(id).op, Op::Constant(_));
             leads_back.push(match node.op {
@@ -25,11 +29,16 @@ impl<'a> Origins<'a> {
                 _ => false,
             });
         }
-        Self { graph, leads_back }
+        Self { graph, leads_back, holds_labels }
     }
 
     pub fn may_rewrite(&self, atom: &Atom) -> bool {
         atom.terms.iter().any(|(variable, _)| self.leads_back[variable.node.index()])
+    }
+
+    /// Whether the atom names a tensor with a label in it, which no engine can bound.
+    pub fn must_rewrite(&self, atom: &Atom) -> bool {
+        atom.terms.iter().any(|(variable, _)| self.holds_labels[variable.node.index()])
     }
 
     /// The same atom in terms of the origins of its variables, if any has one.
