@@ -51,7 +51,9 @@ impl<'a> IntervalBounds<'a> {
         region: &[Interval],
         mut found: impl FnMut(NeuronRange, Piece),
     ) -> Result<(), Activation> {
-        self.layers.iter_mut().for_each(|layer| layer.arguments.fill(Interval::ALL));
+        for (ranges, layer) in self.layers.iter_mut().zip(&self.network.layers) {
+            ranges.arguments.fill(layer.known);
+        }
         self.layers[0].arguments.copy_from_slice(region);
         let mut domain = Ok(());
         for (number, layer) in self.network.layers.iter().enumerate() {

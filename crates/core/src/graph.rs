@@ -114,6 +114,14 @@ impl Node {
         self.shape.last().copied().unwrap_or(1)
     }
 
+    /// Whether it is undefined for some values of its operands.
+    pub fn is_partial(&self) -> bool {
+        match self.op {
+            Op::Activation(function) => !function.is_total(),
+            ref other => matches!(other, Op::Binary(Binary::Div)),
+        }
+    }
+
     /// Roughly how many arithmetic operations it takes.
     pub fn operation_count(&self) -> usize {
         self.size()

@@ -66,8 +66,17 @@ impl Walk<'_> {
             middle.abs() + 2.0 * range.radius_about(middle) / error + TINY
         };
         let bias_magnitude = enclosed.iter().zip(&bias).map(magnitude).collect();
-        let (source, observed) = (self.source, false);
-        self.layers.push(Layer { terms, bias, bias_magnitude, error, kind, source, observed });
+        let (known, source, observed) = (Interval::ALL, self.source, false);
+        self.layers.push(Layer {
+            terms,
+            bias,
+            bias_magnitude,
+            error,
+            kind,
+            known,
+            source,
+            observed,
+        });
         Affine::outputs_of(self.layers.len() - 1, size, 0, size)
     }
 
@@ -247,6 +256,8 @@ impl Walk<'_> {
                 sums.plus(Affine::constant(vec![Interval::point(1.0); size])),
                 Kind::Activation(finish),
             );
+            // The rounding error of a large sum would otherwise reach out of the domain.
+            self.layers.last_mut().expect("one was just pushed").known.lower = 1.0;
             return if log { self.minus(Affine::zeros(size), result) } else { result };
         }
         let powers = self.push(scores.clone(), Kind::Activation(Activation::Exp));

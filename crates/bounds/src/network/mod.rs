@@ -79,6 +79,8 @@ pub(crate) struct Layer {
     /// Times a neuron's magnitude, this covers the error of its weights and of summing them.
     pub error: f64,
     pub kind: Kind,
+    /// Holds every argument, whatever the inputs. Rounded bounds may fail to show it.
+    pub known: Interval,
     /// The source node whose elements are this layer's outputs.
     pub source: NodeId,
     /// Whether an objective reads it.
@@ -138,6 +140,8 @@ impl Network {
         let wanted_atoms = atoms.iter().zip(&wanted).filter(|pair| *pair.1).map(|pair| pair.0);
         let mut targets: Vec<NodeId> =
             wanted_atoms.flat_map(|atom| &atom.terms).map(|term| term.0.node).collect();
+        targets.dedup();
+        targets.extend(bypassed_domains(problem, &targets));
         targets.sort_unstable();
         targets.dedup();
 
@@ -217,6 +221,21 @@ impl Network {
         };
         layer.terms.first().map_or(1, area)
     }
+}
+
+/// The operations that may leave their domain, on which the formula as parsed depends but `targets`
+/// do not. Two scores of a Softmax compare as its results do only where the others are defined.
+fn bypassed_domains(problem: &Problem, targets: &[NodeId]) -> Vec<NodeId> {
+    let graph = problem.graph();
+    let terms = problem.formula().atoms.iter().flat_map(|atom| &atom.terms);
+    let mut named: Vec<NodeId> = terms.map(|term| term.0.node).collect();
+    named.dedup();
+    let [parsed, kept] = [&named[..], targets].map(|nodes| graph.uses(nodes));
+    let is_bypassed = |id: &NodeId| {
+        let node = graph.node(*id);
+        parsed[id.index()] > 0 && kept[id.index()] == 0 && node.varies && node.is_partial()
+    };
+    (0..graph.nodes().len() as u32).map(NodeId).filter(is_bypassed).collect()
 }
 
 impl Objective {
