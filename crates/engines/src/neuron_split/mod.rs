@@ -53,6 +53,11 @@ fn whole(disjunct: u32) -> OpenBranch {
     OpenBranch { disjunct, splits: Vec::new(), share: 1.0 }
 }
 
+/// Each of these disjuncts once, without splits.
+fn wholes(disjuncts: impl Iterator<Item = u32>) -> Vec<OpenBranch> {
+    disjuncts.collect::<BTreeSet<_>>().into_iter().map(whole).collect()
+}
+
 impl<'a> NeuronSearch<'a> {
     pub fn new(run: &'a Run<'a>, cases: &[usize], saved: &Frontier) -> Self {
         let all =
@@ -81,7 +86,7 @@ impl<'a> NeuronSearch<'a> {
             open.branches = (0..case.disjuncts.len() as u32).map(whole).collect();
         }
         if std::mem::replace(&mut open.layout, run.network.layout()) != open.layout {
-            open.branches.iter_mut().for_each(|branch| branch.splits.clear());
+            open.branches = wholes(open.branches.iter().map(|branch| branch.disjunct));
         }
         let mut branches = open.branches.clone();
         if !is_entered {
@@ -134,9 +139,26 @@ impl<'a> NeuronSearch<'a> {
             .drain(..)
             .map(|open| open.disjunct)
             .chain(self.stuck.drain(..).map(|stuck| stuck.0));
-        let branches = open.collect::<BTreeSet<_>>().into_iter().map(whole).collect();
+        let branches = wholes(open);
         self.waiting.push(OpenCase { case, level: self.level + 1, layout: 0, branches });
         self.start(true)
+    }
+
+    /// Leaves the stuck disjuncts open, unless intervals refute them or a leaf holds a witness.
+    fn give_up(&mut self, case: usize) -> Result<(), Halt> {
+        let run = self.run;
+        self.stuck.retain(|stuck| !run.intervals_refute(case, stuck.0));
+        for (_, reason) in &self.stuck {
+            run.budget.check().map_err(Halt::Stopped)?;
+            // The search replays only some of the LP's points.
+            if let Reason::Tie(point) = reason
+                && run.findings.replay(run.problem, &run.problem.cases()[case], point)
+            {
+                return Err(Halt::Satisfied);
+            }
+        }
+        self.stuck.drain(..).take(1).for_each(|(_, reason)| self.meter.leave_open(reason));
+        Ok(())
     }
 
     fn search(&mut self, limit: u64) -> Result<(), Halt> {
@@ -160,9 +182,7 @@ impl<'a> NeuronSearch<'a> {
             }) {
                 self.raise_level(root.case)?;
             } else if self.frontier.is_empty() {
-                let unsettled =
-                    self.stuck.drain(..).find(|stuck| !run.intervals_refute(root.case, stuck.0));
-                unsettled.into_iter().for_each(|(_, reason)| self.meter.leave_open(reason));
+                self.give_up(root.case)?;
             } else {
                 self.meter.pause_at(self.next_level_due.map_or(limit, |due| due.min(limit)));
                 let new_worker = |thread| Brancher::new(run, &self.meter, root, thread);
@@ -208,9 +228,15 @@ impl Strategy for NeuronSearch<'_> {
     fn save(&self, frontier: &mut Frontier) {
         let mut cases = self.waiting.clone();
         if let Some(root) = &self.root {
-            let open = self.frontier.iter().map(|open| root.branch(self.run, open));
-            let stuck: BTreeSet<u32> = self.stuck.iter().map(|stuck| stuck.0).collect();
-            let branches: Vec<_> = open.chain(stuck.into_iter().map(whole)).collect();
+            // A branch forgets its choices, so all those of one disjunct would overlap.
+            let disjuncts = &self.run.problem.cases()[root.case].disjuncts;
+            let open = self.frontier.iter().map(|open| open.disjunct);
+            let chosen = open.filter(|&open| !disjuncts[open as usize].choices.is_empty());
+            let afresh: BTreeSet<_> =
+                chosen.chain(self.stuck.iter().map(|stuck| stuck.0)).collect();
+            let kept = self.frontier.iter().filter(|open| !afresh.contains(&open.disjunct));
+            let kept = kept.map(|open| root.branch(self.run, open));
+            let branches: Vec<_> = kept.chain(afresh.iter().copied().map(whole)).collect();
             let (case, level, layout) = (root.case, self.level, self.run.network.layout());
             cases.extend((!branches.is_empty()).then_some(OpenCase {
                 case,
