@@ -3,17 +3,17 @@
 use fastrand::Rng;
 use nnprove_check::{Step, check};
 use nnprove_core::{
-    AtomId, Conjunction, ElementType, Interval, Rational, Relation, Verdict, exact,
+    AtomId, Conjunction, ElementType, Graph, Interval, Rational, Relation, Verdict, Witness, exact,
 };
 use nnprove_engines::REGISTRY;
 use nnprove_testing::random::{self, Draft, Recipe, real};
+use nnprove_testing::truth::Truth;
 
-use crate::solve_with_proof;
+use crate::{rounds, solve_with_proof};
 
 pub struct Drawn {
     pub draft: Draft,
-    /// The exact inputs and outputs at sampled points.
-    samples: Vec<Vec<Rational>>,
+    samples: Vec<Truth>,
     region: Vec<Interval>,
 }
 
@@ -28,9 +28,15 @@ impl Drawn {
             recipe = Recipe { inputs: 2, depth: 3, width: 10, spread: 0, element_type };
             region = vec![Interval::new(-6.0, 6.0); 2];
         }
-        let draft = Draft::new(random::graph(rng, recipe), &region);
+        let graph = random::graph(rng, recipe);
+        Self::about(rng, graph, region, element_type)
+    }
+
+    /// A random condition on a graph with three outputs.
+    pub fn about(rng: &mut Rng, graph: Graph, region: Vec<Interval>, of: ElementType) -> Self {
         let samples =
-            (0..24).map(|_| draft.values(&random::point(rng, &region, element_type))).collect();
+            (0..24).map(|_| Truth::at(&graph, &random::point(rng, &region, of))).collect();
+        let draft = Draft::new(graph, &region);
         let mut drawn = Self { draft, samples, region };
         let condition = drawn.conjunction(rng, 2);
         drawn.draft.formula.root.and(condition);
@@ -49,8 +55,9 @@ impl Drawn {
         if rng.u8(..6) == 0 && share > 0.0 {
             terms = vec![(rng.usize(..inputs), real(random::number(rng, 1)))];
         }
-        let side = |values: &Vec<Rational>| {
-            terms.iter().map(|(i, c)| exact::nearest(&(c * &values[*i]))).sum()
+        let side = |truth: &Truth| {
+            let value = |i: usize| truth.ends(self.draft.variables[i]).unwrap_or_default();
+            terms.iter().map(|(i, c)| exact::nearest(&(c * &value(*i)[0]))).sum()
         };
         let mut sides: Vec<f64> = self.samples.iter().map(side).collect();
         sides.sort_by(f64::total_cmp);
@@ -89,32 +96,33 @@ impl Drawn {
         conjunction
     }
 
-    fn holds(&self, values: &[Rational]) -> bool {
-        let Draft { formula, variables, .. } = &self.draft;
-        let value = |variable| {
-            values[variables.iter().position(|&known| known == variable).unwrap()].clone()
-        };
-        formula.root.holds(&mut |atom| formula.atom(atom).holds(value))
+    pub fn has_sampled_witness(&self) -> bool {
+        self.samples.iter().any(|truth| truth.decide(&self.draft.formula) == Some(true))
+    }
+
+    /// Whether the formula holds at a witness, unless the enclosures are too wide to tell.
+    pub fn holds(&self, witness: &Witness) -> Option<bool> {
+        let point: Vec<f64> = witness.inputs().iter().map(|pair| pair.0).collect();
+        Truth::at(&self.draft.graph, &point).decide(&self.draft.formula)
     }
 }
 
 #[test]
 fn every_answer_is_confirmed_in_exact_arithmetic() {
-    let rounds = std::env::var("NNPROVE_TEST_ROUNDS").map_or(300, |rounds| rounds.parse().unwrap());
+    let rounds = rounds(300);
     let (mut sat, mut unsat, mut undecided, mut splits, mut sums) = (0, 0, 0, 0, 0);
     for seed in 0..rounds {
         let drawn = Drawn::new(&mut Rng::with_seed(seed));
         let problem = drawn.draft.problem();
-        let mut known = drawn.samples.iter().any(|values| drawn.holds(values)).then_some(true);
+        let mut known = drawn.has_sampled_witness().then_some(true);
         for &engine in REGISTRY.iter().filter(|engine| engine.refusal(&problem).is_none()) {
             let context = format!("seed {seed}, engine {}", engine.name());
             let (outcome, steps) = solve_with_proof(engine, &problem, 1 + seed as usize % 2);
             match outcome.verdict {
                 Verdict::Sat(witness) => {
-                    let point: Vec<f64> = witness.inputs().iter().map(|pair| pair.0).collect();
                     let has_stand_in =
                         problem.cases().iter().any(|case| !case.stand_ins.is_empty());
-                    assert!(has_stand_in || drawn.holds(&drawn.draft.values(&point)), "{context}");
+                    assert!(has_stand_in || drawn.holds(&witness) == Some(true), "{context}");
                     assert_ne!(known.replace(true), Some(false), "{context}");
                     sat += 1;
                 }
