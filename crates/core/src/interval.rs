@@ -81,14 +81,18 @@ impl Interval {
     /// Encloses a sum of products, paying for the rounding once instead of at every step.
     pub fn dot(pairs: impl Iterator<Item = (Self, Self)>) -> Self {
         let (mut sum, mut size, mut count) = (Self::ZERO, Self::ZERO, 0.0);
+        let mut is_exact = true;
         for (a, b) in pairs {
             let product = rounded_product(a, b);
+            is_exact = is_exact
+                && (a == Self::ZERO || b == Self::ZERO || is_product(a, b, product))
+                && sum + product == Self::point(sum.lower + product.lower);
             sum = Self::new(sum.lower + product.lower, sum.upper + product.upper);
             size = Self::new(size.lower + product.lower.abs(), size.upper + product.upper.abs());
             count += f64::from(a != Self::ZERO && b != Self::ZERO);
         }
-        if count == 0.0 {
-            return Self::ZERO;
+        if is_exact {
+            return sum;
         }
         // `EPSILON` is twice the unit roundoff, which also covers the rounding of these lines.
         let slack = |size: f64| (count + 2.0) * f64::EPSILON * size + f64::MIN_POSITIVE;
@@ -223,6 +227,9 @@ mod tests {
     #[test]
     fn exact_sums_stay_points() {
         assert_eq!(Interval::point(0.5) + Interval::point(0.25), Interval::point(0.75));
+        let pairs =
+            [(3.0, 0.5), (0.75, -2.0)].map(|(a, b)| (Interval::point(a), Interval::point(b)));
+        assert_eq!(Interval::dot(pairs.into_iter()), Interval::ZERO);
         assert_eq!(Interval::ALL * Interval::ZERO, Interval::ZERO);
     }
 }

@@ -1,4 +1,7 @@
 //! Encloses a whole [`Product`] with two ordinary ones: of the centres, and of the radii.
+//! A third finds the sums that are exact, since a Sign of a sum of integers may be asked at zero.
+
+use std::iter::repeat;
 
 use super::product::Order;
 use super::{Enclosure, Operand, Product};
@@ -18,6 +21,20 @@ trait Factor: Copy {
 
     fn radius(self) -> f64 {
         0.0
+    }
+
+    /// The least power of two that makes it a whole number. Infinite unless it is a point.
+    fn fineness(self) -> f64 {
+        fineness(self.centre())
+    }
+}
+
+#[inline(always)]
+fn fineness(value: f64) -> f64 {
+    let (bits, lead) = (value.abs().to_bits(), 1 << 52);
+    match 2098u64.saturating_sub((bits >> 52) + u64::from((bits | lead).trailing_zeros())) {
+        _ if value == 0.0 => 0.0,
+        exponent => f64::from_bits(exponent.clamp(1, 2047) << 52),
     }
 }
 
@@ -51,6 +68,7 @@ impl Factor for f64 {
 struct Ball {
     centre: f64,
     radius: f64,
+    fineness: f64,
 }
 
 impl Factor for Ball {
@@ -70,6 +88,11 @@ impl Factor for Ball {
     fn radius(self) -> f64 {
         self.radius
     }
+
+    #[inline(always)]
+    fn fineness(self) -> f64 {
+        self.fineness
+    }
 }
 
 /// Twice the relative error of one sum and of the few roundings around it.
@@ -87,7 +110,9 @@ pub(super) fn enclose(
         let (centre, floor) = (range.middle(), if *range == Interval::ZERO { 0.0 } else { FLOOR });
         let reach = (range.upper - centre).max(centre - range.lower);
         let radius = reach + sum_error(product) * centre.abs() + floor;
-        range.is_bounded().then_some(Ball { centre, radius })
+        let is_point = range.lower == range.upper && centre == range.lower;
+        let fineness = if is_point { fineness(centre) } else { f64::INFINITY };
+        range.is_bounded().then_some(Ball { centre, radius, fineness })
     };
     let balls = |operand: &Operand<Interval>| -> Option<Vec<Ball>> {
         operand.elements(&Enclosure).iter().map(ball).collect()
@@ -110,13 +135,34 @@ fn sums<L: Factor, R: Factor>(product: Product, left: &[L], right: &[R]) -> Opti
             _ => l.radius() * r.magnitude() + l.magnitude() * r.radius(),
         }
     });
-    let interval = |(centre, radius): (f64, f64)| {
+    let finest = finest_terms(product, left, right).into_iter().chain(repeat(f64::INFINITY));
+    let interval = |((centre, radius), finest): ((f64, f64), f64)| {
         if radius == 0.0 {
             return Some(Interval::ZERO);
+        }
+        // The radius holds this share of the sum of magnitudes. If that sum is below 2^53 steps of
+        // the finest term's grid, every product and every partial sum is a float.
+        if radius / sum_error(product) * finest <= 1.0 / f64::EPSILON && centre.is_finite() {
+            return Some(Interval::point(centre));
         }
         let radius = radius * (1.0 + sum_error(product));
         let range = Interval::new((centre - radius).next_down(), (centre + radius).next_up());
         range.is_bounded().then_some(range)
     };
-    centres.into_iter().zip(radii).map(interval).collect()
+    centres.into_iter().zip(radii).zip(finest).map(interval).collect()
+}
+
+/// For each sum, a power of two that makes all its terms whole. Empty if no sum can be exact.
+fn finest_terms<L: Factor, R: Factor>(product: Product, left: &[L], right: &[R]) -> Vec<f64> {
+    fn has_point<F: Factor>(factors: &[F]) -> bool {
+        F::IS_POINT || factors.iter().any(|factor| factor.fineness().is_normal())
+    }
+    if !has_point(left) || !has_point(right) {
+        return Vec::new();
+    }
+    // A zero times an interval gives NaN here, which the comparison passes over.
+    product.fold(left, right, Order::Ascending, |finest: f64, l, r| {
+        let own = l.fineness() * r.fineness();
+        if own > finest { own } else { finest }
+    })
 }
