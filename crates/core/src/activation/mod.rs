@@ -7,9 +7,11 @@ mod gaussian;
 mod jump;
 mod power;
 mod relu;
+mod round;
 mod sample;
 mod sigmoid;
 mod stairs;
+mod steps;
 mod trigonometric;
 
 use self::function::{Function, flat};
@@ -92,6 +94,8 @@ pub enum Activation {
     Jump([f32; 3]),
     /// The largest integer at or below `z`.
     Floor,
+    /// The nearest integer, with ties to even, kept between these two. They are whole or infinite.
+    Round([f32; 2]),
 }
 
 /// Applies a closure-like body to the [`Function`] of an activation other than Relu.
@@ -113,6 +117,7 @@ macro_rules! dispatch {
             Activation::Atan => dispatch!(@with trigonometric::Atan, $f, $body),
             Activation::Jump(levels) => dispatch!(@with jump::Jump(levels), $f, $body),
             Activation::Floor => dispatch!(@with stairs::Floor, $f, $body),
+            Activation::Round(limits) => dispatch!(@with round::Round(limits), $f, $body),
             Activation::Elu(alpha) => dispatch!(@with exponential::Elu { alpha }, $f, $body),
             Activation::Power(exponent) => dispatch!(@with Power { exponent }, $f, $body),
         }
@@ -136,6 +141,8 @@ impl Activation {
     pub const SIGN: Self = Self::Jump([-1.0, 0.0, 1.0]);
     /// The sign of binary networks, which is 1 at zero.
     pub const BIPOLAR: Self = Self::Jump([-1.0, 1.0, 1.0]);
+    /// ONNX's Round, which never saturates.
+    pub const ROUND: Self = Self::Round([f32::NEG_INFINITY, f32::INFINITY]);
 
     /// The function's name, for messages.
     pub fn name(self) -> &'static str {
@@ -157,6 +164,7 @@ impl Activation {
             Self::Atan => "Atan",
             Self::Jump(_) => "Sign",
             Self::Floor => "Floor",
+            Self::Round(_) => "Round",
         }
     }
 
@@ -235,18 +243,13 @@ impl Activation {
         self.in_domain(Interval::ALL)
     }
 
-    /// Whether it is constant between jumps.
-    pub fn is_step(self) -> bool {
-        matches!(self, Self::Jump(_) | Self::Floor)
-    }
-
     /// Whether [`Self::exact`] succeeds throughout the domain.
     pub(crate) fn is_rational(self) -> bool {
         match self {
             Self::Power(exponent) => {
                 Power { exponent }.is_whole() && exponent.abs() <= EXACT_EXPONENT_LIMIT
             }
-            _ => matches!(self, Self::Relu | Self::Reciprocal | Self::Jump(_) | Self::Floor),
+            _ => self.is_step() || matches!(self, Self::Relu | Self::Reciprocal),
         }
     }
 
@@ -267,6 +270,11 @@ impl Activation {
             )),
             Self::Power(exponent) if !(-PARAMETER_LIMIT..=PARAMETER_LIMIT).contains(&exponent) => {
                 Err(format!("the exponent is {exponent}, and must be within ±{PARAMETER_LIMIT:e}"))
+            }
+            Self::Round(limits @ [least, greatest])
+                if least > greatest || limits.iter().any(|x| x.floor() != *x) =>
+            {
+                Err(format!("the limits {least} and {greatest} are no range of integers"))
             }
             _ => Ok(()),
         }

@@ -27,8 +27,7 @@ impl GraphBuilder {
 /// The result on a constant, unless rounding or overflow would change it.
 pub(super) fn fold_activation(function: Activation, arguments: &Values) -> Option<Values> {
     let element_type = arguments.element_type();
-    let never_rounds =
-        matches!(function, Activation::Relu | Activation::Jump(_) | Activation::Floor);
+    let never_rounds = function == Activation::Relu || function.is_step();
     let results = arguments.iter().map(|z| {
         let rounded = element_type.round(function.value(z));
         let is_exact =

@@ -1,8 +1,8 @@
 //! Rewrites the ways in which exporters spell a step, so that each is one neuron.
 //!
 //! Any element-wise function of the sign of one tensor becomes one [`Activation::Jump`], and
-//! straight-through forms such as `x + (Sign(x) - x)` cancel. Every node keeps its place and its
-//! real value. Its value in floats may change.
+//! straight-through forms such as `x + (Sign(x) - x)` cancel, as does quantizing twice.
+//! Every node keeps its place and its real value. Its value in floats may change.
 
 mod sum;
 
@@ -10,6 +10,9 @@ use std::sync::Arc;
 
 use self::sum::{Sum, Table};
 use crate::{Activation, Binary, ElementType, Graph, Node, NodeId, Op, Rational, exact};
+
+/// How many nodes are visited to see whether a tensor is rounded already.
+const MOST_VISITS: usize = 1000;
 
 /// The rewritten graph, or `source` itself if nothing changes. `targets` are the tensors in use.
 pub(crate) fn derive(source: &Arc<Graph>, targets: &[NodeId]) -> Arc<Graph> {
@@ -21,7 +24,7 @@ pub(crate) fn derive(source: &Arc<Graph>, targets: &[NodeId]) -> Arc<Graph> {
     let (mut graph, mut changed) = (None, Vec::new());
     for (id, node) in (0..).map(NodeId).zip(&source.nodes) {
         let sum = reader.read(node).filter(Sum::is_small).unwrap_or_else(|| reader.opaque(id));
-        if let Some((op, operand)) = shortcut(node, &sum)
+        if let Some((op, operand)) = shortcut(node, &sum, &reader.sums)
             && source.node(operand).varies
             && keeps_domains(source, id, operand)
         {
@@ -47,14 +50,20 @@ pub(crate) fn derive(source: &Arc<Graph>, targets: &[NodeId]) -> Arc<Graph> {
 }
 
 /// One operation on one operand that gives `sum`, if that is simpler than `node`.
-fn shortcut(node: &Node, sum: &Sum) -> Option<(Op, NodeId)> {
+fn shortcut(node: &Node, sum: &Sum, earlier: &[Sum]) -> Option<(Op, NodeId)> {
     if !node.varies || matches!(node.op, Op::Reshape) {
         return None;
     }
     if matches!(node.op, Op::Binary(Binary::Add | Binary::Sub))
-        && let Some(tensor) = sum.as_tensor()
+        && let Some((tensor, factor)) = sum.as_multiple()
+        && factor.is_one()
     {
         return Some((Op::Reshape, tensor));
+    }
+    if matches!(node.op, Op::Activation(Activation::Round(_)))
+        && *sum == earlier[node.operands[0].index()]
+    {
+        return Some((Op::Reshape, node.operands[0]));
     }
     let Table { argument, levels } = sum.as_table()?;
     let [below, at, above] = levels.map(|level| {
@@ -102,6 +111,9 @@ impl Reader<'_> {
                 operand(0).as_constant().map(Sum::constant)
             }
             Op::Binary(op) => binary(*op, operand(0), operand(1)),
+            Op::Activation(Activation::Round(limits)) if self.is_rounded(operand(0), *limits) => {
+                Some(operand(0).clone())
+            }
             Op::Activation(function) => {
                 let Table { argument, levels } = operand(0).as_table().or_else(|| {
                     let is_jump = matches!(function, Activation::Jump(_));
@@ -112,6 +124,27 @@ impl Reader<'_> {
             }
             _ => None,
         }
+    }
+
+    /// Whether every element of `sum` is a whole number within `limits`. Quantizers round again after
+    /// each pooling or change of layout.
+    fn is_rounded(&self, sum: &Sum, [least, greatest]: [f32; 2]) -> bool {
+        let mut open = vec![sum.clone()];
+        for _ in 0..MOST_VISITS {
+            let Some(sum) = open.pop() else { return true };
+            let Some((id, factor)) = sum.as_multiple() else { return false };
+            let node = self.graph.node(id);
+            match node.op {
+                Op::Activation(Activation::Round([lower, upper]))
+                    if factor.is_one() && least <= lower && upper <= greatest => {}
+                // Each element of these is one of an operand.
+                Op::Select(_) | Op::Binary(Binary::Max) => {
+                    open.extend(node.operands.iter().map(|x| self.sums[x.index()].times(factor)));
+                }
+                _ => return false,
+            }
+        }
+        false
     }
 
     /// A node that is no sum of earlier ones. It may still repeat one, as a second `clip(x)` does.

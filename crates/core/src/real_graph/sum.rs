@@ -76,9 +76,9 @@ impl Sum {
         self.0.keys().all(|&term| term == Term::One).then(|| self.factor(Term::One))
     }
 
-    pub fn as_tensor(&self) -> Option<NodeId> {
+    pub fn as_multiple(&self) -> Option<(NodeId, &Rational)> {
         match self.0.first_key_value()? {
-            (&Term::Tensor(id), factor) if factor.is_one() && self.0.len() == 1 => Some(id),
+            (&Term::Tensor(id), factor) if self.0.len() == 1 => Some((id, factor)),
             _ => None,
         }
     }

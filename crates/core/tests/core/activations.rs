@@ -9,11 +9,12 @@ use nnprove_core::{Interval, Line, Piece, Rational};
 use crate::{holds, oracle, real, rounds};
 
 #[rustfmt::skip]
-const ALL: [Activation; 30] = [
+const ALL: [Activation; 33] = [
     Relu, Sigmoid, Tanh, Elu(1.0), Elu(0.3), Elu(1.673), Gelu, Erf, Softplus, Exp, Log, Sqrt,
     Reciprocal, Power(0.0), Power(1.0), Power(2.0), Power(3.0), Power(-2.0), Power(-3.0),
     Power(0.1), Power(1.5), Power(-0.75), Sin, Cos, Atan, Floor,
     Activation::STEP, Activation::SIGN, Activation::BIPOLAR, Jump([0.5, -2.0, 0.25]),
+    Activation::ROUND, Round([-2.0, 1.0]), Round([0.0, 255.0]),
 ];
 
 /// A number of any scale, often where some function changes its behaviour.
@@ -141,7 +142,8 @@ fn intervals_and_lines_are_tight() {
                 continue;
             }
             let near = within(range, (1.2 * rng.f64() - 0.1).clamp(0.0, 1.0));
-            let jumps = (-6..=6).map(f64::from).flat_map(|z| [z - 1e-12, z, z + 1e-12]);
+            let jumps =
+                (-12..=12).map(|i| f64::from(i) / 2.0).flat_map(|z| [z - 1e-12, z, z + 1e-12]);
             let grid = (0..=400).map(|i| within(range, f64::from(i) / 400.0)).chain([near]);
             let grid = grid.chain(jumps.filter(|z| (range.lower..=range.upper).contains(z)));
             let points: Vec<_> = grid.map(|z| (z, function.value(z))).collect();

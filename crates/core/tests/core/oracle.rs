@@ -55,6 +55,12 @@ pub fn value(function: Activation, z: f64) -> Rational {
                 at
             }));
         }
+        Activation::Round([least, greatest]) => {
+            // Adding 2^52 leaves no room for a fraction, and the sum rounds to even.
+            let (size, big) = (z.abs(), 2f64.powi(52));
+            let nearest = if size < big { (size + big - big).copysign(z) } else { z };
+            return real(nearest.max(least.into()).min(greatest.into()));
+        }
         Activation::Floor => (x >> BITS) << BITS,
     })
 }

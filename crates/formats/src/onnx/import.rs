@@ -59,6 +59,11 @@ fn refuse_unsupported_operators(file: &File, graph: &ast::Graph) -> Result<(), I
             cause += &format!(" and {} more", nodes.len() - NODES_NAMED);
         }
     }
+    if graph.node.iter().any(ops::computes_in_integers) {
+        let remedy = "quantize with QuantFormat.QDQ: onnxruntime.quantization.quantize_static(..., \
+                      quant_format=QuantFormat.QDQ)";
+        return Err(file.error(cause, remedy));
+    }
     let supported = super::operators().collect::<Vec<_>>().join(", ");
     Err(file.error(cause, format!("export the network with only these operators: {supported}")))
 }
@@ -197,7 +202,7 @@ impl<'a> Importer<'a> {
             model_path: file.path(),
             result: first.map_or(Kind::Tensor(ast::DataType::Undefined), |value| value.kind),
             more_results: Vec::new(),
-            more_kind: None,
+            more_kinds: Vec::new(),
         };
         let results = operator.lower(&mut lowering).map_err(|f| refuse(&f.cause, f.remedy))?;
         let mut named = node.output.iter().zip(results).filter(|(name, _)| !name.is_empty());

@@ -49,8 +49,8 @@ pub(super) struct Lowering<'a> {
     pub result: Kind,
     /// The results after the one that the lowering returns.
     pub more_results: Vec<NodeId>,
-    /// What those are, if they differ from the first.
-    pub more_kind: Option<Kind>,
+    /// What those are, as far as they differ from the first.
+    pub more_kinds: Vec<Kind>,
 }
 
 impl<'a> Lowering<'a> {

@@ -19,7 +19,8 @@ pub(super) fn constant(
 ) -> Lowered<Value> {
     let shape: Result<Vec<usize>, _> = proto.dims().iter().map(|&n| usize::try_from(n)).collect();
     let (shape, of) = (shape.map_err(|_| "an axis has a negative length")?, proto.data_type());
-    let length = checked_size(&shape)? * width(of)?;
+    let (size, is_packed) = (checked_size(&shape)?, matches!(of, DataType::Int4 | DataType::Uint4));
+    let length = if is_packed { size.div_ceil(2) } else { size * width(of)? };
     let raw = match proto.data_location() {
         DataLocation::External => Some(Cow::Owned(external::bytes(proto, model, length)?)),
         DataLocation::Default => proto.as_raw().map(Cow::Borrowed),
@@ -31,6 +32,7 @@ pub(super) fn constant(
         Some(bytes) => from_bytes(of, &bytes),
         None => from_fields(proto),
     };
+    let values = if is_packed { unpack(&values, size, of == DataType::Int4) } else { values };
     if of == DataType::Uint64 && values.iter().any(|value| value < 0.0) {
         return Err("an integer is 2^63 or more".into());
     }
@@ -106,6 +108,12 @@ fn from_fields(proto: &TensorProto) -> Values {
         DataType::Bool => Values::Int(narrow.iter().map(|&n| (n != 0).into()).collect()),
         _ => Values::Int(narrow.iter().map(|&n| n.into()).collect()),
     }
+}
+
+/// Each byte holds two integers of 4 bits, the low one first.
+fn unpack(bytes: &Values, size: usize, is_signed: bool) -> Values {
+    let halves = bytes.iter().flat_map(|byte| [byte as i64 & 15, byte as i64 >> 4 & 15]);
+    Values::Int(halves.take(size).map(|n| if is_signed && n > 7 { n - 16 } else { n }).collect())
 }
 
 fn float16(bits: u16) -> f32 {

@@ -31,6 +31,8 @@ pub(super) struct Value {
 pub(super) fn integer_range(of: DataType) -> Option<RangeInclusive<i64>> {
     Some(match of {
         DataType::Bool => 0..=1,
+        DataType::Int4 => -8..=7,
+        DataType::Uint4 => 0..=15,
         DataType::Int8 => i8::MIN.into()..=i8::MAX.into(),
         DataType::Int16 => i16::MIN.into()..=i16::MAX.into(),
         DataType::Int32 => i32::MIN.into()..=i32::MAX.into(),

@@ -22,7 +22,8 @@ const FLOORS: &str = "
     ReduceMin=9 ReduceProd=9 ReduceSum=12 ReduceSumSquare=9 Reshape=10 Resize=37 Selu=3 Shape=12
     Sigmoid=2 Sin=2 Size=2 Slice=8 Softmax=7 Softplus=2 Softsign=2 Split=16 Sqrt=2 Squeeze=2
     Sub=9 Sum=3 Tanh=2 ThresholdedRelu=3 Tile=2 Transpose=7 Unsqueeze=7 Where=2 Xor=8
-    LinearClassifier=0 LinearRegressor=0 Normalizer=0 Scaler=0 ZipMap=0";
+    LinearClassifier=0 LinearRegressor=0 Normalizer=0 Scaler=0 ZipMap=0
+    BipolarQuant=0 IntQuant=0 Quant=0";
 
 fn python() -> Option<PathBuf> {
     let chosen = std::env::var_os("NNPROVE_PYTHON").map(PathBuf::from);

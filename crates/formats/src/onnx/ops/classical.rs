@@ -115,7 +115,7 @@ pub(super) fn linear_classifier(n: &mut Lowering) -> Lowered {
     let [raw, transformed] = scores(n, classes.len())?;
     n.more_results.push(transformed);
     n.result = Kind::Tensor(DataType::Int64);
-    n.more_kind = Some(Kind::Tensor(DataType::Float));
+    n.more_kinds = vec![Kind::Tensor(DataType::Float)];
     Ok(n.graph.arg_max(raw, classes, false, ElementType::Int)?)
 }
 

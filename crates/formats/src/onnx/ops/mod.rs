@@ -8,6 +8,7 @@ mod labels;
 mod layout;
 mod logic;
 mod normalize;
+mod quantize;
 mod recurrent;
 mod reduce;
 mod resize;
@@ -34,14 +35,14 @@ pub(super) struct Operator {
 #[derive(Clone, Copy, PartialEq)]
 enum Reads {
     NoMore,
-    /// It does no arithmetic, so it may read labels and other computed integers.
+    /// It does no arithmetic in integers, so it may read labels and other computed ones.
     Integers,
     /// Operands after the first may be infinite.
     Infinities,
 }
 
 pub(super) fn all() -> impl Iterator<Item = &'static Operator> {
-    table::STANDARD.iter().chain(table::CLASSICAL)
+    table::STANDARD.iter().chain(table::CLASSICAL).chain(table::QONNX)
 }
 
 pub(super) fn is_standard(domain: &str) -> bool {
@@ -51,11 +52,24 @@ pub(super) fn is_standard(domain: &str) -> bool {
 pub(super) fn find(node: &ast::Node) -> Option<&'static Operator> {
     let table = match node.domain {
         "ai.onnx.ml" => table::CLASSICAL,
+        "qonnx.custom_op.general" | "finn.custom_op.general" | "onnx.brevitas" => table::QONNX,
+        // ONNX Runtime writes these two there for types that the model's operator set lacks.
+        "com.microsoft"
+            if matches!(node.op_type.as_str(), "QuantizeLinear" | "DequantizeLinear") =>
+        {
+            table::STANDARD
+        }
         domain if is_standard(domain) => table::STANDARD,
         _ => return None,
     };
     let name = node.op_type.as_str();
     table.iter().find(|operator| operator.name == name)
+}
+
+/// Whether it is one of the fused operators of a quantized model that is not in QDQ form.
+pub(super) fn computes_in_integers(node: &ast::Node) -> bool {
+    let name = node.op_type.as_str();
+    name.starts_with("QLinear") || name.contains("Integer") || name == "QGemm"
 }
 
 impl Operator {
@@ -71,8 +85,8 @@ impl Operator {
             }
         }
         let first = Value { node: (self.lowering)(n)?, kind: n.result };
-        let kind = n.more_kind.unwrap_or(n.result);
-        let more = n.more_results.iter().map(|&node| Value { node, kind });
+        let kinds = n.more_kinds.iter().copied().chain(std::iter::repeat(n.result));
+        let more = n.more_results.iter().zip(kinds).map(|(&node, kind)| Value { node, kind });
         [first].into_iter().chain(more).map(|value| value.checked(n.graph)).collect()
     }
 

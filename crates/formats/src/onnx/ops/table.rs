@@ -5,8 +5,8 @@ use nnprove_core::{Activation, Binary};
 use super::activations::{self, plain};
 use super::reduce::{self, global_pool, reduce};
 use super::{
-    Operator, Reads, arithmetic, classical, convert, labels, layout, logic, normalize, recurrent,
-    resize, spatial, values,
+    Operator, Reads, arithmetic, classical, convert, labels, layout, logic, normalize, quantize,
+    recurrent, resize, spatial, values,
 };
 use crate::onnx::node::{Lowered, Lowering};
 
@@ -22,7 +22,7 @@ const fn row(
     Operator { name, most_operands, attributes, lowering, reads: Reads::NoMore }
 }
 
-/// The row of an operator that does no arithmetic.
+/// The row of an operator that does no arithmetic in integers.
 const fn moves(
     name: &'static str,
     most_operands: usize,
@@ -73,6 +73,7 @@ const LSTM: Names = &[
 const MAX_POOL: Names =
     &["auto_pad", "ceil_mode", "dilations", "kernel_shape", "pads", "storage_order", "strides"];
 const NORM: Names = &["axis", "epsilon", "stash_type"];
+const QUANTIZE: Names = &["axis", "block_size", "output_dtype", "precision", "saturate"];
 const REDUCE: Names = &["axes", "keepdims", "noop_with_empty_axes"];
 const RESIZE: Names = &[
     "antialias",
@@ -116,8 +117,10 @@ pub(super) const STANDARD: &[Operator] = &[
     row("Conv", 3, CONV, |n| spatial::conv(n, false)),
     row("ConvTranspose", 3, CONV_TRANSPOSE, |n| spatial::conv(n, true)),
     row("Cos", 1, &[], |n| plain(n, Activation::Cos)),
+    moves("DequantizeLinear", 3, &["axis", "block_size", "output_dtype"], quantize::dequantize),
     row("Div", 2, &["broadcast"], |n| arithmetic::binary(n, Binary::Div)),
     row("Dropout", 3, &["is_test", "ratio", "seed"], values::dropout),
+    row("DynamicQuantizeLinear", 1, &[], quantize::dynamic_quantize),
     row("Elu", 1, &["alpha"], |n| activations::elu(n, n.operand(0)?, n.float_or("alpha", 1.0)?)),
     row("Equal", 2, &[], logic::equal),
     row("Erf", 1, &[], |n| plain(n, Activation::Erf)),
@@ -169,6 +172,8 @@ pub(super) const STANDARD: &[Operator] = &[
     row("PRelu", 2, &[], activations::prelu),
     moves("Pad", 4, &["mode", "pads", "value"], layout::pad),
     row("Pow", 2, &[], arithmetic::pow),
+    // `saturate` concerns only the 8-bit floats, which are refused.
+    moves("QuantizeLinear", 3, QUANTIZE, quantize::quantize),
     row("RMSNormalization", 2, NORM, normalize::rms),
     row("RNN", 6, RNN, |n| recurrent::unroll(n, &recurrent::RNN)),
     // `stash_type` concerns only 16-bit floats, which are refused where they round.
@@ -187,6 +192,7 @@ pub(super) const STANDARD: &[Operator] = &[
     row("Relu", 1, &[], |n| plain(n, Activation::Relu)),
     moves("Reshape", 2, &["allowzero", "shape"], layout::reshape),
     row("Resize", 4, RESIZE, |n| resize::resize(n, n.opset < 11)),
+    row("Round", 1, &[], |n| plain(n, Activation::ROUND)),
     row("Selu", 1, &["alpha", "gamma"], activations::selu),
     moves("Shape", 1, &["end", "start"], values::shape),
     row("Sigmoid", 1, &[], |n| plain(n, Activation::Sigmoid)),
@@ -234,4 +240,13 @@ pub(super) const CLASSICAL: &[Operator] = &[
     row("Normalizer", 1, &["norm"], classical::normalizer),
     row("Scaler", 1, &["offset", "scale"], classical::scaler),
     row("ZipMap", 1, &["classlabels_int64s", "classlabels_strings"], classical::zip_map),
+];
+
+const INT_QUANT: Names = &["narrow", "rounding_mode", "signed"];
+
+/// The quantizers of QONNX, which Brevitas exports.
+pub(super) const QONNX: &[Operator] = &[
+    row("BipolarQuant", 2, &[], quantize::bipolar),
+    row("IntQuant", 4, INT_QUANT, quantize::int_quant),
+    row("Quant", 4, INT_QUANT, quantize::int_quant),
 ];
