@@ -174,8 +174,8 @@ impl LayerIntervals {
     #[inline]
     pub fn is_settled(&self, index: usize) -> bool {
         let (argument, output) = (self.arguments[index], self.outputs[index]);
-        output.is_bounded()
-            && argument.width() <= 1e-11 * self.magnitudes[index]
-            && output.width() <= 1e-3 * (1.0 + output.magnitude())
+        let is_narrow = argument.width() <= 1e-11 * self.magnitudes[index]
+            && output.width() <= 1e-3 * (1.0 + output.magnitude());
+        output.is_bounded() && (is_narrow || output.lower == output.upper)
     }
 }

@@ -14,6 +14,7 @@ pub mod kernels;
 mod linear;
 mod network;
 mod points;
+mod surrogate;
 
 pub use backward::{Candidate, Dual, Plan, Schedule, Split};
 pub use intervals::IntervalBounds;

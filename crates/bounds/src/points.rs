@@ -1,10 +1,12 @@
 //! Values and gradients at a batch of points, in `f32`. They guide the attack and prove nothing.
+//!
+//! A step function passes on a [`surrogate`] of its derivative.
 
 use nnprove_core::Activation;
 
 use crate::backward::{Lanes, Stage};
 use crate::kernels::{BATCH, Matrix};
-use crate::{Objective, Plan};
+use crate::{Objective, Plan, surrogate};
 
 /// The workspace for [`BATCH`] points, one in each lane.
 #[derive(Debug)]
@@ -59,6 +61,10 @@ impl<'a> PointBatch<'a> {
                                 match neuron.function {
                                     Activation::Relu => {
                                         apply(Activation::Relu, row, derivative, with_derivatives)
+                                    }
+                                    function if function.is_step() => {
+                                        let slopes = with_derivatives.then_some(derivative);
+                                        surrogate::apply(function, row, slopes)
                                     }
                                     function => apply(function, row, derivative, with_derivatives),
                                 }

@@ -2,7 +2,7 @@
 
 use nnprove_core::{Activation, Interval, Piece};
 
-use super::dual::{Dual, NO_DETAIL, Split};
+use super::dual::{Dual, NO_DETAIL, Split, cut_ends};
 use super::tune::{Trial, within};
 use super::{Lanes, Plan};
 use crate::Element;
@@ -16,12 +16,26 @@ const MOST_CANDIDATES: usize = 8;
 pub struct Candidate {
     /// The constraints of the two halves. They replace any earlier one on that neuron.
     pub halves: [Split; 2],
+    /// The point between them, at a jump whose value neither half has.
+    pub middle: Option<Split>,
     /// Whether the neuron's line above is in use, or it is smooth. If no neuron is, splitting is
     /// unlikely to help.
     pub is_promising: bool,
 }
 
+impl Candidate {
+    /// The constraints of the pieces, which together cover the lane.
+    pub fn pieces(&self) -> impl Iterator<Item = Split> + use<> {
+        self.middle.into_iter().chain(self.halves)
+    }
+}
+
 impl Plan {
+    /// Whether a split's neuron is constant between jumps.
+    pub fn is_step(&self, split: &Split) -> bool {
+        self.curved.get(split.neuron as usize).is_some_and(|neuron| neuron.function.is_step())
+    }
+
     /// What can be split, in the order of [`Split::neuron`], with its range.
     fn splittable(&self) -> impl Iterator<Item = (Element, Interval)> + '_ {
         let curved = self.curved.iter().map(|neuron| (neuron.element, neuron.range));
@@ -44,7 +58,7 @@ impl Plan {
         let Interval { lower, upper } =
             whole.intersect(Interval::new(range[0].into(), range[1].into()));
         // With no coefficient to go by, the multiplier has to find its own scale.
-        (lower < upper).then_some(Split {
+        (lower < upper || lower == upper && range[0] == range[1]).then_some(Split {
             neuron: neuron as u32,
             range,
             multiplier: 0.0,
@@ -153,7 +167,11 @@ impl Dual {
                             let rise = detail.above_slope[k] - state.slope.value[k];
                             let gap = rise * middle + detail.above_intercept[k]
                                 - detail.below_intercept[k];
-                            *score = within(0.5 * state.coefficient[k].abs() * gap, 0.0, f32::MAX);
+                            // So does every step that is not constant yet.
+                            let is_open = neuron.function.is_step() && (gap > 0.0 || rise != 0.0);
+                            let least = if is_open { 1e-30 } else { 0.0 };
+                            let loss = 0.5 * state.coefficient[k].abs() * gap;
+                            *score = within(loss, least, f32::MAX);
                         }
                     }
                     enlist(&mut scores, &mut neurons, score, position);
@@ -191,7 +209,7 @@ impl Dual {
             let at = range.middle() as f32;
             let is_inside = range.lower < f64::from(at) && f64::from(at) < range.upper;
             let halves = halves(at, 4.0 * score / range.width() as f32);
-            return is_inside.then_some(Candidate { halves, is_promising: true });
+            return is_inside.then_some(Candidate { halves, middle: None, is_promising: true });
         };
         let coefficient = self.relaxations[position].coefficient[lane];
         let range = neuron.range_within([lower, upper]);
@@ -202,8 +220,17 @@ impl Dual {
         } else {
             neuron.lines[0].slope.abs().max(neuron.lines[1].slope.abs()) as f32
         };
+        let scale = 2.5 * coefficient.abs() * steepness;
+        if let Some((jump, is_apart)) =
+            neuron.function.next_cut(range, cut_ends(range, [lower, upper]))
+        {
+            let halves = halves(jump, scale);
+            let middle = is_apart.then_some(Split { range: [jump; 2], ..halves[0] });
+            return Some(Candidate { halves, middle, is_promising: coefficient != 0.0 });
+        }
         (is_inside && neuron.function.piece(range) == Piece::Curved).then(|| Candidate {
-            halves: halves(at, 2.5 * coefficient.abs() * steepness),
+            halves: halves(at, scale),
+            middle: None,
             is_promising: coefficient < 0.0 || neuron.function != Activation::Relu,
         })
     }

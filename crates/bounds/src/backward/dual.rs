@@ -16,6 +16,7 @@ pub struct Split {
     /// Its position among the plan's curved neurons and then its factors.
     pub neuron: u32,
     /// The argument's least and greatest value. An end that was not split is infinite.
+    /// A step function takes the value beside a split end: see [`Activation::between_cuts`].
     pub range: [f32; 2],
     /// The multiplier of the upper end if positive, and of the lower end if negative.
     pub multiplier: f32,
@@ -181,7 +182,7 @@ impl Dual {
             if plan
                 .curved
                 .get(split.neuron as usize)
-                .is_some_and(|n| n.function == Activation::Relu)
+                .is_some_and(|n| n.function == Activation::Relu || n.function.is_step())
             {
                 self.fit(plan, split.neuron as usize, lane);
             }
@@ -250,6 +251,12 @@ impl Detail {
     }
 }
 
+/// Which ends of a lane's `range` are those of its split.
+#[inline]
+pub(super) fn cut_ends(range: Interval, [lower, upper]: [f32; 2]) -> [bool; 2] {
+    [range.lower == lower.into(), range.upper == upper.into()]
+}
+
 impl Curved {
     #[inline]
     pub(super) fn range_within(&self, [lower, upper]: [f32; 2]) -> Interval {
@@ -259,13 +266,13 @@ impl Curved {
     #[inline]
     pub(super) fn lines_within(&self, ends: [f32; 2], near: Option<f64>) -> [Line; 2] {
         let range = self.range_within(ends);
-        match self.function.piece(range) {
+        let function = self.function.between_cuts(range, cut_ends(range, ends));
+        match function.piece(range) {
             nnprove_core::Piece::Zero => [Line::default(); 2],
             nnprove_core::Piece::Identity => [Line { slope: 1.0, intercept: 0.0 }; 2],
-            _ if range == self.range && near.is_none() || self.lines[0].intercept.is_nan() => {
-                self.lines
-            }
-            nnprove_core::Piece::Curved => self.function.relax(range, near),
+            _ if self.lines[0].intercept.is_nan() => self.lines,
+            _ if range == self.range && near.is_none() && function == self.function => self.lines,
+            nnprove_core::Piece::Curved => function.relax(range, near),
         }
     }
 }

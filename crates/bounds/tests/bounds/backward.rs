@@ -130,7 +130,7 @@ impl<'a> Checker<'a> {
                     leaves.push((slopes, splits));
                     continue;
                 };
-                for half in candidate.halves {
+                for half in candidate.pieces() {
                     let others = splits.iter().filter(|split| split.neuron != half.neuron);
                     leaves.push((slopes.clone(), others.copied().chain([half]).collect()));
                 }

@@ -113,9 +113,9 @@ impl<'a> Brancher<'a> {
             self.hunter.replay(case, disjunct, &self.point, 0.0);
         }
         match candidate {
-            Some(Candidate { halves: [low, high], .. }) => {
-                parent.share *= 0.5;
-                children.extend([parent.clone().confined(low), parent.confined(high)]);
+            Some(candidate) => {
+                parent.share /= candidate.pieces().count() as f64;
+                children.extend(candidate.pieces().map(|piece| parent.clone().confined(piece)));
             }
             None if self.root.plan.has_products() => self.stuck.push((disjunct, Reason::Loose)),
             None => self.stuck.push((disjunct, Reason::Tie(self.point.clone()))),

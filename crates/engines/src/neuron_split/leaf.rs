@@ -58,7 +58,9 @@ impl LeafSolver {
             .for_each(|batch| self.add_cuts(run, plan, dual, subproblem, batch));
 
         let cuts = self.cuts.chunks_exact(region.len() + 1);
-        self.lp.reset(&region, cuts.clone().take(subproblem.atoms.len()));
+        let has_steps = subproblem.splits.iter().any(|split| plan.is_step(split));
+        let typical = if has_steps { usize::MAX } else { subproblem.atoms.len() };
+        self.lp.reset(&region, cuts.clone().take(typical));
         cuts.zip(&self.softness).for_each(|(cut, &softness)| self.lp.add(cut, softness));
         self.lp.solve(&mut self.point, &mut self.multipliers);
         let mut sum = vec![0.0; region.len() + 1];
@@ -96,11 +98,21 @@ impl LeafSolver {
         for (lane, constraint) in
             batch.iter().enumerate().filter(|(lane, _)| bounds[*lane].is_finite())
         {
+            let slopes = self.cuts.len() + 1..;
             dual.append_cut(plan, lane, &mut self.cuts);
-            let is_soft =
-                |atom| run.problem.formula().atom(atom).relation != Relation::HalfOfEquality;
-            self.softness
-                .push(f64::from(matches!(constraint, Constraint::Atom(atom) if is_soft(*atom))));
+            // The point should keep away from the jumps, even where the atoms are a constant tie.
+            let is_soft = match *constraint {
+                Constraint::Atom(atom) => {
+                    let mut moves = plan.leaves().zip(&self.cuts[slopes]);
+                    run.problem.formula().atom(atom).relation != Relation::HalfOfEquality
+                        && (!splits.iter().any(|split| plan.is_step(split))
+                            || moves.any(|((side, _), slope)| slope * side.width() != 0.0))
+                }
+                Constraint::End(at, _) => {
+                    plan.is_step(&splits[at]) && splits[at].range[0] < splits[at].range[1]
+                }
+            };
+            self.softness.push(f64::from(is_soft));
         }
         self.passes += 4;
     }
