@@ -184,7 +184,9 @@ fn interleave<'a>(
                 return Ending { reason: None, open: None };
             }
             None => active[turn].meter().left_open.get().cloned(),
-            Some(Halt::Stopped(Stop::Memory)) if active.len() > 1 => {
+            Some(Halt::Stopped(Stop::Memory))
+                if active.len() > 1 || reserve.is_some() && frontier.is_none() =>
+            {
                 Some(Reason::Stopped(Stop::Memory))
             }
             Some(halt) => {

@@ -47,6 +47,12 @@ impl Minimax {
         self.boosts.push(boost);
     }
 
+    /// Pivots a large problem in small steps, while it `goes_on`. Returns whether it is solved.
+    pub fn pivot_while(&mut self, mut goes_on: impl FnMut() -> bool) -> bool {
+        let steps = (0..2 + self.boosts.len() / 2).take_while(|_| goes_on());
+        steps.map(|_| self.simplex.solve(16)).any(|status| status != Status::Unfinished)
+    }
+
     /// Solves on from the last solution. Sets `point`, and the positions and multipliers of the
     /// functions that matter. The multipliers are positive and sum to at most about 1.
     pub fn solve(&mut self, point: &mut Vec<f64>, multipliers: &mut Vec<(usize, f64)>) {

@@ -223,11 +223,9 @@ impl Dual {
     pub(super) fn fit(&mut self, plan: &Plan, neuron: usize, lane: usize) {
         let detail = &mut self.details[self.detail_of[neuron] as usize];
         let [below, above] = detail.lines(&plan.curved[neuron], lane);
-        let is_tuned = plan.curved[neuron].function == Activation::Relu && below != above;
-        if !is_tuned
-            && !(plan.curved[neuron].function == Activation::Relu
-                && detail.multiplier.value[lane] != 0.0)
-        {
+        let is_tuned = plan.curved[neuron].function == Activation::Relu
+            && (below != above || detail.multiplier.value[lane] != 0.0);
+        if !is_tuned {
             self.relaxations[neuron].slope.value[lane] = below.slope as f32;
         }
         detail.below_intercept[lane] = below.intercept as f32;

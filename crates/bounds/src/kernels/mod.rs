@@ -59,7 +59,7 @@ impl Isa {
 
     /// Runs plain loops, which the compiler may vectorise. Mark the closure `#[inline(always)]`.
     #[inline(always)]
-    pub(crate) fn vectorise<R>(self, loops: impl FnOnce() -> R) -> R {
+    pub fn vectorise<R>(self, loops: impl FnOnce() -> R) -> R {
         struct Loops<F>(F);
         impl<R, F: FnOnce() -> R> WithSimd for Loops<F> {
             type Output = R;

@@ -18,6 +18,9 @@ const FROM_PARENT: Schedule = Schedule { steps: 8, rates: [0.4, 0.06], stops_abo
 /// How many splits of each subproblem are tried with one backward pass on each half.
 const CANDIDATES: usize = 5;
 
+/// After this many stalls, splitting smooth neurons further is of no use.
+const MOST_STALLS: u8 = 8;
+
 pub(super) struct Brancher<'a> {
     run: &'a Run<'a>,
     meter: &'a Meter,
@@ -68,6 +71,9 @@ impl<'a> Brancher<'a> {
             if bounds[lane] > 0.0 {
                 continue;
             }
+            if bounds[lane] > subproblem.bound + 1e-4 * bounds[lane].abs() {
+                subproblem.stalls = 0;
+            }
             subproblem.bound = subproblem.bound.max(bounds[lane]);
             dual.store(plan, lane, &mut subproblem.slopes, &mut subproblem.splits);
             subproblem
@@ -104,6 +110,8 @@ impl<'a> Brancher<'a> {
             self.stuck.push((disjunct, Reason::Overflow));
             return true;
         }
+        let has_stalled = parent.stalls >= MOST_STALLS;
+        let candidate = candidate.filter(|_| !has_stalled);
         if candidate.is_none_or(|candidate| !candidate.is_promising) {
             if self.leaves.refutes(self.run, &self.root.plan, &mut self.dual, &parent) {
                 return false;
@@ -111,13 +119,22 @@ impl<'a> Brancher<'a> {
             Self::set_point(&mut self.point, self.root, self.leaves.point.iter().copied());
             self.hunter.suggest(case, disjunct, &self.point, parent.bound);
             self.hunter.replay(case, disjunct, &self.point, 0.0);
+            if candidate.is_none() {
+                let Run { problem, findings, .. } = self.run;
+                findings.replay(problem, &problem.cases()[case], &self.point);
+            }
         }
         match candidate {
             Some(Candidate { halves: [low, high], .. }) => {
                 parent.share *= 0.5;
                 children.extend([parent.clone().confined(low), parent.confined(high)]);
             }
-            None if self.root.plan.has_products() => self.stuck.push((disjunct, Reason::Loose)),
+            None if has_stalled
+                || self.root.plan.has_products()
+                || !self.leaves.was_conclusive() =>
+            {
+                self.stuck.push((disjunct, Reason::Loose))
+            }
             None => self.stuck.push((disjunct, Reason::Tie(self.point.clone()))),
         }
         true

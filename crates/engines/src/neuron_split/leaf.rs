@@ -28,12 +28,18 @@ pub(super) struct LeafSolver {
     /// The LP's point, over the plan's leaves.
     pub point: Vec<f64>,
     passes: u64,
+    was_conclusive: bool,
 }
 
 impl LeafSolver {
     /// The number of passes through the plan since the last call.
     pub fn take_passes(&mut self) -> u64 {
         std::mem::take(&mut self.passes)
+    }
+
+    /// Whether the last LP had all its rows and was solved, so that its point is the best there is.
+    pub fn was_conclusive(&self) -> bool {
+        self.was_conclusive
     }
 
     pub fn refutes(
@@ -50,7 +56,9 @@ impl LeafSolver {
             let ends = split.range.iter().zip([-1.0, 1.0]).filter(|(end, _)| end.is_finite());
             constraints.extend(ends.map(|(_, sign)| Constraint::End(position, sign)));
         }
-        constraints.truncate(MOST_CELLS / (region.len() + 1));
+        let most_rows = MOST_CELLS / (region.len() + 1);
+        self.was_conclusive = constraints.len() <= most_rows;
+        constraints.truncate(most_rows);
         self.cuts.clear();
         self.softness.clear();
         constraints
@@ -60,6 +68,11 @@ impl LeafSolver {
         let cuts = self.cuts.chunks_exact(region.len() + 1);
         self.lp.reset(&region, cuts.clone().take(subproblem.atoms.len()));
         cuts.zip(&self.softness).for_each(|(cut, &softness)| self.lp.add(cut, softness));
+        if !self.lp.pivot_while(|| run.budget.check().is_ok()) {
+            self.was_conclusive = false;
+            self.point = region.iter().map(|side| side.middle()).collect();
+            return false;
+        }
         self.lp.solve(&mut self.point, &mut self.multipliers);
         let mut sum = vec![0.0; region.len() + 1];
         let width = sum.len();

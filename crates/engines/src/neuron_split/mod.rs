@@ -144,21 +144,11 @@ impl<'a> NeuronSearch<'a> {
         self.start(true)
     }
 
-    /// Leaves the stuck disjuncts open, unless intervals refute them or a leaf holds a witness.
-    fn give_up(&mut self, case: usize) -> Result<(), Halt> {
-        let run = self.run;
-        self.stuck.retain(|stuck| !run.intervals_refute(case, stuck.0));
-        for (_, reason) in &self.stuck {
-            run.budget.check().map_err(Halt::Stopped)?;
-            // The search replays only some of the LP's points.
-            if let Reason::Tie(point) = reason
-                && run.findings.replay(run.problem, &run.problem.cases()[case], point)
-            {
-                return Err(Halt::Satisfied);
-            }
-        }
-        self.stuck.drain(..).take(1).for_each(|(_, reason)| self.meter.leave_open(reason));
-        Ok(())
+    /// Leaves the stuck disjuncts open, unless intervals refute them.
+    fn give_up(&mut self, case: usize) {
+        let unsettled =
+            self.stuck.drain(..).find(|stuck| !self.run.intervals_refute(case, stuck.0));
+        unsettled.into_iter().for_each(|(_, reason)| self.meter.leave_open(reason));
     }
 
     fn search(&mut self, limit: u64) -> Result<(), Halt> {
@@ -182,7 +172,7 @@ impl<'a> NeuronSearch<'a> {
             }) {
                 self.raise_level(root.case)?;
             } else if self.frontier.is_empty() {
-                self.give_up(root.case)?;
+                self.give_up(root.case);
             } else {
                 self.meter.pause_at(self.next_level_due.map_or(limit, |due| due.min(limit)));
                 let new_worker = |thread| Brancher::new(run, &self.meter, root, thread);

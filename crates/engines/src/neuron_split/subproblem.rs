@@ -18,13 +18,24 @@ pub(super) struct Subproblem {
     pub share: f64,
     /// The best bound on the margin so far.
     pub bound: f64,
+    /// How many splits in a row have narrowed an earlier split and not raised the bound.
+    pub stalls: u8,
 }
 
 impl Subproblem {
     pub fn root(disjunct: u32, condition: &Conjunction, share: f64) -> Self {
         let (atoms, choices, splits, slopes) = Default::default();
-        Self { disjunct, atoms, choices, splits, slopes, share, bound: f64::NEG_INFINITY }
-            .and(condition)
+        Self {
+            disjunct,
+            atoms,
+            choices,
+            splits,
+            slopes,
+            share,
+            bound: f64::NEG_INFINITY,
+            stalls: 0,
+        }
+        .and(condition)
     }
 
     pub fn is_root(&self) -> bool {
@@ -43,7 +54,10 @@ impl Subproblem {
 
     pub fn confined(mut self, split: Split) -> Self {
         match self.splits.iter_mut().find(|earlier| earlier.neuron == split.neuron) {
-            Some(earlier) => earlier.range = split.range,
+            Some(earlier) => {
+                earlier.range = split.range;
+                self.stalls = self.stalls.saturating_add(1);
+            }
             None => self.splits.push(split),
         }
         self

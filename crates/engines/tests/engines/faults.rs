@@ -62,7 +62,7 @@ fn is_domain_fault(verdict: &Verdict) -> bool {
 fn a_function_outside_its_domain_is_never_unsat_however_tame_the_output() {
     use Activation::*;
     for function in [Log, Sqrt, Reciprocal, Power(-2.0), Power(1.5)] {
-        for (tamer, factor) in [(Tanh, 1.0), (Step, 1.0), (Relu, 0.0)] {
+        for (tamer, factor) in [(Tanh, 1.0), (Activation::STEP, 1.0), (Relu, 0.0)] {
             let build = |builder: &mut GraphBuilder, x| {
                 let partial = builder.activation(function, x)?;
                 let tame = builder.activation(tamer, partial)?;
