@@ -2,5 +2,6 @@
 
 pub mod onnx;
 pub mod operators;
+pub mod python;
 pub mod random;
 pub mod truth;

@@ -47,6 +47,8 @@ pub fn all() -> Vec<Operator> {
         Atan,
         Activation::STEP,
         Floor,
+        Activation::SIGN,
+        Round([-1.0, 2.0]),
     ];
     let powers = [-2.0, -0.5, 0.0, 1.0, 1.5, 2.0, 3.0].map(Power);
     let functions = total.into_iter().chain([Log, Sqrt, Reciprocal]).chain(powers).map(Apply);
@@ -91,7 +93,7 @@ impl Draw<'_> {
                 let mut argument = self.dense(last, width);
                 match function {
                     // A zero bias must not put the argument exactly on a jump.
-                    Activation::Jump(_) | Activation::Floor => {
+                    _ if function.is_step() => {
                         argument = self.with_scalar(Binary::Add, argument, 0.123)?
                     }
                     Activation::Exp | Activation::Power(3.0) => {

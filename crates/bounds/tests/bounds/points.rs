@@ -1,7 +1,7 @@
 //! The attack's values and gradients against true values and their differences.
 
 use nnprove_bounds::{BATCH, Plan, PointBatch};
-use nnprove_core::exact;
+use nnprove_core::{Op, exact};
 
 use crate::trial::{SUMS, Sample, Trial};
 
@@ -34,6 +34,9 @@ fn batched_values_and_gradients_match_through_every_operator() {
             )
         };
         let expected: Vec<_> = trial.samples.iter().enumerate().map(expected).collect();
+        // Their gradients are surrogates.
+        let mut nodes = trial.draft.graph.nodes().iter();
+        let has_steps = nodes.any(|node| matches!(node.op, Op::Activation(f) if f.is_step()));
         let place = |lane: usize| lane / 3 % expected.len();
         for network in trial.networks() {
             let (objective, mut plan) = (network.objective(trial.atoms[2]), Plan::new(&network));
@@ -52,7 +55,10 @@ fn batched_values_and_gradients_match_through_every_operator() {
                 let (value, input, [left, right]) = expected[place(lane)];
                 let found = [batch.value(lane, objective), batch.gradients[input][lane].into()];
                 assert!(is_close(found[0], value), "{}: {found:?}, not {value}", trial.name);
-                if is_close(left, right) {
+                if has_steps {
+                    assert!(found[1].is_finite(), "{}: {found:?}", trial.name);
+                    compared += 1;
+                } else if is_close(left, right) {
                     assert!(is_close(found[1], right), "{}: {found:?}, not {right}", trial.name);
                     compared += 1;
                 }

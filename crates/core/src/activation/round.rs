@@ -22,11 +22,18 @@ impl Function for Round {
         if bottom == top || values.magnitude() >= HALF_LIMIT {
             return flat(values);
         }
-        // These corners span the graph together with both ends of each jump, saturated or not.
+        // These corners span the graph together with both ends of each jump.
         let (first_jump, last_jump) = (bottom + 0.5, top - 0.5);
         let (start, end) = ([range.lower, bottom], [range.upper, top]);
-        let under = [start, [first_jump, bottom], [last_jump, top - 1.0], end];
-        let over = [start, [first_jump, bottom + 1.0], [last_jump, top], end];
+        let mut under = [start, [first_jump, bottom], [last_jump, top - 1.0], end];
+        let mut over = [start, [first_jump, bottom + 1.0], [last_jump, top], end];
+        // Beside a saturated stretch, the nearest jump is inside the hull.
+        if range.upper - last_jump > 1.0 {
+            under[2] = under[1];
+        }
+        if first_jump - range.lower > 1.0 {
+            over[1] = over[2];
+        }
         let below = under[1..3].iter().filter(|corner| corner[0] < near).count();
         let above = over[1..3].iter().filter(|corner| corner[0] <= near).count();
         hull_lines([under, over], [below, above])

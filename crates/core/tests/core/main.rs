@@ -7,6 +7,7 @@ mod logits;
 mod oracle;
 mod real_graph;
 mod replay;
+mod steps;
 
 use nnprove_core::{Interval, Rational, exact};
 

@@ -95,6 +95,20 @@ fn each_spelling_of_a_sign_is_one_neuron_of_the_input() {
 }
 
 #[test]
+fn quantizing_again_after_a_maximum_adds_no_neuron() {
+    let byte = Activation::Round([0.0, 255.0]);
+    let problem = problem(|d, x| {
+        let levels = d.apply(byte, x);
+        let values = d.with(Mul, levels, 0.1);
+        let turned = d.0.select(&[values], vec![3], vec![1, 2, 0]).unwrap();
+        let pooled = d.binary(Max, values, turned);
+        let steps = d.with(Div, pooled, 0.1);
+        d.apply(byte, steps)
+    });
+    assert_eq!(neurons(&problem), [Some(byte), None]);
+}
+
+#[test]
 fn a_graph_with_nothing_to_rewrite_is_shared() {
     for function in [Activation::Relu, Activation::SIGN] {
         let problem = problem(|d, x| d.apply(function, x));
@@ -126,7 +140,8 @@ fn a_function_with_a_domain_does_not_cancel() {
 #[test]
 fn every_node_keeps_its_real_value() {
     const NUMBERS: [f64; 7] = [-2.0, -1.0, -0.5, 0.0, 0.1, 1.0, 3.0];
-    let functions = [Activation::SIGN, Activation::STEP, Activation::Relu, Activation::Floor];
+    let (relu, narrow) = (Activation::Relu, Activation::Round([-1.0, 2.0]));
+    let functions = [Activation::SIGN, Activation::STEP, relu, Activation::ROUND, narrow];
     let (mut rng, mut changed) = (fastrand::Rng::with_seed(11), 0);
     for _ in 0..rounds(1000) {
         let problem = problem(|d, x| {

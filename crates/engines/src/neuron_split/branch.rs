@@ -126,6 +126,10 @@ impl<'a> Brancher<'a> {
         }
         match candidate {
             Some(candidate) => {
+                // A step has finitely many pieces, so its splits end by themselves.
+                if self.root.plan.is_step(&candidate.halves[0]) {
+                    parent.stalls = 0;
+                }
                 parent.share /= candidate.pieces().count() as f64;
                 children.extend(candidate.pieces().map(|piece| parent.clone().confined(piece)));
             }

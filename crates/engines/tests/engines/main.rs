@@ -7,6 +7,7 @@ mod edges;
 mod faults;
 mod operators;
 mod resume;
+mod steps;
 mod wrong_proofs;
 
 use std::sync::Mutex;

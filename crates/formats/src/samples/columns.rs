@@ -1,6 +1,6 @@
 //! Decides which columns of a table are inputs, and which one holds the labels.
 
-use super::table::{LABEL_HEADINGS, Table};
+use super::table::{LABEL_HEADINGS, Table, missing_value};
 use super::{Expected, Samples, Source, class, label_remedy};
 use crate::{File, InputError};
 
@@ -51,6 +51,12 @@ pub(super) fn read(file: &File, expected: Expected) -> Result<Samples, InputErro
         true => (height, vec![columns.len()]),
         false => (1, vec![height, columns.len()]),
     };
+    // Without a header, only the count tells an empty column from a delimiter that ends each row.
+    let fits_with_gap =
+        [1, height].iter().any(|rows| rows * (columns.len() + 1) == expected.inputs);
+    if fits_with_gap && super::size(&shape) != expected.inputs && table.ends_in_gap() {
+        return Err(missing_value(file, table.line(0), table.width));
+    }
     let samples = Samples::single(file, shape, Source::Table(table, columns));
     Ok(Samples { count, labels, notes, ..samples })
 }

@@ -37,6 +37,11 @@ impl Table {
         let (comments, lines): (Vec<_>, Vec<_>) = lines
             .filter(|(_, line)| !line.chars().all(is_filler) && !line.starts_with("sep="))
             .partition(|(_, line)| is_comment(line));
+        let is_fence = |line: &str| ["```", "~~~"].iter().any(|m| line.trim_start().starts_with(m));
+        if let Some(&(number, _)) = lines.iter().find(|line| is_fence(line.1)) {
+            let remedy = "delete the lines that open and close the block";
+            return Err(file.error("this line is a Markdown code fence", remedy).at_line(number));
+        }
         let last = lines.last().map_or("", |line| line.1);
         let unquoted: String = last.trim().split('"').step_by(2).collect();
         let delimiter = DELIMITERS.into_iter().find(|&c| unquoted.contains(c)).unwrap_or(' ');
@@ -65,6 +70,12 @@ impl Table {
             return Err(file.error("it holds no row of numbers", remedy));
         };
         let width = split(first, delimiter).len();
+        // A heading above the gap shows that the delimiter at the end is not just a habit.
+        if let Some(&(_, line)) = lines[..skipped].last()
+            && (width + 1..=written_width(first, delimiter)).contains(&split(line, delimiter).len())
+        {
+            return Err(missing_value(file, first_line, width));
+        }
         // Without its header, a column of labels could pass for an input.
         if let Some(&(number, line)) = lines[..skipped].last()
             && let headings = split(line, delimiter)
@@ -87,6 +98,14 @@ impl Table {
         let mut mark = None;
         for &(number, line) in &lines[skipped..] {
             let fields = split(line, delimiter);
+            let (short_line, short, least) = if fields.len() < width {
+                (number, line, fields.len())
+            } else {
+                (first_line, first, width)
+            };
+            if fields.len() != width && written_width(short, delimiter) >= fields.len().max(width) {
+                return Err(missing_value(file, short_line, least));
+            }
             if fields.len() != width {
                 let cause = format!(
                     "this row has {} fields, but line {first_line} has {width}",
@@ -104,6 +123,11 @@ impl Table {
 
     pub fn height(&self) -> usize {
         self.rows.len()
+    }
+
+    /// Whether the first row has empty fields after its values.
+    pub fn ends_in_gap(&self) -> bool {
+        written_width(&self.rows[0].1, self.delimiter) > self.width
     }
 
     pub fn line(&self, row: usize) -> usize {
@@ -138,9 +162,27 @@ fn is_comment(line: &str) -> bool {
     rest.is_some_and(|rest| !ERRORS.iter().any(|error| rest.starts_with(error)))
 }
 
+/// The error for a row that has only empty fields after its first `count`.
+pub(super) fn missing_value(file: &File, line: usize, count: usize) -> InputError {
+    let cause = format!("in field {}: a value is missing", count + 1);
+    file.error(cause, "fill in the last column, or delete it from every line").at_line(line)
+}
+
 /// The fields of one line, without empty ones at the end.
 fn split(line: &str, delimiter: char) -> Vec<Cow<'_, str>> {
-    let mut fields: Vec<Cow<str>> = if delimiter == ' ' {
+    let mut fields = written_fields(line, delimiter);
+    while fields.last().is_some_and(|field| field.is_empty()) {
+        fields.pop();
+    }
+    fields
+}
+
+fn written_width(line: &str, delimiter: char) -> usize {
+    written_fields(line, delimiter).len()
+}
+
+fn written_fields(line: &str, delimiter: char) -> Vec<Cow<'_, str>> {
+    if delimiter == ' ' {
         line.split_whitespace().map(|field| field.trim_matches('"').into()).collect()
     } else if line.contains('"') {
         let mut reader = csv::ReaderBuilder::new();
@@ -150,11 +192,7 @@ fn split(line: &str, delimiter: char) -> Vec<Cow<'_, str>> {
         record.unwrap_or_default().iter().map(unquoted).collect()
     } else {
         line.split(delimiter).map(|field| field.trim().into()).collect()
-    };
-    while fields.last().is_some_and(|field| field.is_empty()) {
-        fields.pop();
     }
-    fields
 }
 
 /// NaN and the infinities count, so that a row of them is refused and not taken for a header.

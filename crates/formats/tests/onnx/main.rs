@@ -6,6 +6,7 @@ mod import;
 mod layers;
 mod node_cases;
 mod operators;
+mod quantize;
 mod refusals;
 mod standard;
 

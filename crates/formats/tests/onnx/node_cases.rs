@@ -1,13 +1,14 @@
 //! The ONNX package's own node test cases. Each must match or be refused.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::str::FromStr;
 
 use nnprove_formats::onnx::operators;
+use nnprove_testing::python;
 
-use crate::{Tensor, evaluate, read, repository, skip};
+use crate::{Tensor, evaluate, read};
 
 /// The fewest cases of an operator alone that must match. It is 1 for those not listed.
 const FLOORS: &str = "
@@ -25,14 +26,6 @@ const FLOORS: &str = "
     LinearClassifier=0 LinearRegressor=0 Normalizer=0 Scaler=0 ZipMap=0
     BipolarQuant=0 IntQuant=0 Quant=0";
 
-fn python() -> Option<PathBuf> {
-    let chosen = std::env::var_os("NNPROVE_PYTHON").map(PathBuf::from);
-    let has_onnx = |python: &PathBuf| {
-        Command::new(python).args(["-c", "import onnx"]).output().is_ok_and(|o| o.status.success())
-    };
-    chosen.into_iter().chain([repository().join(".venv/bin/python")]).find(has_onnx)
-}
-
 fn numbers<T: FromStr>(text: &str) -> Vec<T> {
     text.split_whitespace().map(|word| word.parse().ok().expect(word)).collect()
 }
@@ -47,11 +40,7 @@ fn matches(found: &Tensor, expected: &Tensor) -> bool {
 
 #[test]
 fn the_node_cases_of_the_onnx_package_match() {
-    let Some(python) = python() else {
-        let reason = "the ONNX node cases need the onnx package, in .venv or in NNPROVE_PYTHON";
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "{reason}");
-        return skip(reason);
-    };
+    let Some(python) = python::with("onnx") else { return };
     let folder = tempfile::tempdir().unwrap();
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/onnx/node_cases.py");
     let status = Command::new(python).arg(script).arg(folder.path()).args(operators()).status();

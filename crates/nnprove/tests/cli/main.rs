@@ -14,6 +14,7 @@ mod harness;
 mod inspect;
 mod library;
 mod limits;
+mod quantized;
 mod radius;
 mod resume;
 mod robustness;
