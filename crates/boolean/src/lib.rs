@@ -1,0 +1,18 @@
+//! Binary networks as circuits of integer threshold gates, and ways to evaluate and solve those.
+//!
+//! This crate is internal. Programs use the `nnprove` crate, whose API is stable.
+
+// An iterator adapter that is not inlined loses the instruction set of the loop around it.
+#![allow(clippy::needless_range_loop)]
+
+mod builder;
+mod circuit;
+mod derive;
+mod packed;
+mod solver;
+
+pub use builder::Builder;
+pub use circuit::{Circuit, Gate, Literal, Sensor};
+pub use derive::{derive, is_binary};
+pub use packed::{Batch, FREE_BITS, Packed};
+pub use solver::{Solver, Status};
