@@ -83,10 +83,11 @@ pub(super) fn enclose(
     left: &Operand<Interval>,
     right: &Operand<Interval>,
 ) -> Option<Vec<Interval>> {
+    let error = sum_error(product);
     let ball = |range: &Interval| {
         let (centre, floor) = (range.middle(), if *range == Interval::ZERO { 0.0 } else { FLOOR });
         let reach = (range.upper - centre).max(centre - range.lower);
-        let radius = reach + sum_error(product) * centre.abs() + floor;
+        let radius = reach + error * centre.abs() + floor;
         range.is_bounded().then_some(Ball { centre, radius })
     };
     let balls = |operand: &Operand<Interval>| -> Option<Vec<Ball>> {

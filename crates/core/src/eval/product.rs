@@ -2,11 +2,16 @@
 //!
 //! They advance many sums side by side, which vectorises and leaves each sum in its own order.
 
+use pulp::Arch;
+
 use super::{Arithmetic, Operand};
 use crate::{Conv, ElementType, MatMul};
 
 /// How many rows of a transposed matrix are read side by side.
 const STREAMS: usize = 8;
+
+/// How many positions of a convolution use a tap's weights while those are in the cache.
+const POSITIONS: usize = 16;
 
 /// An operation whose every result is a sum of products.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +44,7 @@ impl Product {
         }
     }
 
-    fn size(self) -> usize {
+    pub(super) fn size(self) -> usize {
         match self {
             Self::MatMul(matmul) => matmul.batch * matmul.rows * matmul.columns,
             Self::Conv(conv) => conv.batch * conv.out_channels * conv.output_area(),
@@ -71,15 +76,27 @@ impl Product {
         add_product: impl Fn(S, L, R) -> S + Copy,
     ) -> Vec<S> {
         let mut sums = vec![S::default(); self.size()];
-        match self {
-            _ if sums.is_empty() || self.fan_in() == 0 => {}
-            Self::MatMul(matmul) => multiply(matmul, left, right, &mut sums, order, add_product),
-            Self::Conv(conv) => convolve(&conv, left, right, &mut sums, order, add_product),
-        }
+        vectorise(
+            #[inline(always)]
+            || match self {
+                _ if sums.is_empty() || self.fan_in() == 0 => {}
+                Self::MatMul(matmul) => {
+                    multiply(matmul, left, right, &mut sums, order, add_product)
+                }
+                Self::Conv(conv) => convolve(&conv, left, right, &mut sums, order, add_product),
+            },
+        );
         sums
     }
 }
 
+/// Compiles `loops` for the CPU's vector units. Rust never fuses or reorders, so the sums stay the
+/// same. The `FnOnce` bound keeps the compiler from calling the closure through a plain shim.
+fn vectorise(loops: impl FnOnce()) {
+    Arch::new().dispatch(loops);
+}
+
+#[inline(always)]
 fn multiply<L: Copy, R: Copy, S: Copy>(
     MatMul { rows, inner, columns, right_transposed, .. }: MatMul,
     left: &[L],
@@ -114,13 +131,14 @@ fn add_rows<V: Copy, M: Copy, S: Copy>(
 ) {
     for k in order.of(vector.len()) {
         let (factor, row) = (vector[k], &matrix[k * sums.len()..][..sums.len()]);
-        for (sum, &entry) in sums.iter_mut().zip(row) {
-            *sum = add_product(*sum, factor, entry);
+        for i in 0..sums.len() {
+            sums[i] = add_product(sums[i], factor, row[i]);
         }
     }
 }
 
 /// Adds to each of `sums` the product of its row of `matrix` with `vector`.
+#[inline(always)]
 fn dot_rows<V: Copy, M: Copy, S: Copy>(
     vector: &[V],
     matrix: &[M],
@@ -144,6 +162,7 @@ fn dot_rows<V: Copy, M: Copy, S: Copy>(
 }
 
 /// With channels last, each tap is a vector times a matrix.
+#[inline(always)]
 fn convolve<L: Copy, R: Copy, S: Copy + Default>(
     conv: &Conv,
     images: &[L],
@@ -162,35 +181,34 @@ fn convolve<L: Copy, R: Copy, S: Copy + Default>(
             }
         }
     }
-    let (mut pixels, mut running) = (Vec::new(), vec![S::default(); conv.out_channels]);
-    let results = sums.chunks_mut(conv.out_channels * output_area);
+    let (mut pixels, mut sources, width) = (Vec::new(), Vec::new(), conv.out_channels);
+    let mut running = vec![S::default(); POSITIONS.min(output_area) * width];
+    let results = sums.chunks_mut(width * output_area);
     for (image, result) in images.chunks(conv.in_channels * input_area).zip(results) {
         pixels.clear();
         (0..input_area)
             .for_each(|at| pixels.extend(image[at..].iter().step_by(input_area).copied()));
-        for position in 0..output_area {
+        for first in (0..output_area).step_by(POSITIONS) {
+            let count = POSITIONS.min(output_area - first);
+            sources.clear();
+            for slot in 0..count {
+                sources.extend(conv.sources(first + slot).map(|(tap, source)| (tap, slot, source)));
+            }
+            sources.sort_by_key(|source| source.0);
             running.fill(S::default());
-            let add_tap = |(tap, source): (usize, usize)| {
+            for (tap, slot, source) in order.of(sources.len()).map(|i| sources[i]) {
                 let pixel = &pixels[source * conv.in_channels..];
                 let matrices = &matrices[tap * conv.in_channels * outputs..];
                 for group in 0..conv.groups {
                     let vector = &pixel[group * inputs..][..inputs];
-                    let sums = &mut running[group * outputs..][..outputs];
-                    add_rows(
-                        vector,
-                        &matrices[group * inputs * outputs..],
-                        sums,
-                        order,
-                        add_product,
-                    );
+                    let sums = &mut running[slot * width + group * outputs..][..outputs];
+                    let matrix = &matrices[group * inputs * outputs..];
+                    add_rows(vector, matrix, sums, order, add_product);
                 }
-            };
-            match order {
-                Order::Ascending => conv.sources(position).for_each(add_tap),
-                Order::Descending => conv.sources(position).rev().for_each(add_tap),
             }
-            let places = result[position..].iter_mut().step_by(output_area);
-            places.zip(&running).for_each(|(place, &sum)| *place = sum);
+            for (channel, plane) in result.chunks_mut(output_area).enumerate() {
+                (0..count).for_each(|slot| plane[first + slot] = running[slot * width + channel]);
+            }
         }
     }
 }
