@@ -44,6 +44,17 @@ impl Graph {
             && self.factor_count(target) <= EXACT_FACTOR_LIMIT
     }
 
+    /// The most matrix products and convolutions on one path from an input.
+    pub(crate) fn depth(&self) -> usize {
+        let mut depths: Vec<usize> = Vec::new();
+        for node in &self.nodes {
+            let before = node.operands.iter().map(|id| depths[id.index()]).max().unwrap_or(0);
+            let is_layer = node.varies && matches!(node.op, Op::MatMul(_) | Op::Conv(_));
+            depths.push(before + usize::from(is_layer));
+        }
+        depths.into_iter().max().unwrap_or(0)
+    }
+
     fn factor_count(&self, target: NodeId) -> usize {
         let mut counts: Vec<usize> = Vec::new();
         for node in &self.nodes[..=target.index()] {

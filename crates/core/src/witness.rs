@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use crate::eval::{Arithmetic, Enclosure, Evaluation, Exact, Native};
-use crate::{AtomId, Case, ElementType, Interval, Problem, Rational, Variable, exact};
+use crate::{AtomId, Budget, Case, ElementType, Interval, Problem, Rational, Variable, exact};
 
 /// A sturdy witness survives this many times the rounding error that its replay showed.
 const STURDINESS: f64 = 8.0;
@@ -33,11 +33,28 @@ impl Witness {
     /// Moves `candidate` to the nearest input of the model's type in `case`, and evaluates the
     /// whole formula there, in floats and over the reals.
     pub fn replay(problem: &Problem, case: &Case, candidate: &[f64]) -> Replay {
+        Self::replay_within(problem, case, candidate, &Budget::default())
+    }
+
+    /// Like [`Self::replay`], but rejects the candidate if `budget` ends during the long
+    /// arithmetic that a deep network needs.
+    pub fn replay_within(
+        problem: &Problem,
+        case: &Case,
+        candidate: &[f64],
+        budget: &Budget,
+    ) -> Replay {
         let Some(point) = Point::nearest(problem, case, candidate) else { return Replay::Rejected };
         let (graph, observed) = (problem.graph(), problem.observed());
         let floats = graph.evaluate(&mut Native::Documented, &point.floats, observed);
-        let reals = graph.evaluate(&mut Enclosure, &point.enclosures(), observed);
-        match (point.violates_in_floats(&floats), point.violates_over_reals(&reals)) {
+        let mut reals = graph.evaluate(&mut Enclosure, &point.enclosures(), observed);
+        let (in_floats, suffice) = (point.violates_in_floats(&floats), |r: &_| point.is_decided(r));
+        // Only a candidate that can still become a witness is worth more digits.
+        let needs_digits = in_floats && problem.is_deep() && !suffice(&reals);
+        if needs_digits && problem.narrow(&mut reals, |i| point.real(i), suffice, budget).is_err() {
+            return Replay::Rejected;
+        }
+        match (in_floats, point.violates_over_reals(&reals)) {
             (true, Some(true)) => {}
             (false, Some(true)) => return Replay::RealOnly(point.floats),
             (true, Some(false)) => return Replay::FloatOnly(point.floats),
@@ -135,6 +152,13 @@ impl<'a> Point<'a> {
             Some(truth) if !formula.atom(id).relation.is_strict() => truth,
             _ => self.float_atom_holds(id, floats),
         })
+    }
+
+    /// Whether the condition has one truth value, whichever way the open atoms fall.
+    fn is_decided(&self, reals: &Evaluation<Interval>) -> bool {
+        let decide = |id| self.problem.formula().atom(id).decide(|variable| *reals.get(variable));
+        let holds = |open| self.real_condition_holds(|id| decide(id).unwrap_or(open));
+        reals.outside_domain().is_none() && holds(true) == holds(false)
     }
 
     /// Intervals decide where they can, and exact evaluation settles ties.

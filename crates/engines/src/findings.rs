@@ -4,7 +4,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use nnprove_core::{Case, Outcome, Problem, Reason, Replay, Statistics, Verdict, Warning, Witness};
+use nnprove_core::{
+    Budget, Case, Outcome, Problem, Reason, Replay, Statistics, Verdict, Warning, Witness,
+};
 
 /// After a fragile witness, the search spends this much more work on finding a sturdy one.
 const GRACE_WORK: u64 = 20 * crate::run::MILLISECOND;
@@ -20,8 +22,14 @@ pub(crate) struct Findings {
 
 impl Findings {
     /// Replays a candidate and keeps what that shows. Returns whether it is a sturdy witness.
-    pub fn replay(&self, problem: &Problem, case: &Case, candidate: &[f64]) -> bool {
-        match Witness::replay(problem, case, candidate) {
+    pub fn replay(
+        &self,
+        problem: &Problem,
+        case: &Case,
+        candidate: &[f64],
+        budget: &Budget,
+    ) -> bool {
+        match Witness::replay_within(problem, case, candidate, budget) {
             Replay::Confirmed(witness) if witness.is_sturdy() => drop(self.sturdy.set(witness)),
             Replay::Confirmed(witness) => drop(self.fragile.set(witness)),
             Replay::RealOnly(point) => drop(self.real_only.set(point)),

@@ -85,8 +85,8 @@ impl<'a> Hunter<'a> {
             return;
         }
         self.best_replayed = self.best_replayed.min(margin);
-        let Run { problem, findings, attacks, .. } = self.run;
-        let is_sturdy = findings.replay(problem, &problem.cases()[case], point);
+        let Run { problem, findings, attacks, budget, .. } = self.run;
+        let is_sturdy = findings.replay(problem, &problem.cases()[case], point, budget);
         if !is_sturdy && *attacks && self.candidates.is_power_of_two() {
             self.run_attack(self.case);
         }

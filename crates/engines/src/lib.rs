@@ -3,6 +3,7 @@
 //! This crate is internal. Programs use the `nnprove` crate, whose API is stable.
 
 mod attack;
+mod deep;
 mod driver;
 mod findings;
 mod frontier;

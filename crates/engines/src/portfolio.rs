@@ -28,7 +28,7 @@ const FEW_INPUTS: usize = 12;
 const SOME_INPUTS: usize = 40;
 
 /// Input splitting keeps a triangle of the unstable neurons, which is too slow beyond this many.
-const MOST_NEURONS_IN_BASIS: usize = 6000;
+pub(crate) const MOST_NEURONS_IN_BASIS: usize = 6000;
 
 /// The leader works this long alone, and then this many times as much as the other.
 const HEAD_START: u64 = 400 * MILLISECOND;
@@ -89,6 +89,12 @@ impl Search {
         proof: Option<&dyn Sink>,
         frontier: Option<&mut Frontier>,
     ) -> Outcome {
+        if *self == Self::Auto
+            && proof.is_none()
+            && let Some(outcome) = crate::deep::solve(problem, budget)
+        {
+            return outcome;
+        }
         let (network, cases) = (Arc::new(Network::new(problem, Isa::best())), problem.cases());
         let mut run = Run::new(problem, &network, budget);
         (run.attacks, run.is_proved) = (*self != Self::InputSplit, proof.is_some());

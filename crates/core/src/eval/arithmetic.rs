@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Product;
-use crate::{Activation, Binary, ElementType, Values, Variable};
+use crate::{Activation, Binary, ElementType, Node, Values, Variable};
 
 /// A way to compute with scalars.
 pub trait Arithmetic: Sized {
@@ -62,6 +62,12 @@ pub trait Arithmetic: Sized {
     /// that is only run where [`crate::Graph::is_relu_affine`] holds.
     fn arg_max(&self, _row: &[Self::Value], _labels: &[i64], _last_wins: bool) -> Self::Value {
         panic!("this arithmetic has no ArgMax")
+    }
+
+    /// Whether to compute `next`, given the tensors held so far. If not, the evaluation ends
+    /// without its targets, and the arithmetic must tell its caller.
+    fn may_go_on(&self, _next: &Node, _held: &[Vec<Self::Value>]) -> bool {
+        true
     }
 }
 

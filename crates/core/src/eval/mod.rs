@@ -1,9 +1,11 @@
-//! Evaluates a source graph in any arithmetic: the model's floats, intervals, or exact rationals.
+//! Evaluates a source graph in any arithmetic: the model's floats, intervals, long affine forms,
+//! or exact rationals.
 
 mod arithmetic;
 mod ball;
 mod enclosure;
 mod native;
+mod precise;
 mod product;
 mod rational;
 mod softmax;
@@ -11,6 +13,7 @@ mod softmax;
 pub use arithmetic::{Arithmetic, Operand};
 pub use enclosure::Enclosure;
 pub use native::Native;
+pub use precise::{Form, Precise};
 pub use product::Product;
 pub use rational::Exact;
 
@@ -39,6 +42,11 @@ impl<V> Evaluation<V> {
     pub fn outside_domain(&self) -> Option<&'static str> {
         self.outside_domain
     }
+
+    pub(crate) fn map<W>(&self, convert: impl Fn(&V) -> W) -> Evaluation<W> {
+        let tensors = self.tensors.iter().map(|tensor| tensor.iter().map(&convert).collect());
+        Evaluation { tensors: tensors.collect(), outside_domain: self.outside_domain }
+    }
 }
 
 impl Graph {
@@ -56,6 +64,9 @@ impl Graph {
             // Weights are read where they lie, so that none is copied into a wider type.
             if uses[index] == 0 || matches!(node.op, Op::Constant(_)) && !targets.contains(&id) {
                 continue;
+            }
+            if !arithmetic.may_go_on(node, &tensors) {
+                break;
             }
             outside_domain =
                 outside_domain.or_else(|| self.left_domain(node, arithmetic, &tensors));

@@ -91,7 +91,7 @@ impl<'a> Attack<'a> {
         if *margin <= 0.0 && (self.replays < FREE_REPLAYS || *margin < 2.0 * self.best_replayed) {
             self.replays += 1;
             self.best_replayed = self.best_replayed.min(*margin);
-            self.run.findings.replay(self.run.problem, case, point);
+            self.run.findings.replay(self.run.problem, case, point, self.run.budget);
         }
         passes as u64 * (self.pass_work + 10 * (BATCH * case.disjuncts.len()) as u64)
     }

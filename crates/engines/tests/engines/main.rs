@@ -1,5 +1,6 @@
 //! Every registered engine against exact arithmetic, against sampling and against the others.
 
+mod deep;
 mod differential;
 mod edges;
 mod wrong_proofs;
