@@ -2,6 +2,7 @@
 
 mod build;
 mod complete;
+mod deep;
 mod differential;
 mod edges;
 mod faults;
