@@ -125,9 +125,9 @@ impl<'a> Brancher<'a> {
             }
         }
         match candidate {
-            Some(Candidate { halves: [low, high], .. }) => {
-                parent.share *= 0.5;
-                children.extend([parent.clone().confined(low), parent.confined(high)]);
+            Some(candidate) => {
+                parent.share /= candidate.pieces().count() as f64;
+                children.extend(candidate.pieces().map(|piece| parent.clone().confined(piece)));
             }
             None if has_stalled
                 || self.root.plan.has_products()
