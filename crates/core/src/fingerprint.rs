@@ -22,7 +22,7 @@ impl Fingerprint {
         let _ = self.write_fmt(text);
     }
 
-    /// Of the graph with its weights, and of the cases in their order.
+    /// Of the graph with its weights, of the cases in their order, and of the grid.
     pub fn of(problem: &Problem) -> Self {
         let mut hash = Self::default();
         for node in problem.graph().nodes() {
@@ -42,6 +42,9 @@ impl Fingerprint {
         for case in problem.cases() {
             case.bounds.iter().for_each(|atom| hash.add(atom.0.into()));
             hash.add_text(format_args!("{:?}", case.disjuncts));
+        }
+        if let Some(step) = problem.grid() {
+            hash.add_text(format_args!("grid {step}"));
         }
         hash
     }

@@ -14,6 +14,7 @@ pub mod exact;
 mod fingerprint;
 mod formula;
 mod graph;
+pub mod grid;
 mod interval;
 mod logits;
 mod problem;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::cases::{self, Case};
 use crate::elimination::is_contradictory;
 use crate::eval::Enclosure;
-use crate::{AtomId, Conjunction, Formula, Graph, NodeId, logits};
+use crate::{AtomId, Conjunction, Formula, Graph, NodeId, Rational, grid, logits};
 
 /// A graph and an unsafe condition: is there an input for which the condition holds?
 #[derive(Debug)]
@@ -15,12 +15,26 @@ pub struct Problem {
     on_logits: Option<Conjunction>,
     cases: Vec<Case>,
     observed: Vec<NodeId>,
+    grid: Option<Rational>,
 }
 
 impl Problem {
     /// Pairs a graph with a formula over its tensors. The formula includes the input region.
-    pub fn new(graph: Arc<Graph>, mut formula: Formula) -> Self {
-        formula.atoms.iter_mut().for_each(|atom| atom.normalise());
+    pub fn new(graph: Arc<Graph>, formula: Formula) -> Self {
+        Self::on_grid(graph, formula, None)
+    }
+
+    /// With a `step`, which must be positive, the inputs are its real multiples alone. Each bound
+    /// on an input moves to the last grid point that it admits, as [`grid::intended`] reads it.
+    pub fn on_grid(graph: Arc<Graph>, mut formula: Formula, step: Option<Rational>) -> Self {
+        for atom in &mut formula.atoms {
+            atom.normalise();
+            if let (Some(step), [(variable, _)]) = (&step, &atom.terms[..])
+                && graph.input_position(*variable).is_some()
+            {
+                grid::align(step, atom);
+            }
+        }
         let types: Vec<_> = graph.input_types().collect();
         let mut on_logits = logits::rewrite(&graph, &mut formula);
         // The two roots share one table of atoms, so they take turns in the formula.
@@ -28,7 +42,13 @@ impl Problem {
             on_logits.iter_mut().for_each(|root| std::mem::swap(root, &mut formula.root));
         };
         swap_roots(&mut formula);
-        let cases = cases::split(&formula, &types, |variable| graph.input_position(variable));
+        let mut cases = cases::split(&formula, &types, |variable| graph.input_position(variable));
+        if let Some(step) = &step {
+            // A side that other constraints imply is not on the grid yet.
+            let shrink =
+                |side: &mut _| grid::shrink(step, *side).map(|less| *side = less).is_some();
+            cases.retain_mut(|case| case.region.iter_mut().all(shrink));
+        }
         swap_roots(&mut formula);
         let ports = graph.inputs().iter().chain(graph.outputs()).map(|port| port.node);
         let named = formula.atoms.iter().flat_map(|atom| &atom.terms).map(|term| term.0.node);
@@ -36,7 +56,12 @@ impl Problem {
         observed.dedup();
         observed.sort_unstable();
         observed.dedup();
-        Self { graph, formula, on_logits, cases, observed }
+        Self { graph, formula, on_logits, cases, observed, grid: step }
+    }
+
+    /// The step of which every input is a multiple, if there is one.
+    pub fn grid(&self) -> Option<&Rational> {
+        self.grid.as_ref()
     }
 
     /// The source graph.
@@ -82,7 +107,8 @@ impl Problem {
         }
         goes_beyond_boxes.then(|| {
             let root = self.formula.root.keeping(&is_about_inputs);
-            Self::new(self.graph.clone(), Formula { atoms: self.formula.atoms.clone(), root })
+            let formula = Formula { atoms: self.formula.atoms.clone(), root };
+            Self::on_grid(self.graph.clone(), formula, self.grid.clone())
         })
     }
 

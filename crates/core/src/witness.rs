@@ -1,9 +1,10 @@
 //! Replays a candidate input on the source graph. Nothing else can make a [`Witness`].
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use crate::eval::{Arithmetic, Enclosure, Evaluation, Exact, Native};
-use crate::{AtomId, Case, ElementType, Interval, Problem, Rational, Variable, exact};
+use crate::{AtomId, Case, ElementType, Interval, Problem, Rational, Variable, exact, grid};
 
 /// A sturdy witness survives this many times the rounding error that its replay showed.
 const STURDINESS: f64 = 8.0;
@@ -31,7 +32,8 @@ pub enum Replay {
 
 impl Witness {
     /// Moves `candidate` to the nearest input of the model's type in `case`, and evaluates the
-    /// whole formula there, in floats and over the reals.
+    /// whole formula there, in floats and over the reals. On a grid, the real point is the
+    /// nearest grid point in `case`, and the model receives the value nearest to that.
     pub fn replay(problem: &Problem, case: &Case, candidate: &[f64]) -> Replay {
         let Some(point) = Point::nearest(problem, case, candidate) else { return Replay::Rejected };
         let (graph, observed) = (problem.graph(), problem.observed());
@@ -80,17 +82,25 @@ pub fn violates_in_floats(problem: &Problem, case: &Case, candidate: &[f64]) -> 
 struct Point<'a> {
     problem: &'a Problem,
     floats: Vec<f64>,
-    stand_ins: &'a [(usize, Rational)],
+    stand_ins: Cow<'a, [(usize, Rational)]>,
 }
 
 impl<'a> Point<'a> {
     fn nearest(problem: &'a Problem, case: &'a Case, candidate: &[f64]) -> Option<Self> {
         let types = problem.graph().input_types();
-        let floats: Vec<f64> = (candidate.iter().zip(&case.representable).zip(types))
-            .map(|((x, range), of)| of.round(x.clamp(range.lower, range.upper)) + 0.0)
-            .collect();
+        let mut stand_ins = Cow::Borrowed(&case.stand_ins[..]);
+        let floats: Vec<f64> = if let Some(step) = problem.grid() {
+            let points = (candidate.iter().zip(&case.region).enumerate())
+                .map(|(input, (&x, &range))| Some((input, grid::nearest(step, range, x)?)));
+            stand_ins = points.collect::<Option<_>>()?;
+            stand_ins.iter().zip(types).map(|((_, x), of)| of.round_exact(x) + 0.0).collect()
+        } else {
+            (candidate.iter().zip(&case.representable).zip(types))
+                .map(|((x, range), of)| of.round(x.clamp(range.lower, range.upper)) + 0.0)
+                .collect()
+        };
         let usable = floats.len() == case.region.len() && floats.iter().all(|x| x.is_finite());
-        usable.then_some(Self { problem, floats, stand_ins: &case.stand_ins })
+        usable.then_some(Self { problem, floats, stand_ins })
     }
 
     fn enclosures(&self) -> Vec<Interval> {

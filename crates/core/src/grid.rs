@@ -1,0 +1,63 @@
+//! Inputs that are the real multiples of a positive step.
+//!
+//! The model receives the value of its type that is nearest to such a point. Everything here is
+//! exact, and an interval that it returns holds every grid point of the one that it was given.
+
+use crate::{Atom, ElementType, Interval, Rational, Relation, exact};
+
+/// The grid point nearest to `value`.
+fn round(step: &Rational, value: &Rational) -> Rational {
+    step * (value / step).round()
+}
+
+/// The grid point that `value` was rounded from, or else `value`. Files hold 1/255 as a float32 or
+/// as its digits, so a number stands for a grid point that is no float32 and rounds to the same.
+pub fn intended(step: &Rational, value: &Rational) -> Rational {
+    let point = round(step, value);
+    let float = ElementType::F32.round_exact(&point);
+    let was_rounded = exact::from_float(float).is_some_and(|float| float != point);
+    if was_rounded && ElementType::F32.round_exact(value) == float { point } else { value.clone() }
+}
+
+/// Moves an atom that bounds one input to the last grid point that it admits.
+pub(crate) fn align(step: &Rational, bound: &mut Atom) {
+    let factor = std::mem::take(&mut bound.terms[0].1);
+    // The atom is `sign * input <= limit`, and the grid is its own mirror image.
+    let sign = factor.signum();
+    let steps = intended(step, &(-&bound.constant / (factor * &sign))) / step;
+    let last = if bound.relation.is_strict() { steps.ceil() - 1 } else { steps.floor() };
+    (bound.terms[0].1, bound.constant, bound.relation) = (sign, -(step * last), Relation::AtMost);
+}
+
+/// The first and the last grid point of `range`, where it has ends. They cross if it holds none.
+pub fn ends(step: &Rational, range: Interval) -> [Option<Rational>; 2] {
+    [
+        exact::from_float(range.lower).map(|lower| step * (lower / step).ceil()),
+        exact::from_float(range.upper).map(|upper| step * (upper / step).floor()),
+    ]
+}
+
+/// The least interval around the grid points of `range`, or `None` if there are none.
+pub fn shrink(step: &Rational, range: Interval) -> Option<Interval> {
+    match ends(step, range) {
+        [Some(first), Some(last)] if first > last => None,
+        [first, last] => Some(Interval::new(
+            first.map_or(range.lower, |first| exact::enclose(&first).0),
+            last.map_or(range.upper, |last| exact::enclose(&last).1),
+        )),
+    }
+}
+
+/// The grid point of `range` that is nearest to `value`, if that is finite and there is one.
+pub fn nearest(step: &Rational, range: Interval, value: f64) -> Option<Rational> {
+    let point = round(step, &exact::from_float(value.clamp(range.lower, range.upper))?);
+    let around = Interval::enclosing(&point);
+    if range.lower <= around.lower && around.upper <= range.upper {
+        return Some(point);
+    }
+    match ends(step, range) {
+        [Some(first), Some(last)] if first > last => None,
+        [first, _] if around.lower < range.lower => first,
+        [_, last] => last,
+    }
+}
