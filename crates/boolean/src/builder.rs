@@ -75,7 +75,12 @@ impl Builder {
     }
 
     /// The circuit whose goal is the OR of `targets`.
-    pub fn finish(mut self, targets: &[Literal], sides: Vec<Interval>, step: Option<f64>) -> Circuit {
+    pub fn finish(
+        mut self,
+        targets: &[Literal],
+        sides: Vec<Interval>,
+        step: Option<f64>,
+    ) -> Circuit {
         let mut goal = normalised(targets.iter().map(|&target| (target, 1)).collect(), 1);
         if goal.threshold <= 0 {
             goal.terms.clear();
@@ -87,7 +92,9 @@ impl Builder {
         for (variable, node) in self.nodes.iter().enumerate().rev() {
             match node {
                 _ if !is_needed[variable] => {}
-                Node::Gate(gate) => gate.terms.iter().for_each(|t| is_needed[t.0.variable()] = true),
+                Node::Gate(gate) => {
+                    gate.terms.iter().for_each(|t| is_needed[t.0.variable()] = true)
+                }
                 _ => sensor_count += 1,
             }
         }

@@ -106,7 +106,8 @@ impl Circuit {
         values.truncate(self.sensors.len());
         for gate in &self.gates {
             let holds = |literal: Literal| i64::from(values[literal.variable()] == literal.value());
-            let sum: i64 = gate.terms.iter().map(|&(literal, weight)| holds(literal) * weight).sum();
+            let sum: i64 =
+                gate.terms.iter().map(|&(literal, weight)| holds(literal) * weight).sum();
             values.push(sum >= gate.threshold);
         }
         values[values.len() - 1]
@@ -124,14 +125,17 @@ impl Circuit {
             if !is_needed[first + position] {
                 continue;
             }
-            let mut lacking = if is_on { gate.threshold } else { gate.total() + 1 - gate.threshold };
+            let mut lacking =
+                if is_on { gate.threshold } else { gate.total() + 1 - gate.threshold };
             spare.clear();
             for &(literal, weight) in &gate.terms {
                 let variable = literal.variable();
                 match (literal == actual(variable)) == is_on {
                     false => {}
                     true if is_needed[variable] => lacking -= weight,
-                    true if variable < first => spare.push((cost(actual(variable)), weight, variable)),
+                    true if variable < first => {
+                        spare.push((cost(actual(variable)), weight, variable))
+                    }
                     true => spare.push((0.0, weight, variable)),
                 }
             }

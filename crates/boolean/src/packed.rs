@@ -80,7 +80,14 @@ impl<'a> Batch<'a> {
     pub fn new(packed: &'a Packed) -> Self {
         let variables = packed.sensor_count + packed.gates.len();
         let (words, slices) = (vec![[0; 2]; variables / 64 + 1], vec![NONE; 2 * variables + 1]);
-        Self { packed, words, slices, listed: vec![0; variables + 72], counter: [NONE; 66], work: 0 }
+        Self {
+            packed,
+            words,
+            slices,
+            listed: vec![0; variables + 72],
+            counter: [NONE; 66],
+            work: 0,
+        }
     }
 
     /// About how many nanoseconds it has spent since the last call.
@@ -105,7 +112,10 @@ impl<'a> Batch<'a> {
             self.words[sensor / 64][0] &= !(1 << (sensor % 64));
             self.vary(Literal::new(sensor, !pattern[sensor]), flips);
         }
-        let goal = self.packed.isa.vectorise(#[inline(always)] || self.run_gates());
+        let goal = self.packed.isa.vectorise(
+            #[inline(always)]
+            || self.run_gates(),
+        );
         let count = if goal.0 == NONE.0 { 0 } else { 1 << free.len() };
         (0..count).filter(move |lane| goal.0[lane / 64] >> (lane % 64) & 1 == 1)
     }
@@ -130,7 +140,8 @@ impl<'a> Batch<'a> {
             let (mut least, mut span) = (0, 0);
             for chunk in chunks {
                 let [on, varying] = self.words[chunk.word as usize];
-                least += i64::from(((on ^ chunk.negated) & chunk.present & !varying).count_ones()) << chunk.shift;
+                least += i64::from(((on ^ chunk.negated) & chunk.present & !varying).count_ones())
+                    << chunk.shift;
                 span += i64::from((chunk.present & varying).count_ones()) << chunk.shift;
             }
             let mut is_on = least >= threshold;
@@ -161,14 +172,16 @@ impl<'a> Batch<'a> {
         let top = (64 - span.leading_zeros()) as usize;
         let start = (1 << top) - need;
         for bit in 0..top + 3 {
-            self.counter[bit] = Slice([0u64.wrapping_sub((start >> bit.min(63) & 1) as u64); WORDS]);
+            self.counter[bit] =
+                Slice([0u64.wrapping_sub((start >> bit.min(63) & 1) as u64); WORDS]);
         }
         let mut length = 0;
         for (position, chunk) in chunks.iter().enumerate() {
             let mut rest = chunk.present & self.words[chunk.word as usize][1];
             while rest != 0 {
                 let bit = rest.trailing_zeros();
-                self.listed[length] = 2 * (64 * chunk.word + bit) + (chunk.negated >> bit & 1) as u32;
+                self.listed[length] =
+                    2 * (64 * chunk.word + bit) + (chunk.negated >> bit & 1) as u32;
                 (length, rest) = (length + 1, rest & (rest - 1));
             }
             if length > 0 && chunks.get(position + 1).is_none_or(|next| next.shift != chunk.shift) {
@@ -183,7 +196,8 @@ impl<'a> Batch<'a> {
     fn add_listed(&mut self, length: usize, shift: usize, top: usize) {
         self.work += 10 + 2 * length as u64;
         self.listed[length..length + 8].fill(self.slices.len() as u32 - 1);
-        let [mut ones, mut twos, mut fours] = [self.counter[shift], self.counter[shift + 1], self.counter[shift + 2]];
+        let [mut ones, mut twos, mut fours] =
+            [self.counter[shift], self.counter[shift + 1], self.counter[shift + 2]];
         for group in self.listed[..length.next_multiple_of(8)].as_chunks::<8>().0 {
             let slices = &self.slices;
             let a = full_add(&mut ones, &slices[group[0] as usize], &slices[group[1] as usize]);
@@ -197,7 +211,8 @@ impl<'a> Batch<'a> {
                 carry = full_add(&mut self.counter[bit], &carry, &NONE);
             }
         }
-        (self.counter[shift], self.counter[shift + 1], self.counter[shift + 2]) = (ones, twos, fours);
+        (self.counter[shift], self.counter[shift + 1], self.counter[shift + 2]) =
+            (ones, twos, fours);
     }
 }
 

@@ -34,7 +34,8 @@ impl Symbols<'_> {
         match value {
             Value::Constant(range) => Some(self.gate(Vec::new(), needs(-range, or_zero), doubt)),
             Value::Extreme(id) => {
-                let (is_max, mut open, mut parts) = (self.extremes[id as usize].is_max, vec![value], Vec::new());
+                let (is_max, mut open, mut parts) =
+                    (self.extremes[id as usize].is_max, vec![value], Vec::new());
                 while let Some(part) = open.pop() {
                     match part {
                         Value::Extreme(id) if self.extremes[id as usize].is_max == is_max => {
@@ -50,7 +51,9 @@ impl Symbols<'_> {
                 match (form.scale.lower > 0.0, doubt) {
                     (true, _) => self.passes(&form, or_zero, doubt),
                     (false, Doubt::Stays) => Some(!self.passes(&form, !or_zero, doubt)?),
-                    (false, Doubt::Says(x)) => Some(!self.passes(&form, !or_zero, Doubt::Says(!x))?),
+                    (false, Doubt::Says(x)) => {
+                        Some(!self.passes(&form, !or_zero, Doubt::Says(!x))?)
+                    }
                 }
             }
         }
@@ -61,7 +64,9 @@ impl Symbols<'_> {
         let reaches = self.is_positive(value, true, Doubt::Stays)?;
         if let Some(form) = self.form(value).filter(|form| self.is_over_bits(form)) {
             let (_, threshold) = self.counted(&form)?;
-            if needs(threshold, true) == needs(threshold, false) && needs(threshold, true)[0] == needs(threshold, true)[1] {
+            if needs(threshold, true) == needs(threshold, false)
+                && needs(threshold, true)[0] == needs(threshold, true)[1]
+            {
                 return Some([reaches; 2]);
             }
         }
@@ -80,7 +85,10 @@ impl Symbols<'_> {
         let slack = if are_exact { 0.0 } else { 0.5 * terms.len() as f64 };
         let threshold = (form.root - form.offset / form.scale) / Interval::point(unit);
         let literal = |term: &(u32, f64)| Literal::new(term.0 as usize - self.region.len(), true);
-        Some((terms.iter().map(literal).zip(counts).collect(), threshold + Interval::new(-slack, slack)))
+        Some((
+            terms.iter().map(literal).zip(counts).collect(),
+            threshold + Interval::new(-slack, slack),
+        ))
     }
 
     /// Whether a form's sum is above the point where the form is zero, or with `or_equal` at it.
@@ -89,31 +97,51 @@ impl Symbols<'_> {
             let (terms, threshold) = self.counted(form)?;
             return Some(self.gate(terms, needs(threshold, or_equal), doubt));
         }
-        let (terms, threshold) = (self.terms[form.terms.clone()].to_vec(), form.root - form.offset / form.scale);
-        if terms.iter().any(|term| term.0 as usize >= self.region.len()) || !threshold.is_bounded() {
+        let (terms, threshold) =
+            (self.terms[form.terms.clone()].to_vec(), form.root - form.offset / form.scale);
+        if terms.iter().any(|term| term.0 as usize >= self.region.len()) || !threshold.is_bounded()
+        {
             return None;
         }
         match self.grid {
             Some(step) => self.passes_on_grid(terms, threshold, step, or_equal, doubt),
             None => {
                 let tie = (threshold.lower == threshold.upper).then_some(or_equal);
-                self.sensor(Sensor { terms, on_from: threshold.lower, off_until: threshold.upper, tie })
+                self.sensor(Sensor {
+                    terms,
+                    on_from: threshold.lower,
+                    off_until: threshold.upper,
+                    tie,
+                })
             }
         }
     }
 
-    fn passes_on_grid(&mut self, terms: Vec<(u32, f64)>, threshold: Interval, step: &Rational, or_equal: bool, doubt: Doubt) -> Option<Literal> {
+    fn passes_on_grid(
+        &mut self,
+        terms: Vec<(u32, f64)>,
+        threshold: Interval,
+        step: &Rational,
+        or_equal: bool,
+        doubt: Doubt,
+    ) -> Option<Literal> {
         let Multiples { counts, unit, are_exact } = Multiples::of(terms.iter().map(|term| term.1))?;
         let reach: f64 = terms.iter().map(|term| self.sides[term.0 as usize].magnitude()).sum();
         let largest = counts.iter().map(|count| count.abs()).max().unwrap_or(0) as f64;
-        let in_units = |end: f64, unit: f64| Some(exact::from_float(end)? / (exact::from_float(unit)? * step));
+        let in_units =
+            |end: f64, unit: f64| Some(exact::from_float(end)? / (exact::from_float(unit)? * step));
         let divided = |unit: f64| {
             let [lower, upper] = [threshold.lower, threshold.upper].map(|end| in_units(end, unit));
             Some(Interval::enclosing(&lower?).hull(Interval::enclosing(&upper?)))
         };
         if !are_exact || reach * largest > 1e15 {
             let Interval { lower, upper } = divided(1.0).filter(|range| range.is_bounded())?;
-            return self.sensor(Sensor { terms, on_from: lower, off_until: upper, tie: (lower == upper).then_some(or_equal) });
+            return self.sensor(Sensor {
+                terms,
+                on_from: lower,
+                off_until: upper,
+                tie: (lower == upper).then_some(or_equal),
+            });
         }
         let needs = needs(divided(unit)?, or_equal).map(|need| need.clamp(-(1 << 52), 1 << 52));
         let weighted = terms.iter().map(|term| term.0).zip(counts);
@@ -127,17 +155,26 @@ impl Symbols<'_> {
             bits.push((Builder::TRUE, count * side.lower as i64));
             for steps in side.lower as i64 + 1..=side.upper as i64 {
                 let sensor = || self.builder.sensor(whole_sensor(vec![(input, 1.0)], [steps; 2]));
-                bits.push((*self.thermometers.as_mut()?.entry((input, steps)).or_insert_with(sensor), count));
+                bits.push((
+                    *self.thermometers.as_mut()?.entry((input, steps)).or_insert_with(sensor),
+                    count,
+                ));
             }
         }
         Some(self.gate(bits, needs, doubt))
     }
 
-    fn gate(&mut self, terms: Vec<(Literal, i64)>, [maybe, surely]: Needs, doubt: Doubt) -> Literal {
+    fn gate(
+        &mut self,
+        terms: Vec<(Literal, i64)>,
+        [maybe, surely]: Needs,
+        doubt: Doubt,
+    ) -> Literal {
         match doubt {
             Doubt::Says(false) => self.builder.gate(terms, surely),
             Doubt::Stays if maybe != surely => {
-                let [maybe, surely] = [maybe, surely].map(|need| self.builder.gate(terms.clone(), need));
+                let [maybe, surely] =
+                    [maybe, surely].map(|need| self.builder.gate(terms.clone(), need));
                 let unknown = self.builder.unknown();
                 self.builder.gate(vec![(surely, 2), (maybe, 1), (unknown, 1)], 2)
             }
@@ -155,10 +192,14 @@ impl Symbols<'_> {
             most.add(multiply(weight, high));
         }
         let (least, most) = (least.enclosure().lower, most.enclosure().upper);
-        let can_be_on = most > sensor.on_from || most == sensor.on_from && sensor.tie != Some(false);
-        let can_be_off = least < sensor.off_until || least == sensor.off_until && sensor.tie != Some(true);
+        let can_be_on =
+            most > sensor.on_from || most == sensor.on_from && sensor.tie != Some(false);
+        let can_be_off =
+            least < sensor.off_until || least == sensor.off_until && sensor.tie != Some(true);
         let is_tame = least.abs() < 1e100 && most.abs() < 1e100;
-        is_tame.then(|| if can_be_on && can_be_off { self.builder.sensor(sensor) } else { constant(can_be_on) })
+        is_tame.then(|| {
+            if can_be_on && can_be_off { self.builder.sensor(sensor) } else { constant(can_be_on) }
+        })
     }
 }
 

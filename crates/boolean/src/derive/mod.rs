@@ -59,7 +59,9 @@ pub fn is_binary(problem: &Problem) -> bool {
 pub fn derive(problem: &Problem, case: &Case, budget: &Budget) -> Option<Circuit> {
     let grid = problem.grid();
     let sides = match grid {
-        Some(step) => case.region.iter().map(|&side| steps_within(side, step)).collect::<Option<_>>()?,
+        Some(step) => {
+            case.region.iter().map(|&side| steps_within(side, step)).collect::<Option<_>>()?
+        }
         None => case.region.clone(),
     };
     let mut symbols = Symbols::new(&case.region, sides, grid, budget);
@@ -68,7 +70,8 @@ pub fn derive(problem: &Problem, case: &Case, budget: &Budget) -> Option<Circuit
     let values = problem.real_graph().evaluate(&mut symbolic, &inputs, &targets(problem, [case]));
     let mut symbols = symbolic.0.into_inner();
     let mut atoms = vec![None; problem.formula().atoms.len()];
-    let mut condition = Condition { problem, values: &values, symbols: &mut symbols, atoms: &mut atoms };
+    let mut condition =
+        Condition { problem, values: &values, symbols: &mut symbols, atoms: &mut atoms };
     let targets = case.disjuncts.iter().map(|disjunct| condition.literal(disjunct));
     let mut targets = targets.collect::<Option<Vec<_>>>()?;
     if symbols.sides.iter().any(|side| side.lower > side.upper) {
@@ -99,16 +102,19 @@ impl Condition<'_, '_> {
             if self.atoms[id.index()].is_none() {
                 let atom = self.problem.formula().atom(id);
                 let negated = |factor: &Rational| Value::Constant(-Interval::enclosing(factor));
-                let terms = atom.terms.iter().map(|(v, factor)| (*self.values.get(*v), negated(factor)));
+                let terms =
+                    atom.terms.iter().map(|(v, factor)| (*self.values.get(*v), negated(factor)));
                 let one = Value::Constant(Interval::point(1.0));
                 let room = self.symbols.dot(terms.chain([(one, negated(&atom.constant))]));
-                let holds = self.symbols.is_positive(room, !atom.relation.is_strict(), Doubt::Says(true));
+                let holds =
+                    self.symbols.is_positive(room, !atom.relation.is_strict(), Doubt::Says(true));
                 self.atoms[id.index()] = holds;
             }
             parts.push(self.atoms[id.index()]?);
         }
         for choice in &conjunction.choices {
-            let branches: Option<Vec<_>> = choice.iter().map(|branch| self.literal(branch)).collect();
+            let branches: Option<Vec<_>> =
+                choice.iter().map(|branch| self.literal(branch)).collect();
             parts.push(self.symbols.builder.any(branches?));
         }
         Some(self.symbols.builder.all(parts))

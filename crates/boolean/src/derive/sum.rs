@@ -82,7 +82,8 @@ impl Multiples {
         if !are_exact {
             unit = 2f64.powi(total.log2() as i32 - ROUNDED_BITS);
         }
-        let count = |weight: f64| if are_exact { weight / unit } else { (weight / unit).round() } as i64;
+        let count =
+            |weight: f64| if are_exact { weight / unit } else { (weight / unit).round() } as i64;
         Some(Self { counts: weights.map(count).collect(), unit, are_exact })
     }
 }

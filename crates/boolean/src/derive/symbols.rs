@@ -26,7 +26,11 @@ const ABSENT: u32 = u32::MAX;
 pub(super) enum Value {
     Constant(Interval),
     /// `factor * symbol + shift`, exactly. It spares the commonest forms a place in the tables.
-    Single { symbol: u32, factor: f64, shift: f64 },
+    Single {
+        symbol: u32,
+        factor: f64,
+        shift: f64,
+    },
     Form(u32),
     Extreme(u32),
     /// Something that no circuit expresses.
@@ -68,12 +72,29 @@ pub(super) struct Symbols<'a> {
 }
 
 impl<'a> Symbols<'a> {
-    pub fn new(region: &'a [Interval], sides: Vec<Interval>, grid: Option<&'a Rational>, budget: &'a Budget) -> Self {
+    pub fn new(
+        region: &'a [Interval],
+        sides: Vec<Interval>,
+        grid: Option<&'a Rational>,
+        budget: &'a Budget,
+    ) -> Self {
         let is_coarse = grid.is_some() && sides.iter().all(|side| side.width() <= 3.0);
         let (builder, terms, forms, extremes, places) = Default::default();
         let thermometers = is_coarse.then(FxHashMap::default);
         let unchecked = Some(0);
-        Self { region, sides, grid, thermometers, builder, terms, forms, extremes, places, budget, unchecked }
+        Self {
+            region,
+            sides,
+            grid,
+            thermometers,
+            builder,
+            terms,
+            forms,
+            extremes,
+            places,
+            budget,
+            unchecked,
+        }
     }
 
     pub fn input(&mut self, input: usize) -> Value {
@@ -87,7 +108,9 @@ impl<'a> Symbols<'a> {
         let (factor, shift) = if literal.value() { (1.0, 0.0) } else { (-1.0, 1.0) };
         match literal.variable() {
             0 => Value::Constant(Interval::point(factor + shift)),
-            variable => Value::Single { symbol: (self.region.len() + variable) as u32, factor, shift },
+            variable => {
+                Value::Single { symbol: (self.region.len() + variable) as u32, factor, shift }
+            }
         }
     }
 
@@ -98,7 +121,12 @@ impl<'a> Symbols<'a> {
             Value::Single { symbol, factor, shift } => {
                 self.terms.push((symbol, factor));
                 let terms = self.terms.len() - 1..self.terms.len();
-                Some(Form { terms, root: Interval::point(-shift), scale: ONE, offset: Interval::ZERO })
+                Some(Form {
+                    terms,
+                    root: Interval::point(-shift),
+                    scale: ONE,
+                    offset: Interval::ZERO,
+                })
             }
             _ => None,
         }
@@ -131,7 +159,8 @@ impl<'a> Symbols<'a> {
                 return self.extreme(is_max == (factor.lower > 0.0), of);
             }
             Value::Single { symbol, factor: old, shift: moved } => {
-                let (new, moved) = (factor * Interval::point(old), factor * Interval::point(moved) + shift);
+                let (new, moved) =
+                    (factor * Interval::point(old), factor * Interval::point(moved) + shift);
                 if is_point(new) && is_point(moved) {
                     return Value::Single { symbol, factor: new.lower, shift: moved.lower };
                 }
@@ -165,7 +194,8 @@ impl<'a> Symbols<'a> {
         });
         unchecked += summands.len();
         let is_due = unchecked > 100_000;
-        let has_room = self.terms.len() + self.builder.edge_count() <= 2 * MOST_EDGES.min(self.budget.memory / EDGE_BYTES);
+        let has_room = self.terms.len() + self.builder.edge_count()
+            <= 2 * MOST_EDGES.min(self.budget.memory / EDGE_BYTES);
         let goes_on = has_room && (!is_due || self.budget.check().is_ok());
         self.unchecked = goes_on.then_some(if is_due { 0 } else { unchecked });
         if is_opaque { Value::Opaque } else { self.merge(&summands, constant) }
@@ -173,10 +203,18 @@ impl<'a> Symbols<'a> {
 
     /// Adds `value * weight` to a list of weighted symbols and a constant, which takes all errors.
     #[inline(always)]
-    fn expand(&mut self, value: Value, weight: Interval, summands: &mut Vec<(u32, f64)>, constant: &mut Total) -> Option<()> {
+    fn expand(
+        &mut self,
+        value: Value,
+        weight: Interval,
+        summands: &mut Vec<(u32, f64)>,
+        constant: &mut Total,
+    ) -> Option<()> {
         let is_point = weight.lower == weight.upper;
         match value {
-            Value::Constant(x) if is_point && x.lower == x.upper => constant.add(multiply(x.lower, weight.lower)),
+            Value::Constant(x) if is_point && x.lower == x.upper => {
+                constant.add(multiply(x.lower, weight.lower))
+            }
             Value::Constant(x) => constant.add_interval(x * weight),
             _ if weight == Interval::ZERO => {}
             Value::Single { symbol, factor, shift } if is_point => {
@@ -191,7 +229,13 @@ impl<'a> Symbols<'a> {
         Some(())
     }
 
-    fn expand_form(&mut self, value: Value, weight: Interval, summands: &mut Vec<(u32, f64)>, constant: &mut Total) -> Option<()> {
+    fn expand_form(
+        &mut self,
+        value: Value,
+        weight: Interval,
+        summands: &mut Vec<(u32, f64)>,
+        constant: &mut Total,
+    ) -> Option<()> {
         if let Value::Extreme(id) = value {
             let levelled = self.levelled(value)?;
             self.extremes[id as usize].of = [levelled; 2];
@@ -237,7 +281,9 @@ impl<'a> Symbols<'a> {
         self.terms.extract_if(start.., |term| term.1 == 0.0).for_each(drop);
         let constant = constant.enclosure();
         match self.terms[start..] {
-            ref terms if !constant.is_bounded() || terms.iter().any(|term| !term.1.is_finite()) => Value::Opaque,
+            ref terms if !constant.is_bounded() || terms.iter().any(|term| !term.1.is_finite()) => {
+                Value::Opaque
+            }
             [] => Value::Constant(constant),
             [(symbol, factor)] if constant.lower == constant.upper => {
                 self.terms.pop();
@@ -245,7 +291,12 @@ impl<'a> Symbols<'a> {
             }
             _ => {
                 let terms = start..self.terms.len();
-                self.forms.push(Form { terms, root: -constant, scale: ONE, offset: Interval::ZERO });
+                self.forms.push(Form {
+                    terms,
+                    root: -constant,
+                    scale: ONE,
+                    offset: Interval::ZERO,
+                });
                 Value::Form(self.forms.len() as u32 - 1)
             }
         }
@@ -263,8 +314,11 @@ impl<'a> Symbols<'a> {
                     let Form { terms, root, scale, offset } = self.form(value)?;
                     own.push(-root);
                     for &(symbol, weight) in &self.terms[terms] {
-                        (symbol as usize >= self.region.len() && own.len() < MOST_LEVELS).then_some(())?;
-                        own.extend(own.clone().into_iter().map(|sum| sum + Interval::point(weight)));
+                        (symbol as usize >= self.region.len() && own.len() < MOST_LEVELS)
+                            .then_some(())?;
+                        own.extend(
+                            own.clone().into_iter().map(|sum| sum + Interval::point(weight)),
+                        );
                     }
                     own.iter_mut().for_each(|sum| *sum = *sum * scale + offset);
                 }
@@ -316,10 +370,14 @@ impl Arithmetic for Symbolic<'_> {
         match (op, a, b) {
             (_, Constant(a), Constant(b)) => Constant(Enclosure.binary(op, &a, &b, of)),
             (Binary::Max, ..) => symbols.extreme(true, [a, b]),
-            (Binary::Add, x, Constant(c)) | (Binary::Add, Constant(c), x) => symbols.mapped(x, ONE, c),
+            (Binary::Add, x, Constant(c)) | (Binary::Add, Constant(c), x) => {
+                symbols.mapped(x, ONE, c)
+            }
             (Binary::Sub, x, Constant(c)) => symbols.mapped(x, ONE, -c),
             (Binary::Sub, Constant(c), x) => symbols.mapped(x, -ONE, c),
-            (Binary::Mul, x, Constant(c)) | (Binary::Mul, Constant(c), x) => symbols.mapped(x, c, Interval::ZERO),
+            (Binary::Mul, x, Constant(c)) | (Binary::Mul, Constant(c), x) => {
+                symbols.mapped(x, c, Interval::ZERO)
+            }
             (Binary::Div, x, Constant(c)) => symbols.mapped(x, ONE / c, Interval::ZERO),
             (Binary::Add, ..) => symbols.dot([(a, Constant(ONE)), (b, Constant(ONE))].into_iter()),
             (Binary::Sub, ..) => symbols.dot([(a, Constant(ONE)), (b, Constant(-ONE))].into_iter()),

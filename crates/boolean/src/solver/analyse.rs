@@ -8,7 +8,9 @@ impl Solver<'_> {
     fn explain(&mut self, cause: Cause, implied: Option<Literal>) {
         self.reason.clear();
         let position = match cause {
-            Cause::Decision => unreachable!("a decision is the last literal of its level to be met"),
+            Cause::Decision => {
+                unreachable!("a decision is the last literal of its level to be met")
+            }
             Cause::Gate(position) => position as usize,
             Cause::Clause(id) => {
                 let clause = &mut self.clauses[id as usize];
@@ -17,7 +19,8 @@ impl Solver<'_> {
                 return self.reason.extend(others.map(|&literal| !literal));
             }
         };
-        let (gate, variable) = (&self.circuit.gates[position], self.circuit.sensors.len() + position);
+        let (gate, variable) =
+            (&self.circuit.gates[position], self.circuit.sensors.len() + position);
         // The gate cannot have the value `is_on`, given the reason and the opposite of `implied`.
         let is_implied = implied.is_some_and(|literal| literal.variable() == variable);
         let is_on = self.holds[2 * variable] != is_implied;
@@ -26,7 +29,8 @@ impl Solver<'_> {
         let mut slack = if is_on { gate.total() - gate.threshold } else { gate.threshold - 1 };
         let mut optional = Vec::new();
         for &(input, weight) in &gate.terms {
-            let (against, known) = (if is_on { !input } else { input }, self.assignments[input.variable()]);
+            let (against, known) =
+                (if is_on { !input } else { input }, self.assignments[input.variable()]);
             if implied == Some(!against) {
                 slack -= weight;
             } else if self.holds[against.index()] && known.place < before {
@@ -50,7 +54,8 @@ impl Solver<'_> {
     pub(super) fn learn_from(&mut self, conflict: Cause) {
         self.conflicts += 1;
         self.explain(conflict, None);
-        let level_of = |solver: &Self, literal: Literal| solver.assignments[literal.variable()].level;
+        let level_of =
+            |solver: &Self, literal: Literal| solver.assignments[literal.variable()].level;
         let level = self.reason.iter().map(|&literal| level_of(self, literal)).max().unwrap_or(0);
         if level == 0 {
             self.is_contradictory = true;
@@ -65,7 +70,8 @@ impl Solver<'_> {
                     if own == level { open += 1 } else { clause.push(!literal) }
                 }
             }
-            let found = self.trail[..place].iter().rposition(|literal| self.seen[literal.variable()]);
+            let found =
+                self.trail[..place].iter().rposition(|literal| self.seen[literal.variable()]);
             place = found.expect("a literal of the level is open");
             let literal = self.trail[place];
             self.seen[literal.variable()] = false;
@@ -93,7 +99,8 @@ impl Solver<'_> {
             return false;
         }
         self.explain(cause, Some(literal));
-        let is_covered = |l: &Literal| self.seen[l.variable()] || self.assignments[l.variable()].level == 0;
+        let is_covered =
+            |l: &Literal| self.seen[l.variable()] || self.assignments[l.variable()].level == 0;
         self.reason.iter().all(is_covered)
     }
 }

@@ -99,7 +99,8 @@ impl<'a> Solver<'a> {
                 readers[literal.variable()].push((Literal::new(position, literal.value()), weight));
             }
             let heaviest = gate.terms.iter().map(|term| term.1).max().unwrap_or(0);
-            slacks.push(Slack { of: [gate.total() - gate.threshold, gate.threshold - 1], heaviest });
+            slacks
+                .push(Slack { of: [gate.total() - gate.threshold, gate.threshold - 1], heaviest });
         }
         let mut solver = Self {
             circuit,
@@ -123,7 +124,8 @@ impl<'a> Solver<'a> {
             learned_room: FIRST_CLAUSE_LIMIT,
             work: 4 * circuit.edge_count() as u64,
         };
-        solver.is_contradictory = (0..circuit.gates.len()).any(|gate| solver.examine(gate).is_err());
+        solver.is_contradictory =
+            (0..circuit.gates.len()).any(|gate| solver.examine(gate).is_err());
         solver
     }
 
@@ -158,7 +160,8 @@ impl<'a> Solver<'a> {
                 self.restart();
             } else {
                 let holds = &self.holds;
-                let mut next = || self.order.pop(|variable| !holds[2 * variable] && !holds[2 * variable + 1]);
+                let mut next =
+                    || self.order.pop(|variable| !holds[2 * variable] && !holds[2 * variable + 1]);
                 let decision = match holds[target.index()] {
                     false => Some(target),
                     true => next().map(|variable| Literal::new(variable, self.phases[variable])),
@@ -218,7 +221,8 @@ impl<'a> Solver<'a> {
             place -= (1 << place.ilog2()) - 1;
         }
         self.next_restart = self.conflicts + RESTART_UNIT * place.div_ceil(2);
-        let mut uses: Vec<_> = self.clauses.iter().filter(|c| c.glue > 2).map(|c| c.last_used).collect();
+        let mut uses: Vec<_> =
+            self.clauses.iter().filter(|c| c.glue > 2).map(|c| c.last_used).collect();
         if uses.len() > self.learned_room {
             let middle = uses.len() / 2;
             let cutoff = *uses.select_nth_unstable(middle).1;
@@ -226,7 +230,8 @@ impl<'a> Solver<'a> {
             self.clauses.retain(|clause| clause.glue <= 2 || clause.last_used > cutoff);
             self.watches.iter_mut().for_each(Vec::clear);
             (0..self.clauses.len() as u32).for_each(|id| self.watch(id));
-            self.learned_room = (self.learned_room + FIRST_CLAUSE_LIMIT / 10).min(10 * FIRST_CLAUSE_LIMIT);
+            self.learned_room =
+                (self.learned_room + FIRST_CLAUSE_LIMIT / 10).min(10 * FIRST_CLAUSE_LIMIT);
         }
     }
 }

@@ -15,7 +15,12 @@ impl Order {
     /// At first, earlier variables come first.
     pub fn new(count: usize) -> Self {
         let activities = (0..count).map(|variable| 1e-3 / (variable + 1) as f64).collect();
-        Self { activities, increment: 1.0, heap: (0..count).collect(), places: (0..count).collect() }
+        Self {
+            activities,
+            increment: 1.0,
+            heap: (0..count).collect(),
+            places: (0..count).collect(),
+        }
     }
 
     pub fn insert(&mut self, variable: usize) {
@@ -71,7 +76,8 @@ impl Order {
         let mut place = 0;
         while let Some(&left) = self.heap.get(2 * place + 1) {
             let right = self.heap.get(2 * place + 2);
-            let is_right = right.is_some_and(|&right| self.activities[right] > self.activities[left]);
+            let is_right =
+                right.is_some_and(|&right| self.activities[right] > self.activities[left]);
             let child = 2 * place + 1 + usize::from(is_right);
             if self.activities[self.heap[child]] <= self.activities[variable] {
                 break;

@@ -19,8 +19,11 @@ impl Solver<'_> {
             self.holds[literal.index()] = false;
             self.phases[variable] = literal.value();
             self.order.insert(variable);
-            for &(reader, weight) in if place < self.head { &self.readers[variable][..] } else { &[] } {
-                self.slacks[reader.variable()].of[usize::from(reader.value() == literal.value())] += weight;
+            for &(reader, weight) in
+                if place < self.head { &self.readers[variable][..] } else { &[] }
+            {
+                self.slacks[reader.variable()].of
+                    [usize::from(reader.value() == literal.value())] += weight;
             }
         }
         self.levels.truncate(level);
@@ -52,7 +55,8 @@ impl Solver<'_> {
 
     /// Sets a gate that its inputs decide, or the inputs that its value needs.
     pub(super) fn examine(&mut self, position: usize) -> Result<(), Cause> {
-        let (circuit, slack, cause) = (self.circuit, self.slacks[position], Cause::Gate(position as u32));
+        let (circuit, slack, cause) =
+            (self.circuit, self.slacks[position], Cause::Gate(position as u32));
         for (value, left) in [true, false].into_iter().zip(slack.of) {
             let output = Literal::new(circuit.sensors.len() + position, value);
             if !self.holds[output.index()] {
@@ -64,7 +68,8 @@ impl Solver<'_> {
             } else if left < slack.heaviest {
                 self.work += circuit.gates[position].terms.len() as u64;
                 for &(input, weight) in &circuit.gates[position].terms {
-                    if weight > left && !self.holds[input.index()] && !self.holds[(!input).index()] {
+                    if weight > left && !self.holds[input.index()] && !self.holds[(!input).index()]
+                    {
                         self.assign(if value { input } else { !input }, cause);
                     }
                 }
