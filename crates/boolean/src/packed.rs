@@ -3,6 +3,8 @@
 //! Two popcounts bound a gate's sum over the whole batch, which decides most gates. The others add
 //! up only their varying inputs, in bit-sliced counters.
 
+use std::sync::Arc;
+
 use nnprove_bounds::Isa;
 
 use crate::{Circuit, Literal};
@@ -64,8 +66,8 @@ impl Packed {
 
 /// The workspace for one batch.
 #[derive(Debug)]
-pub struct Batch<'a> {
-    packed: &'a Packed,
+pub struct Batch {
+    packed: Arc<Packed>,
     /// For each 64 variables: those that are on throughout the batch, and those that vary.
     words: Vec<[u64; 2]>,
     /// By literal, for the variables that vary. The last one holds nowhere.
@@ -75,9 +77,9 @@ pub struct Batch<'a> {
     work: u64,
 }
 
-impl<'a> Batch<'a> {
+impl Batch {
     /// Allocates the workspace.
-    pub fn new(packed: &'a Packed) -> Self {
+    pub fn new(packed: Arc<Packed>) -> Self {
         let variables = packed.sensor_count + packed.gates.len();
         let (words, slices) = (vec![[0; 2]; variables / 64 + 1], vec![NONE; 2 * variables + 1]);
         Self {
@@ -112,7 +114,8 @@ impl<'a> Batch<'a> {
             self.words[sensor / 64][0] &= !(1 << (sensor % 64));
             self.vary(Literal::new(sensor, !pattern[sensor]), flips);
         }
-        let goal = self.packed.isa.vectorise(
+        let isa = self.packed.isa;
+        let goal = isa.vectorise(
             #[inline(always)]
             || self.run_gates(),
         );
@@ -131,7 +134,7 @@ impl<'a> Batch<'a> {
 
     #[inline(always)]
     fn run_gates(&mut self) -> Slice {
-        let (packed, mut start) = (self.packed, 0);
+        let (packed, mut start) = (self.packed.clone(), 0);
         let goal = packed.sensor_count + packed.gates.len() - 1;
         self.work += (packed.chunks.len() + 2 * packed.gates.len()) as u64;
         for (position, &(end, threshold)) in packed.gates.iter().enumerate() {

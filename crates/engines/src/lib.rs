@@ -12,6 +12,7 @@ mod input_split;
 mod neuron_split;
 mod portfolio;
 mod run;
+mod sign;
 
 use nnprove_check::Sink;
 use nnprove_core::{Budget, Outcome, Problem};

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use nnprove_boolean::is_binary;
 use nnprove_bounds::{Isa, Network};
 use nnprove_check::Sink;
 use nnprove_core::{
@@ -19,6 +20,7 @@ use crate::frontier::Frontier;
 use crate::input_split::InputSearch;
 use crate::neuron_split::NeuronSearch;
 use crate::run::{MILLISECOND, Meter, Run};
+use crate::sign::SignSearch;
 
 /// The rounds of attack for all the cases together that no search can cover.
 const LAST_ROUNDS: u32 = 400;
@@ -115,6 +117,11 @@ impl Search {
             Self::InputSplit => (vec![by_inputs()], None),
             Self::NeuronSplit => (vec![by_neurons()], None),
             Self::Auto if proof.is_some() => (vec![by_inputs()], None),
+            Self::Auto if is_binary(problem) => {
+                let by_signs = Box::new(SignSearch::new(&run, &bounded)) as Box<dyn Strategy>;
+                let beside = (free <= FEW_INPUTS && is_small).then(by_inputs);
+                ([by_signs].into_iter().chain(beside).collect(), Some(by_neurons()))
+            }
             Self::Auto if free <= FEW_INPUTS && is_small => (vec![by_inputs(), by_neurons()], None),
             Self::Auto if free <= SOME_INPUTS => (vec![by_neurons(), by_inputs()], None),
             Self::Auto => (vec![by_neurons()], Some(by_inputs())),

@@ -66,11 +66,17 @@ pub(crate) struct Meter {
     work: AtomicU64,
     limit: AtomicU64,
     progress: Progress,
+    /// Whether its proved share is of a part only, and so not for the user to see.
+    is_quiet: bool,
     /// Why it first left a part of the region neither proved nor searched any further.
     pub left_open: OnceLock<Reason>,
 }
 
 impl Meter {
+    pub fn quiet() -> Self {
+        Self { is_quiet: true, ..Self::default() }
+    }
+
     pub fn work(&self) -> u64 {
         self.work.load(Relaxed)
     }
@@ -91,7 +97,7 @@ impl Meter {
     pub fn add(&self, run: &Run, work: u64, subproblems: u64, proved_share: f64) -> bool {
         self.progress.add(0, proved_share);
         run.budget.progress.add(subproblems, 0.0);
-        run.budget.progress.raise(self.proved_share());
+        run.budget.progress.raise(if self.is_quiet { 0.0 } else { self.proved_share() });
         self.work.fetch_add(work, Relaxed) + work >= self.limit()
     }
 

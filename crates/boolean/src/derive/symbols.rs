@@ -51,6 +51,8 @@ pub(super) struct Form {
 pub(super) struct Extreme {
     pub is_max: bool,
     pub of: [Value; 2],
+    /// The same value as a sum of bits, once that was needed.
+    levelled: Option<Value>,
 }
 
 /// The first symbols are the inputs. The others are the builder's variables, as 0 or 1.
@@ -138,7 +140,7 @@ impl<'a> Symbols<'a> {
                 Value::Constant(Enclosure.binary(Binary::Max, &a, &b, ElementType::F64))
             }
             _ => {
-                self.extremes.push(Extreme { is_max, of });
+                self.extremes.push(Extreme { is_max, of, levelled: None });
                 Value::Extreme(self.extremes.len() as u32 - 1)
             }
         }
@@ -154,7 +156,7 @@ impl<'a> Symbols<'a> {
             _ if factor == Interval::ZERO => return Value::Constant(shift),
             _ if !has_sign(factor) => return Value::Opaque,
             Value::Extreme(id) => {
-                let Extreme { is_max, of } = self.extremes[id as usize];
+                let Extreme { is_max, of, .. } = self.extremes[id as usize];
                 let of = of.map(|part| self.mapped(part, factor, shift));
                 return self.extreme(is_max == (factor.lower > 0.0), of);
             }
@@ -237,8 +239,8 @@ impl<'a> Symbols<'a> {
         constant: &mut Total,
     ) -> Option<()> {
         if let Value::Extreme(id) = value {
-            let levelled = self.levelled(value)?;
-            self.extremes[id as usize].of = [levelled; 2];
+            let levelled = self.extremes[id as usize].levelled.or_else(|| self.levelled(value))?;
+            self.extremes[id as usize].levelled = Some(levelled);
             return self.expand(levelled, weight, summands, constant);
         }
         let form = self.form(value)?;

@@ -3,7 +3,7 @@
 use super::{Cause, Solver};
 use crate::Literal;
 
-impl Solver<'_> {
+impl Solver {
     /// Sets `reason` to literals that hold and imply `implied` through `cause`, or else violate it.
     fn explain(&mut self, cause: Cause, implied: Option<Literal>) {
         self.reason.clear();

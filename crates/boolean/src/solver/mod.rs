@@ -7,6 +7,8 @@ mod analyse;
 mod order;
 mod propagate;
 
+use std::sync::Arc;
+
 use self::order::Order;
 use crate::{Circuit, Literal};
 
@@ -60,8 +62,8 @@ struct Slack {
 
 /// A search on one circuit. It keeps what it learns from one call to the next.
 #[derive(Debug)]
-pub struct Solver<'a> {
-    circuit: &'a Circuit,
+pub struct Solver {
+    circuit: Arc<Circuit>,
     /// By variable: the gates that read it, each as a literal with the sign of the term.
     readers: Vec<Vec<(Literal, i64)>>,
     slacks: Vec<Slack>,
@@ -89,9 +91,9 @@ pub struct Solver<'a> {
     work: u64,
 }
 
-impl<'a> Solver<'a> {
+impl Solver {
     /// Starts a search that first tries `phases`, one for each variable.
-    pub fn new(circuit: &'a Circuit, phases: Vec<bool>) -> Self {
+    pub fn new(circuit: Arc<Circuit>, phases: Vec<bool>) -> Self {
         let count = circuit.variable_count();
         let (mut readers, mut slacks) = (vec![Vec::new(); count], Vec::new());
         for (position, gate) in circuit.gates.iter().enumerate() {
@@ -103,7 +105,7 @@ impl<'a> Solver<'a> {
                 .push(Slack { of: [gate.total() - gate.threshold, gate.threshold - 1], heaviest });
         }
         let mut solver = Self {
-            circuit,
+            circuit: circuit.clone(),
             readers,
             slacks,
             clauses: Vec::new(),

@@ -3,7 +3,7 @@
 use super::{Assignment, Cause, Solver};
 use crate::Literal;
 
-impl Solver<'_> {
+impl Solver {
     #[inline]
     pub(super) fn assign(&mut self, literal: Literal, cause: Cause) {
         let (level, place) = (self.levels.len() as u32, self.trail.len() as u32);
@@ -55,10 +55,9 @@ impl Solver<'_> {
 
     /// Sets a gate that its inputs decide, or the inputs that its value needs.
     pub(super) fn examine(&mut self, position: usize) -> Result<(), Cause> {
-        let (circuit, slack, cause) =
-            (self.circuit, self.slacks[position], Cause::Gate(position as u32));
+        let (slack, cause) = (self.slacks[position], Cause::Gate(position as u32));
         for (value, left) in [true, false].into_iter().zip(slack.of) {
-            let output = Literal::new(circuit.sensors.len() + position, value);
+            let output = Literal::new(self.circuit.sensors.len() + position, value);
             if !self.holds[output.index()] {
                 if left < 0 && !self.holds[(!output).index()] {
                     self.assign(!output, cause);
@@ -66,12 +65,13 @@ impl Solver<'_> {
             } else if left < 0 {
                 return Err(cause);
             } else if left < slack.heaviest {
-                self.work += circuit.gates[position].terms.len() as u64;
-                for &(input, weight) in &circuit.gates[position].terms {
+                for term in 0..self.circuit.gates[position].terms.len() {
+                    let (input, weight) = self.circuit.gates[position].terms[term];
                     if weight > left && !self.holds[input.index()] && !self.holds[(!input).index()]
                     {
                         self.assign(if value { input } else { !input }, cause);
                     }
+                    self.work += 1;
                 }
             }
         }

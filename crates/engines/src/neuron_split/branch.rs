@@ -120,8 +120,8 @@ impl<'a> Brancher<'a> {
             self.hunter.suggest(case, disjunct, &self.point, parent.bound);
             self.hunter.replay(case, disjunct, &self.point, 0.0);
             if candidate.is_none() {
-                let Run { problem, findings, .. } = self.run;
-                findings.replay(problem, &problem.cases()[case], &self.point);
+                let Run { problem, findings, budget, .. } = self.run;
+                findings.replay(problem, &problem.cases()[case], &self.point, budget);
             }
         }
         match candidate {
