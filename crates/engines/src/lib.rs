@@ -3,6 +3,7 @@
 //! This crate is internal. Programs use the `nnprove` crate, whose API is stable.
 
 mod attack;
+mod deep;
 mod driver;
 mod findings;
 mod frontier;
@@ -11,6 +12,7 @@ mod input_split;
 mod neuron_split;
 mod portfolio;
 mod run;
+mod sign;
 
 use nnprove_check::Sink;
 use nnprove_core::{Budget, Outcome, Problem};

@@ -106,10 +106,11 @@ pub(super) fn enclose(
     left: &Operand<Interval>,
     right: &Operand<Interval>,
 ) -> Option<Vec<Interval>> {
+    let error = sum_error(product);
     let ball = |range: &Interval| {
         let (centre, floor) = (range.middle(), if *range == Interval::ZERO { 0.0 } else { FLOOR });
         let reach = (range.upper - centre).max(centre - range.lower);
-        let radius = reach + sum_error(product) * centre.abs() + floor;
+        let radius = reach + error * centre.abs() + floor;
         let is_point = range.lower == range.upper && centre == range.lower;
         let fineness = if is_point { fineness(centre) } else { f64::INFINITY };
         range.is_bounded().then_some(Ball { centre, radius, fineness })
