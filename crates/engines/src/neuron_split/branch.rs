@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use nnprove_bounds::{BATCH, Candidate, Dual, Schedule};
-use nnprove_core::Reason;
+use nnprove_core::{Case, Interval, Reason};
 
 use super::leaf::LeafSolver;
 use super::root::Root;
@@ -121,7 +121,14 @@ impl<'a> Brancher<'a> {
             self.hunter.replay(case, disjunct, &self.point, 0.0);
             if candidate.is_none() {
                 let Run { problem, findings, budget, .. } = self.run;
-                findings.replay(problem, &problem.cases()[case], &self.point, budget);
+                let whole = &problem.cases()[case];
+                findings.replay(problem, whole, &self.point, budget);
+                // The LP meets a piece that is one point only up to rounding.
+                if parent.splits.iter().any(|split| split.range[0] == split.range[1]) {
+                    for bits in [24, 8] {
+                        findings.replay(problem, whole, &snap(&self.point, whole, bits), budget);
+                    }
+                }
             }
         }
         match candidate {
@@ -143,6 +150,15 @@ impl<'a> Brancher<'a> {
         }
         true
     }
+}
+
+/// The nearest point whose coordinates have about `bits` binary digits, counted from the box's size.
+fn snap(point: &[f64], case: &Case, bits: i32) -> Vec<f64> {
+    let on_grid = |(&x, side): (&f64, &Interval)| {
+        let step = (side.magnitude().log2().ceil() - f64::from(bits)).exp2();
+        if step.is_normal() { (x / step).round() * step } else { x }
+    };
+    point.iter().zip(&case.region).map(on_grid).collect()
 }
 
 impl Worker for Brancher<'_> {

@@ -68,18 +68,22 @@ fn neuron_splitting_finds_the_least_value_of_a_network_of_steps() {
 
 #[test]
 fn the_middle_piece_of_sign_is_searched() {
+    [0.0, 0.3125].into_iter().for_each(find_the_zero_at);
+}
+
+fn find_the_zero_at(zero: f64) {
     let mut builder = GraphBuilder::default();
     let x = builder.input("x", vec![1], ElementType::F32).unwrap();
-    let centre = builder.scalar(0.3125, x).unwrap();
+    let centre = builder.scalar(zero, x).unwrap();
     let offset = builder.binary(Binary::Sub, x, centre).unwrap();
     let sign = builder.activation(Activation::SIGN, offset).unwrap();
     builder.output("y", sign);
-    let mut draft = Draft::new(builder.finish(), &[Interval::new(-1.0, 2.0)]);
+    let mut draft = Draft::new(builder.finish(), &[Interval::new(-1.0, 0.75)]);
     for side in [1.0, -1.0] {
         let atom = draft.atom(&[(1, real(side))], real(-0.5), Relation::AtMost);
         draft.formula.root.atoms.push(atom);
     }
     let engine = Search::NeuronSplit;
     let verdict = engine.solve(&draft.problem(), &budget(&engine, 1), None).verdict;
-    assert!(matches!(&verdict, Verdict::Sat(w) if w.inputs()[0].0 == 0.3125), "{verdict:?}");
+    assert!(matches!(&verdict, Verdict::Sat(w) if w.inputs()[0].0 == zero), "{verdict:?}");
 }

@@ -24,7 +24,7 @@ const FLOORS: &str = "
     Sigmoid=2 Sin=2 Size=2 Slice=8 Softmax=7 Softplus=2 Softsign=2 Split=16 Sqrt=2 Squeeze=2
     Sub=9 Sum=3 Tanh=2 ThresholdedRelu=3 Tile=2 Transpose=7 Unsqueeze=7 Where=2 Xor=8
     LinearClassifier=0 LinearRegressor=0 Normalizer=0 Scaler=0 ZipMap=0
-    BipolarQuant=0 IntQuant=0 Quant=0";
+    DequantizeLinear=7 DynamicQuantizeLinear=4 QuantizeLinear=8 BipolarQuant=0 IntQuant=0 Quant=0";
 
 fn numbers<T: FromStr>(text: &str) -> Vec<T> {
     text.split_whitespace().map(|word| word.parse().ok().expect(word)).collect()

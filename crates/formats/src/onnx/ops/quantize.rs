@@ -57,7 +57,10 @@ pub(super) fn dynamic_quantize(n: &mut Lowering) -> Lowered {
     });
     let below = below?;
     let span = n.add(above?, below)?;
-    let scale = n.div_count(span, 255)?;
+    // A tensor of zeros gets the scale 1.
+    let (step, is_flat) =
+        (n.div_count(span, 255)?, n.apply(Activation::Jump([0.0, 1.0, 0.0]), span)?);
+    let scale = n.add(step, is_flat)?;
     let (offset, steps) = (n.div(below, scale)?, n.div(x, scale)?);
     let zero_point = n.apply(byte, offset)?;
     let levels = saturate(n, steps, zero_point, [0.0, 255.0])?;
