@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::PoisonError;
 
+use nnprove_core::{Case, Interval};
+
 use crate::attack::{Attack, Seed};
 use crate::run::{MILLISECOND, Run};
 
@@ -130,4 +132,13 @@ impl Drop for Hunter<'_> {
     fn drop(&mut self) {
         self.run.ledgers.lock().unwrap_or_else(PoisonError::into_inner)[self.thread] = self.ledger;
     }
+}
+
+/// The nearest point whose coordinates have about `bits` binary digits, counted from the box's size.
+pub(crate) fn snap(point: &[f64], case: &Case, bits: i32) -> Vec<f64> {
+    let on_grid = |(&x, side): (&f64, &Interval)| {
+        let step = (side.magnitude().log2().ceil() - f64::from(bits)).exp2();
+        if step.is_normal() { (x / step).round() * step } else { x }
+    };
+    point.iter().zip(&case.region).map(on_grid).collect()
 }

@@ -3,13 +3,13 @@
 use std::ops::ControlFlow;
 
 use nnprove_bounds::{BATCH, Candidate, Dual, Schedule};
-use nnprove_core::{Case, Interval, Reason};
+use nnprove_core::Reason;
 
 use super::leaf::LeafSolver;
 use super::root::Root;
 use super::subproblem::Subproblem;
 use crate::driver::{Halt, Worker};
-use crate::hunt::Hunter;
+use crate::hunt::{Hunter, snap};
 use crate::run::{Meter, Run};
 
 const FROM_SCRATCH: Schedule = Schedule { steps: 40, rates: [0.5, 0.02], stops_above_zero: true };
@@ -150,15 +150,6 @@ impl<'a> Brancher<'a> {
         }
         true
     }
-}
-
-/// The nearest point whose coordinates have about `bits` binary digits, counted from the box's size.
-fn snap(point: &[f64], case: &Case, bits: i32) -> Vec<f64> {
-    let on_grid = |(&x, side): (&f64, &Interval)| {
-        let step = (side.magnitude().log2().ceil() - f64::from(bits)).exp2();
-        if step.is_normal() { (x / step).round() * step } else { x }
-    };
-    point.iter().zip(&case.region).map(on_grid).collect()
 }
 
 impl Worker for Brancher<'_> {

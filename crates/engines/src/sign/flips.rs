@@ -5,10 +5,13 @@
 
 use nnprove_boolean::{FREE_BITS, Literal};
 
-use super::rows::Rows;
+use super::rows::{Rows, absolute_sum, sign};
 
 /// The most sweeps of dual ascent before a set counts as reachable.
 const SWEEPS: usize = 3;
+
+/// Sweeps seldom add more than this to the strain that the first step shows.
+const FIRST_HOPE: f64 = 0.12;
 
 /// The sensors that are flipped, with their multipliers, and those that descendants may flip too.
 #[derive(Clone, Debug)]
@@ -46,27 +49,36 @@ impl Flips {
         let (mut parts, mut steps) = (Vec::new(), self.flipped.len());
         own.fill(0.0);
         for &(literal, multiplier) in &self.flipped {
-            rows.rows[literal.variable()].add_to(own, super::rows::sign(literal) * multiplier);
+            rows.rows[literal.variable()].add_to(own, sign(literal) * multiplier);
         }
         let mut fitting = Vec::with_capacity(self.candidates.len());
         'candidates: for &candidate in &self.candidates {
             point.copy_from_slice(own);
             parts.clone_from(&self.flipped);
             parts.push((candidate, 0.0));
+            rows.rows[candidate.variable()].ascend(
+                point,
+                &mut parts[self.flipped.len()],
+                rows.demand(candidate),
+            );
+            let (mut strain, mut hope) = (rows.strain(&parts, absolute_sum(point)), FIRST_HOPE);
+            steps += 4;
+            if strain > 1.0 {
+                continue;
+            }
             for _ in 0..SWEEPS {
-                let mut worst = 0f32;
-                for (at, part) in parts.iter_mut().enumerate().rev() {
-                    let shortfall =
-                        rows.rows[part.0.variable()].ascend(point, part, rows.demand(part.0));
-                    worst = worst.max(if at < self.flipped.len() { shortfall } else { 0.0 });
-                }
-                steps += 2 * parts.len();
-                if rows.refute(&parts, scratch) {
-                    continue 'candidates;
-                }
-                if worst < 0.02 && !parts.is_empty() && parts.len() > 1 {
+                if strain + hope < 1.0 {
                     break;
                 }
+                for part in &mut parts {
+                    rows.rows[part.0.variable()].ascend(point, part, rows.demand(part.0));
+                }
+                steps += 2 * parts.len();
+                let next = rows.strain(&parts, absolute_sum(point));
+                if next > 1.0 && rows.refute(&parts, scratch) {
+                    continue 'candidates;
+                }
+                (strain, hope) = (next, 2.0 * (next - strain));
             }
             fitting.push(candidate);
             children.push(Self { flipped: parts.clone(), candidates: Vec::new(), share: 0.0 });
@@ -75,6 +87,6 @@ impl Flips {
             child.candidates = fitting[at + 1..].to_vec();
             child.share = self.share / fitting.len() as f64;
         }
-        (steps * (10 + rows.width / 20)) as u64
+        (steps * (10 + rows.width / 12)) as u64
     }
 }

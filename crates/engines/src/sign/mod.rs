@@ -66,18 +66,18 @@ struct Current {
     tasks: [Vec<Task>; 3],
     work: [u64; 3],
     proved: [f64; 3],
-    spaces: Mutex<Vec<Workspace>>,
+    spaces: Vec<Workspace>,
 }
 
 impl Current {
     /// The method that is furthest behind its share of the work.
     fn next_method(&self) -> Method {
         let (sensors, total) = (self.model.central.len(), self.work.iter().sum::<u64>());
-        let attack = if total < 1000 * MILLISECOND { 3.0 } else { 1.0 };
+        let attack: f64 = if total < 1000 * MILLISECOND { 3.0 } else { 0.4 };
         let shares = match sensors {
             ..=FEW_SENSORS if total < 4 * MILLISECOND => return Method::Enumeration,
-            ..=SOME_SENSORS => [attack, 8.0, 0.5],
-            _ => [attack, 0.0, 2.0],
+            ..=SOME_SENSORS => [attack, 8.0, attack / 4.0],
+            _ => [attack.max(1.0), 0.0, 2.0],
         };
         let is_open = |&method: &Method| {
             shares[method as usize] > 0.0 && !self.tasks[method as usize].is_empty()
@@ -140,7 +140,7 @@ impl<'a> SignSearch<'a> {
         let (packed, soft, pairs) = (OnceLock::new(), OnceLock::new(), OnceLock::new());
         let model =
             Model { case, circuit: Arc::new(circuit), rows, central, free, packed, soft, pairs };
-        let spaces = Mutex::new((0..budget.threads.max(1)).map(|_| Workspace::default()).collect());
+        let spaces = (0..budget.threads.max(1)).map(|_| Workspace::default()).collect();
         Ok(Some(Current { model, tasks, work: [0; 3], proved: [0.0; 3], spaces }))
     }
 
@@ -148,7 +148,8 @@ impl<'a> SignSearch<'a> {
     fn take_turn(&self, current: &mut Current) -> Result<bool, Halt> {
         let (run, method, turn) = (self.run, current.next_method() as usize, Meter::quiet());
         turn.pause_at((current.work[method] / 2).clamp(FIRST_TURN, LONGEST_TURN));
-        let Current { model, spaces, tasks, .. } = current;
+        let Current { model, tasks, .. } = current;
+        let spaces = Mutex::new(&mut current.spaces);
         let lock = || spaces.lock().unwrap_or_else(PoisonError::into_inner);
         let new_worker = |thread: usize| Worker {
             run,

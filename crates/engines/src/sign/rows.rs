@@ -111,33 +111,58 @@ impl Rows {
     /// that no point of the box has them all. `scratch` is all zeros before and after.
     #[inline(always)]
     pub fn refute(&self, parts: &[(Literal, f32)], scratch: &mut [f32]) -> bool {
-        let (mut demand, mut total, mut weights) = (0f64, 0f64, 0);
+        let mut weights = 0;
         for &(literal, multiplier) in parts {
-            if multiplier > 0.0 {
-                let row = &self.rows[literal.variable()];
-                row.add_to(scratch, sign(literal) * multiplier);
-                demand += f64::from(multiplier) * f64::from(self.demand(literal));
-                (total, weights) = (total + f64::from(multiplier), weights + row.weights.len());
-            }
+            self.rows[literal.variable()].add_to(scratch, sign(literal) * multiplier);
+            weights += self.rows[literal.variable()].weights.len();
         }
         let mut supply = 0f64;
         if weights >= self.width {
-            let mut sums = [0f32; WIDTH];
-            for chunk in scratch.as_chunks_mut::<WIDTH>().0 {
-                for k in 0..WIDTH {
-                    sums[k] += std::mem::take(&mut chunk[k]).abs();
-                }
-            }
-            supply = sums.into_iter().map(f64::from).sum();
+            supply = absolute_sum(scratch);
+            scratch.fill(0.0);
         } else {
             for &column in parts.iter().flat_map(|part| &self.rows[part.0.variable()].columns) {
                 supply += f64::from(std::mem::take(&mut scratch[column as usize]).abs());
             }
         }
-        // Each row's weights sum to 1, so `total` bounds all that went into the sums.
-        let roundings = (parts.len() + self.width / WIDTH + 8) as f64;
-        supply + roundings * f64::from(f32::EPSILON) * total + 1e-30 < demand
+        self.strain(parts, supply) > 1.0
     }
+
+    /// The ratio of what `parts` demand to `supply`, the absolute sum of the entries of their sum.
+    /// If that sum was formed with one step for each part, a ratio above 1 refutes them.
+    #[inline(always)]
+    pub fn strain(&self, parts: &[(Literal, f32)], supply: f64) -> f64 {
+        let (mut demand, mut size) = (0f64, 0f64);
+        for &(literal, multiplier) in parts {
+            demand += f64::from(multiplier) * f64::from(self.demand(literal));
+            size += f64::from(multiplier);
+        }
+        // Each row's weights sum to 1, so `size` bounds all that went into the sums.
+        let roundings = (parts.len() + self.width / WIDTH + 12) as f64;
+        demand / (supply + roundings * f64::from(f32::EPSILON) * size + 1e-30)
+    }
+}
+
+#[inline(always)]
+pub(super) fn absolute_sum(entries: &[f32]) -> f64 {
+    let mut sums = [0f32; WIDTH];
+    for chunk in entries.as_chunks::<WIDTH>().0 {
+        for k in 0..WIDTH {
+            sums[k] += chunk[k].abs();
+        }
+    }
+    total(sums).into()
+}
+
+/// The sum, by halves.
+#[inline(always)]
+fn total(mut sums: [f32; WIDTH]) -> f32 {
+    for half in [8, 4, 2, 1] {
+        for k in 0..half {
+            sums[k] += sums[k + half];
+        }
+    }
+    sums[0]
 }
 
 /// Like `clamp`, but it vectorises well and turns a NaN into -1.
@@ -154,16 +179,18 @@ impl Row {
     }
 
     #[inline(always)]
-    pub fn column(&self, position: usize) -> usize {
-        if self.is_dense() { position } else { self.columns[position] as usize }
+    pub fn dense_weights(&self) -> &[f32] {
+        if self.is_dense() { &self.weights } else { &[] }
     }
 
     #[inline(always)]
     pub fn add_to(&self, sum: &mut [f32], factor: f32) {
         if self.is_dense() {
-            for (sum, weight) in sum.iter_mut().zip(&self.weights) {
-                *sum += factor * weight;
+            let sum = &mut sum[..self.weights.len()];
+            for column in 0..sum.len() {
+                sum[column] += factor * self.weights[column];
             }
+            return;
         }
         for (&column, weight) in self.columns.iter().zip(&self.weights) {
             sum[column as usize] += factor * weight;
@@ -177,15 +204,15 @@ impl Row {
         let (mut value, mut slope) = (0.0, 0.0);
         if self.is_dense() {
             let (mut values, mut slopes) = ([0f32; WIDTH], [0f32; WIDTH]);
-            for (x, w) in
-                point.as_chunks::<WIDTH>().0.iter().zip(self.weights.as_chunks::<WIDTH>().0)
-            {
+            let (point, weights) =
+                (point.as_chunks::<WIDTH>().0, self.weights.as_chunks::<WIDTH>().0);
+            for chunk in 0..point.len().min(weights.len()) {
                 for k in 0..WIDTH {
-                    let own = parts(x[k], w[k]);
+                    let own = parts(point[chunk][k], weights[chunk][k]);
                     (values[k], slopes[k]) = (values[k] + own.0, slopes[k] + own.1);
                 }
             }
-            return (values.iter().sum(), slopes.iter().sum());
+            return (total(values), total(slopes));
         }
         for (&column, &weight) in self.columns.iter().zip(&self.weights) {
             let own = parts(point[column as usize], weight);

@@ -3,20 +3,26 @@
 //! Each variable is a coin with some bias, and each gate's sum is taken as normal. Gradients use
 //! heavier tails than that, so that distant thresholds still pull. Nothing here needs to be exact.
 
+// This keeps the compiler from vectorising a loop across its rounds, with gathers.
+use std::hint::black_box as opaque;
+
 use nnprove_boolean::{Circuit, Literal};
 
-use super::rows::{Rows, clipped, sign};
+use super::rows::{Row, Rows, clipped, sign};
 
 pub(super) const LANES: usize = 16;
 type Lanes = [f32; LANES];
+
+const MOMENTUM: f32 = 0.6;
 
 /// A circuit's gates in `f32`, on variables from -1 to 1.
 #[derive(Debug)]
 pub(super) struct SoftGates {
     /// A variable and its weight, which is at most 1 in size.
     edges: Vec<(u32, f32)>,
-    /// For each gate, where its edges end, and its sum where all its inputs are zero.
-    gates: Vec<(usize, f32)>,
+    /// For each gate, where its edges end, its sum where all its inputs are zero, and the sum of
+    /// the squares of its weights.
+    gates: Vec<(usize, f32, f32)>,
 }
 
 impl SoftGates {
@@ -29,7 +35,13 @@ impl SoftGates {
                     .iter()
                     .map(|&(l, weight)| (l.variable() as u32, sign(l) * weight as f32 / heaviest)),
             );
-            gates.push((edges.len(), (gate.total() - 2 * gate.threshold + 1) as f32 / heaviest));
+            let squares =
+                edges[edges.len() - gate.terms.len()..].iter().map(|edge| edge.1 * edge.1).sum();
+            gates.push((
+                edges.len(),
+                (gate.total() - 2 * gate.threshold + 1) as f32 / heaviest,
+                squares,
+            ));
         }
         Self { edges, gates }
     }
@@ -56,6 +68,18 @@ struct Slope {
 #[repr(align(64))]
 struct Aligned(Lanes);
 
+#[derive(Default)]
+struct Schedule {
+    /// A sensor's deviation, against that of its sum at a random corner.
+    heat: Lanes,
+    /// Added to the variance of each input of a gate.
+    noise: Lanes,
+    stride: Lanes,
+    /// The factor of those three in each step.
+    cooling: Lanes,
+    targets: Option<[Literal; LANES]>,
+}
+
 /// The workspace for one point in each lane.
 pub(super) struct Ascent {
     points: Vec<Aligned>,
@@ -63,6 +87,7 @@ pub(super) struct Ascent {
     states: Vec<State>,
     slopes: Vec<Slope>,
     adjoints: Vec<Aligned>,
+    schedule: Schedule,
     pub work: u64,
 }
 
@@ -76,49 +101,60 @@ impl Ascent {
             states,
             slopes,
             adjoints: lanes(count),
+            schedule: Schedule::default(),
             work: 0,
         }
     }
 
-    /// One run from random points. Returns a lane whose point turns the goal on, if one comes to.
-    pub fn climb(
-        &mut self,
-        circuit: &Circuit,
-        rows: &Rows,
-        gates: &SoftGates,
-        steps: usize,
-        rng: &mut fastrand::Rng,
-        goes_on: impl Fn() -> bool,
-    ) -> Option<usize> {
+    /// Starts a run of so many steps from random points, each lane on a schedule of its own.
+    pub fn start(&mut self, rows: &Rows, steps: usize, rng: &mut fastrand::Rng) {
+        let mut draw = |least: f32, most: f32| -> Lanes {
+            std::array::from_fn(|_| least * (most / least).powf(rng.f32()))
+        };
         // With few sensors on many inputs, each can move by many deviations of a random point.
         let room = (rows.width as f32 / rows.rows.len() as f32).sqrt().max(1.0);
-        let mut heat: Lanes = std::array::from_fn(|_| room * 2f32.powf(HOT - 2.0 * rng.f32()));
-        let mut stride: Lanes = std::array::from_fn(|_| STRIDE * 2f32.powf(-2.0 * rng.f32()));
-        let [cooling, slowing] = [COOL, SLOW].map(|ratio: f32| ratio.powf(1.0 / steps as f32));
+        self.schedule = Schedule {
+            heat: draw(0.7 * room, 5.0 * room),
+            noise: draw(0.05, 1.2),
+            stride: draw(0.25, 1.2),
+            cooling: draw(0.3, 0.9).map(|ratio| ratio.powf(1.0 / steps as f32)),
+            targets: None,
+        };
         self.momenta.fill(Aligned::default());
         self.points
             .iter_mut()
             .flat_map(|point| &mut point.0)
             .for_each(|x| *x = 0.6 * (rng.f32() - 0.5));
-        let mut targets = None;
-        for _ in (0..steps).take_while(|_| goes_on()) {
-            rows.isa.vectorise(
-                #[inline(always)]
-                || self.forward(rows, gates, &heat, room),
-            );
-            let hit = self.states[self.states.len() - 1].hard.iter().position(|&value| value > 0.0);
-            if hit.is_some() {
-                return hit;
-            }
-            let targets = *targets.get_or_insert_with(|| self.choose_targets(circuit, rng));
-            rows.isa.vectorise(
-                #[inline(always)]
-                || self.backward(rows, gates, &targets, &stride),
-            );
-            (heat, stride) =
-                (heat.map(|heat| heat * cooling), stride.map(|stride| stride * slowing));
+    }
+
+    /// Evaluates the points. Returns a lane whose point turns the goal on, if there is one.
+    pub fn evaluate(&mut self, rows: &Rows, gates: &SoftGates) -> Option<usize> {
+        rows.isa.vectorise(
+            #[inline(always)]
+            || self.forward(rows, gates),
+        );
+        self.states[self.states.len() - 1].hard.iter().position(|&value| value > 0.0)
+    }
+
+    /// Moves the points that were just evaluated.
+    pub fn step(
+        &mut self,
+        circuit: &Circuit,
+        rows: &Rows,
+        gates: &SoftGates,
+        rng: &mut fastrand::Rng,
+    ) {
+        let targets = self.schedule.targets.unwrap_or_else(|| self.choose_targets(circuit, rng));
+        let stride = self.schedule.stride;
+        rows.isa.vectorise(
+            #[inline(always)]
+            || self.backward(rows, gates, &targets, &stride),
+        );
+        let Schedule { heat, noise, stride, cooling, .. } = &mut self.schedule;
+        for values in [heat, noise, stride] {
+            values.iter_mut().zip(&*cooling).for_each(|(value, ratio)| *value *= ratio);
         }
-        None
+        self.schedule.targets = Some(targets);
     }
 
     /// Each lane keeps to one way of being unsafe, and the nearer ones get more lanes.
@@ -144,12 +180,11 @@ impl Ascent {
         self.states[..sensors].iter().map(|state| state.hard[lane] > 0.0).collect()
     }
 
-    /// The sensors whose flip would help a lane most, for how near they are to their thresholds.
-    pub fn best_flips(&self, lane: usize, sensors: usize, count: usize) -> Vec<u32> {
+    /// The sensors that are nearest to their thresholds in a lane, for how much they matter.
+    pub fn cheapest_flips(&self, lane: usize, sensors: usize, count: usize) -> Vec<u32> {
         let gain = |&sensor: &u32| {
-            let (state, slope) = (&self.states[sensor as usize], &self.slopes[sensor as usize]);
-            let pull = self.adjoints[sensor as usize].0[lane] * slope.derivative[lane];
-            pull.abs() - 0.5 * pull * state.hard[lane]
+            let pull = self.adjoints[sensor as usize].0[lane].abs();
+            pull.sqrt() / (self.slopes[sensor as usize].score[lane].abs() + 1e-3)
         };
         let mut all: Vec<u32> = (0..sensors as u32).collect();
         if count < sensors {
@@ -161,7 +196,7 @@ impl Ascent {
 
     #[inline(always)]
     fn set(&mut self, variable: usize, sum: Lanes, deviation: Lanes, hard: Lanes) {
-        let (state, slope) = (&mut self.states[variable], &mut self.slopes[variable]);
+        let (mut state, mut slope) = (State::default(), Slope::default());
         for k in 0..LANES {
             let score = sum[k] / deviation[k];
             // A polynomial that is close to the normal distribution function.
@@ -170,41 +205,29 @@ impl Ascent {
             state.variance[k] = 1.0 - state.mean[k] * state.mean[k];
             state.hard[k] = if hard[k] > 0.0 { 1.0 } else { -1.0 };
             slope.score[k] = score;
-            let tail = 1.0 + TAIL * score * score;
+            let tail = 1.0 + 0.2 * score * score;
             slope.derivative[k] = 1.0 / (deviation[k] * tail * tail);
         }
+        (self.states[variable], self.slopes[variable]) = (state, slope);
     }
 
     #[inline(always)]
-    fn forward(
-        &mut self,
-        rows: &Rows,
-        SoftGates { edges, gates }: &SoftGates,
-        heat: &Lanes,
-        room: f32,
-    ) {
+    fn forward(&mut self, rows: &Rows, SoftGates { edges, gates }: &SoftGates) {
+        let Schedule { heat, noise, .. } = self.schedule;
         for (sensor, row) in rows.rows.iter().enumerate() {
             let threshold = 0.5
                 * (rows.demand(Literal::new(sensor, true))
                     - rows.demand(Literal::new(sensor, false)));
-            let (mut sums, mut deviation) = ([[0f32; LANES]; 4], [0f32; LANES]);
-            for (position, &weight) in row.weights.iter().enumerate() {
-                let (x, mut sum) = (&self.points[row.column(position)].0, sums[0]);
-                for k in 0..LANES {
-                    sum[k] += weight * x[k];
-                }
-                // Four sums in turn hide the latency of adding.
-                sums = [sums[1], sums[2], sums[3], sum];
-            }
+            let (mut sum, mut deviation) = (weighted_sum(row, &self.points), [0f32; LANES]);
             for k in 0..LANES {
-                sums[0][k] += sums[1][k] + sums[2][k] + sums[3][k] - threshold;
+                sum[k] -= threshold;
                 deviation[k] = heat[k] * row.square.sqrt() + 1e-10;
             }
-            self.set(sensor, sums[0], deviation, sums[0]);
-            self.work += 10 + row.weights.len() as u64;
+            self.set(sensor, sum, deviation, sum);
+            self.work += 20 + 2 * row.weights.len() as u64;
         }
         let mut start = 0;
-        for (position, &(end, offset)) in gates.iter().enumerate() {
+        for (position, &(end, offset, squares)) in gates.iter().enumerate() {
             let (mut sum, mut variance, mut hard) =
                 ([offset; LANES], [0f32; LANES], [offset; LANES]);
             for &(variable, weight) in &edges[start..end] {
@@ -216,12 +239,12 @@ impl Ascent {
                 }
             }
             for k in 0..LANES {
-                variance[k] = (variance[k].abs() + FLOOR * (0.1 + heat[k] / room)).sqrt();
+                variance[k] = (variance[k].abs() + noise[k] * squares + 0.1).sqrt();
             }
             self.set(rows.rows.len() + position, sum, variance, hard);
             start = end;
         }
-        self.work += (2 * edges.len() + 20 * gates.len()) as u64;
+        self.work += (3 * edges.len() + 30 * gates.len()) as u64;
     }
 
     #[inline(always)]
@@ -233,6 +256,7 @@ impl Ascent {
         stride: &Lanes,
     ) {
         let Self { points, momenta, slopes, adjoints, .. } = self;
+        let (adjoints, momenta) = (&mut adjoints[..], &mut momenta[..]);
         adjoints.fill(Aligned::default());
         for (lane, &target) in targets.iter().enumerate() {
             adjoints[target.variable()].0[lane] =
@@ -251,9 +275,7 @@ impl Ascent {
                 position.checked_sub(1).map_or(0, |p| gates[p].0),
             );
             for &(variable, weight) in &edges[start..gates[position].0] {
-                for k in 0..LANES {
-                    adjoints[variable as usize].0[k] += weight * pull[k];
-                }
+                add_multiple(&mut adjoints[variable as usize].0, weight, &pull);
             }
         }
         // The gradient is scaled to unit size in each lane before it joins the momentum.
@@ -272,27 +294,47 @@ impl Ascent {
             for k in 0..LANES {
                 pull[k] *= size[k];
             }
-            for (position, &weight) in row.weights.iter().enumerate() {
-                let momentum = &mut momenta[row.column(position)].0;
-                for k in 0..LANES {
-                    momentum[k] += weight * pull[k];
-                }
+            for (momentum, &weight) in momenta.iter_mut().zip(row.dense_weights()) {
+                add_multiple(&mut opaque(momentum).0, weight, &pull);
+            }
+            for (&column, &weight) in row.columns.iter().zip(&row.weights) {
+                add_multiple(&mut momenta[column as usize].0, weight, &pull);
             }
         }
         for (Aligned(point), Aligned(momentum)) in points.iter_mut().zip(momenta) {
             for k in 0..LANES {
-                point[k] = clipped(point[k] + stride[k] * momentum[k] / (SOFT + momentum[k].abs()));
+                point[k] = clipped(point[k] + stride[k] * momentum[k] / (1.0 + momentum[k].abs()));
                 momentum[k] *= MOMENTUM;
             }
         }
     }
 }
 
-const HOT: f32 = 0.0;
-const STRIDE: f32 = 1.0;
-const COOL: f32 = 0.15;
-const SLOW: f32 = 0.2;
-const TAIL: f32 = 0.25;
-const FLOOR: f32 = 1.0;
-const SOFT: f32 = 1.0;
-const MOMENTUM: f32 = 0.6;
+#[inline(always)]
+fn add_multiple(sum: &mut Lanes, factor: f32, term: &Lanes) {
+    let mut result = *sum;
+    for k in 0..LANES {
+        result[k] += factor * term[k];
+    }
+    *sum = result;
+}
+
+#[inline(always)]
+fn weighted_sum(row: &Row, points: &[Aligned]) -> Lanes {
+    // Four sums side by side hide the latency of adding.
+    let [mut a, mut b, mut c, mut d] = [[0f32; LANES]; 4];
+    for (w, x) in row.dense_weights().as_chunks::<4>().0.iter().zip(points.as_chunks::<4>().0) {
+        let x = opaque(x);
+        add_multiple(&mut a, w[0], &x[0].0);
+        add_multiple(&mut b, w[1], &x[1].0);
+        add_multiple(&mut c, w[2], &x[2].0);
+        add_multiple(&mut d, w[3], &x[3].0);
+    }
+    for (&column, &weight) in row.columns.iter().zip(&row.weights) {
+        add_multiple(&mut a, weight, &points[column as usize].0);
+    }
+    for other in [b, c, d] {
+        add_multiple(&mut a, 1.0, &other);
+    }
+    a
+}

@@ -12,6 +12,7 @@ use super::realise::{Realised, Realiser};
 use super::rows::Rows;
 use super::soft::{Ascent, LANES, SoftGates};
 use crate::driver::{self, Halt};
+use crate::hunt::snap;
 use crate::run::{MILLISECOND, Meter, Run};
 
 /// After this many patterns that are neither refuted nor a witness, a thread gives up.
@@ -209,15 +210,16 @@ impl Worker<'_> {
             };
         point.iter_mut().for_each(|x| *x *= circuit.step.unwrap_or(1.0));
         self.work += 3 * self.run.network.cost() as u64;
-        if findings.replay(problem, &problem.cases()[*case], &point, budget)
-            || findings.suffice_after(self.work)
-        {
+        // Where a sum must be exactly zero, a point with few digits is more likely to hit it.
+        let case = &problem.cases()[*case];
+        let replay = |point: &[f64]| findings.replay(problem, case, point, budget);
+        if replay(&point) || replay(&snap(&point, case, 12)) || findings.suffice_after(self.work) {
             return Break(Halt::Satisfied);
         }
         if let Err(stop) = budget.check() {
             return Break(Halt::Stopped(stop));
         }
-        self.turn.leave_open(Reason::Tie(point));
+        self.turn.leave_open(Reason::Loose);
         self.space.failures += 1;
         if self.has_given_up() { Break(Halt::Paused) } else { Continue(vec![literals]) }
     }
@@ -259,34 +261,46 @@ impl Worker<'_> {
         flow
     }
 
-    /// Climbs, and then tries all combinations of the best flips around some of the lanes' points.
     fn attack(&mut self, number: u64) -> ControlFlow<Halt> {
-        let (Model { circuit, rows, soft, .. }, budget) = (self.model, self.run.budget);
-        let mut rng =
-            fastrand::Rng::with_seed(budget.seed ^ number.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        let Model { circuit, rows, .. } = self.model;
         let mut ascent = self.space.ascent.take().unwrap_or_else(|| Ascent::new(circuit, rows));
-        let steps = 12 << (number / budget.threads as u64).min(2 + number % 3);
-        let goes_on = || budget.check().is_ok() && !self.run.findings.has_witness();
-        let hit = ascent.climb(
-            circuit,
-            rows,
-            soft.get_or_init(|| SoftGates::new(circuit)),
-            steps,
-            &mut rng,
-            goes_on,
-        );
+        let flow = self.climb(&mut ascent, number);
         self.work += 1000 + std::mem::take(&mut ascent.work);
-        let sensors = circuit.sensors.len();
-        let flow =
-            (hit.unwrap_or(0)..LANES).take_while(|_| budget.check().is_ok()).try_for_each(|lane| {
-                let free = if hit == Some(lane) {
-                    Vec::new()
-                } else {
-                    ascent.best_flips(lane, sensors, FREE_BITS)
-                };
-                self.try_around(&ascent.pattern(lane, sensors), &free, Some(&ascent.point(lane)), 2)
-            });
         self.space.ascent = Some(ascent);
         flow
+    }
+
+    /// One run of the attack. On the way, it tries all combinations of cheap flips around its points.
+    fn climb(&mut self, ascent: &mut Ascent, number: u64) -> ControlFlow<Halt> {
+        let (Model { circuit, rows, soft, .. }, budget) = (self.model, self.run.budget);
+        let (gates, sensors) =
+            (soft.get_or_init(|| SoftGates::new(circuit)), circuit.sensors.len());
+        let mut rng =
+            fastrand::Rng::with_seed(budget.seed ^ number.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        let steps = 12 << (number / budget.threads as u64).min(2 + number % 3);
+        ascent.start(rows, steps, &mut rng);
+        for step in
+            (0..steps).take_while(|_| budget.check().is_ok() && !self.run.findings.has_witness())
+        {
+            if let Some(lane) = ascent.evaluate(rows, gates) {
+                return self.try_around(
+                    &ascent.pattern(lane, sensors),
+                    &[],
+                    Some(&ascent.point(lane)),
+                    1,
+                );
+            }
+            for lane in (step % 4..LANES).step_by(4).filter(|_| 3 * step > steps) {
+                let free = ascent.cheapest_flips(lane, sensors, FREE_BITS);
+                self.try_around(
+                    &ascent.pattern(lane, sensors),
+                    &free,
+                    Some(&ascent.point(lane)),
+                    2,
+                )?;
+            }
+            ascent.step(circuit, rows, gates, &mut rng);
+        }
+        Continue(())
     }
 }
