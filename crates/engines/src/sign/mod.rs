@@ -17,6 +17,8 @@ mod pairs;
 mod realise;
 mod rows;
 mod soft;
+#[cfg(test)]
+mod tests;
 mod worker;
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -44,7 +46,7 @@ const LARGE_NETWORK: usize = 2_000_000;
 const FIRST_TURN: u64 = MILLISECOND / 2;
 const LONGEST_TURN: u64 = 200 * MILLISECOND;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Method {
     Attack,
     Enumeration,
@@ -57,6 +59,8 @@ pub(crate) struct SignSearch<'a> {
     /// The cases that are open, the current one last.
     cases: Vec<usize>,
     current: Option<Current>,
+    /// A method that gets all turns.
+    only: Option<Method>,
 }
 
 /// The search on one case.
@@ -104,6 +108,7 @@ impl<'a> SignSearch<'a> {
             meter: Meter::default(),
             cases: cases.iter().rev().copied().collect(),
             current: None,
+            only: None,
         }
     }
 
@@ -146,7 +151,8 @@ impl<'a> SignSearch<'a> {
 
     /// Gives one method a turn. Returns whether the case is worth more.
     fn take_turn(&self, current: &mut Current) -> Result<bool, Halt> {
-        let (run, method, turn) = (self.run, current.next_method() as usize, Meter::quiet());
+        let (run, method, turn) =
+            (self.run, self.only.unwrap_or_else(|| current.next_method()) as usize, Meter::quiet());
         turn.pause_at((current.work[method] / 2).clamp(FIRST_TURN, LONGEST_TURN));
         let Current { model, tasks, .. } = current;
         let spaces = Mutex::new(&mut current.spaces);
