@@ -18,6 +18,7 @@ pub mod grid;
 mod interval;
 mod logits;
 mod problem;
+mod real_graph;
 pub mod shape;
 mod tensor;
 mod verdict;
