@@ -48,6 +48,17 @@ pub fn shrink(step: &Rational, range: Interval) -> Option<Interval> {
     }
 }
 
+/// The parts of `range` on either side of the gap that follows its middle. Its ends must be
+/// those of [`shrink`], with a float between them.
+pub fn halve(step: &Rational, range: Interval) -> [Interval; 2] {
+    let middle = exact::from_float(range.middle()).expect("the range is bounded");
+    let below = step * (middle / step).floor();
+    [
+        Interval::new(range.lower, exact::enclose(&below).1),
+        Interval::new(exact::enclose(&(below + step)).0, range.upper),
+    ]
+}
+
 /// The grid point of `range` that is nearest to `value`, if that is finite and there is one.
 pub fn nearest(step: &Rational, range: Interval, value: f64) -> Option<Rational> {
     let point = round(step, &exact::from_float(value.clamp(range.lower, range.upper))?);

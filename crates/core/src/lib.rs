@@ -8,7 +8,7 @@ mod builder;
 pub mod cases;
 mod classify;
 mod conv;
-mod elimination;
+
 pub mod eval;
 pub mod exact;
 mod fingerprint;

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use crate::cases::{self, Case};
-use crate::elimination::is_contradictory;
-use crate::eval::Enclosure;
+
 use crate::{AtomId, Conjunction, Formula, Graph, NodeId, Rational, grid, logits, real_graph};
 
 /// A graph and an unsafe condition: is there an input for which the condition holds?
@@ -118,23 +117,5 @@ impl Problem {
             let formula = Formula { atoms: self.formula.atoms.clone(), root };
             Self::on_grid(self.graph.clone(), formula, self.grid.clone())
         })
-    }
-
-    /// For each disjunct of `case`, whether exact reasoning about its atoms refutes it, given plain
-    /// intervals on the real graph. Those are loose, but they take unbounded inputs, and they
-    /// keep exact zeros exact. They show nothing if a function may leave its domain.
-    pub fn intervals_refute(&self, case: &Case) -> Vec<bool> {
-        let ranges = self.real_graph.evaluate(&mut Enclosure, &case.region, &self.observed);
-        let (range, atom) =
-            (|variable| *ranges.get(variable), |id: &AtomId| self.formula.atom(*id));
-        let is_refuted = |disjunct: &Conjunction| {
-            !disjunct.holds(&mut |id| atom(&id).decide(range) != Some(false))
-                || is_contradictory(
-                    disjunct.atoms.iter().map(atom),
-                    case.bounds.iter().map(atom),
-                    range,
-                )
-        };
-        case.disjuncts.iter().map(|d| ranges.outside_domain().is_none() && is_refuted(d)).collect()
     }
 }

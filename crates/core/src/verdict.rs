@@ -30,6 +30,8 @@ pub enum Reason {
     Overflow,
     /// The bounds are too loose, and the engine has nothing left that it can split.
     Loose,
+    /// The condition may hold between grid points, which the engine cannot split off.
+    OffGrid,
     /// The engine only looks for witnesses, and it found none.
     NoWitnessFound,
 }
@@ -80,7 +82,7 @@ pub struct Outcome {
     pub warnings: Vec<Warning>,
     /// How far the search got.
     pub statistics: Statistics,
-    /// Where it was stopped, if it was.
+    /// Where it was stopped or gave up, if it did.
     pub open: Option<OpenPart>,
 }
 

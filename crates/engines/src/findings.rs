@@ -24,7 +24,7 @@ impl Findings {
         match Witness::replay(problem, case, candidate) {
             Replay::Confirmed(witness) if witness.is_sturdy() => drop(self.sturdy.set(witness)),
             Replay::Confirmed(witness) => drop(self.fragile.set(witness)),
-            Replay::RealOnly(point) => drop(self.real_only.set(point)),
+            Replay::RealOnly(point) => self.note_real_only(point),
             Replay::FloatOnly(point) => self.note_float_only(point),
             Replay::Rejected => {}
         }
@@ -33,6 +33,15 @@ impl Findings {
 
     fn note_float_only(&self, point: Vec<f64>) {
         self.float_only.get_or_init(|| point);
+    }
+
+    /// Keeps a point near which the condition is known to hold over the reals.
+    pub fn note_real_only(&self, point: Vec<f64>) {
+        self.real_only.get_or_init(|| point);
+    }
+
+    pub fn has_real_only(&self) -> bool {
+        self.real_only.get().is_some()
     }
 
     pub fn has_witness(&self) -> bool {

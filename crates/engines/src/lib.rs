@@ -4,6 +4,7 @@
 
 mod attack;
 mod driver;
+mod exact;
 mod findings;
 mod frontier;
 mod hunt;

@@ -15,6 +15,7 @@ use nnprove_core::{
 use crate::Engine;
 use crate::attack::attack_cases;
 use crate::driver::Halt;
+use crate::exact::{Effort, Settled};
 use crate::frontier::Frontier;
 use crate::input_split::InputSearch;
 use crate::neuron_split::NeuronSearch;
@@ -69,7 +70,9 @@ impl Engine for Search {
     }
 
     fn can_record_proof(&self, problem: &Problem) -> bool {
-        *self != Self::NeuronSplit && problem.graph().is_relu_affine(problem.observed())
+        *self != Self::NeuronSplit
+            && problem.grid().is_none()
+            && problem.graph().is_relu_affine(problem.observed())
     }
 
     fn solve(&self, problem: &Problem, budget: &Budget, proof: Option<&dyn Sink>) -> Outcome {
@@ -95,7 +98,13 @@ impl Search {
         let (bounded, mut unbounded): (Vec<_>, Vec<_>) =
             (0..cases.len()).partition(|&case| cases[case].unbounded_inputs().next().is_none());
         unbounded.retain(|&case| {
-            !(0..cases[case].disjuncts.len() as u32).all(|d| run.intervals_refute(case, d))
+            let is_open = |&d: &u32| {
+                !run.intervals_refute(case, d)
+                    && (run.findings.has_witness()
+                        || run.settle_whole(case, d, Effort::Last, 0) != Settled::Refuted)
+            };
+            // One that stays open must not hide a witness of another.
+            (0..cases[case].disjuncts.len() as u32).filter(is_open).count() > 0
         });
 
         let saved = frontier.as_deref().cloned().unwrap_or_default();
@@ -117,7 +126,7 @@ impl Search {
             attack_cases(&run, &unbounded, LAST_ROUNDS.div_ceil(unbounded.len().max(1) as u32));
         let mut ending = Ending { reason: None, open: None };
         if stop.is_none() && !run.findings.suffice_after(0) {
-            ending = interleave(strategies, reserve, frontier);
+            ending = interleave(strategies, reserve, frontier, problem.grid().is_some());
         }
         if let Some(Reason::Domain(_) | Reason::Overflow) =
             ending.reason.as_ref().filter(|_| run.attacks)
@@ -162,17 +171,25 @@ fn interleave<'a>(
     mut active: Vec<Box<dyn Strategy + 'a>>,
     mut reserve: Option<Box<dyn Strategy + 'a>>,
     frontier: Option<&mut Frontier>,
+    on_grid: bool,
 ) -> Ending {
-    let mut gave_up = None;
+    let (mut gave_up, mut open) = (None, None);
     while let Some(leader) = active.first().map(|leader| leader.meter().work()) {
         let allowance = leader.saturating_sub(HEAD_START) / LEAD;
         let (turn, limit) = match active.get(1).map(|other| other.meter().work()) {
+            None if on_grid && reserve.is_some() => (0, leader + HEAD_START),
             None => (0, u64::MAX),
             Some(other) if other < allowance => (1, allowance),
             Some(other) => (0, (LEAD * other).max(leader) + HEAD_START + leader / 2),
         };
         active[turn].meter().pause_at(limit);
         let reason = match active[turn].advance() {
+            // Input splitting alone can tell grid points from what lies between them.
+            Some(Halt::Paused)
+                if active[turn].meter().left_open.get() == Some(&Reason::OffGrid) =>
+            {
+                Some(Reason::OffGrid)
+            }
             Some(Halt::Paused) => {
                 let left = |position: usize| 1.0 - active[position].meter().proved_share();
                 if turn == 1 && active[1].meter().proved_share() > 0.05 && left(1) < left(0) {
@@ -201,14 +218,16 @@ fn interleave<'a>(
                 };
             }
         };
-        active.remove(turn);
+        let part = active.remove(turn).meter().part_left_open();
         match reason {
             // The other strategy would meet the same tie, or the same fault of the network.
-            Some(Reason::Tie(_)) => return Ending { reason, open: None },
+            Some(Reason::Tie(_)) => return Ending { reason, open: part },
             Some(Reason::Domain(_) | Reason::Overflow) if gave_up.is_some() => active.clear(),
             _ => active.extend(reserve.take()),
         }
-        gave_up = gave_up.filter(|earlier| *earlier != Reason::Loose).or(reason);
+        if matches!(gave_up, None | Some(Reason::Loose | Reason::OffGrid)) {
+            (gave_up, open) = (reason, part);
+        }
     }
-    Ending { reason: gave_up, open: None }
+    Ending { reason: gave_up, open }
 }

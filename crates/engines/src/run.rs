@@ -5,8 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use nnprove_bounds::{Network, Plan};
-use nnprove_core::{Budget, Problem, Progress, Reason};
+use nnprove_core::{Budget, Interval, OpenPart, Problem, Progress, Reason};
 
+use crate::exact::{self, Waste};
 use crate::findings::Findings;
 use crate::hunt::Ledger;
 
@@ -28,6 +29,7 @@ pub(crate) struct Run<'a> {
     attack_plan: OnceLock<Plan>,
     /// For each case, which disjuncts intervals on the source graph refute, once that was asked.
     pub refuted_by_intervals: Vec<OnceLock<Vec<bool>>>,
+    pub waste: Waste,
 }
 
 impl<'a> Run<'a> {
@@ -42,6 +44,7 @@ impl<'a> Run<'a> {
             ledgers: Mutex::new(vec![Ledger::default(); budget.threads.max(1)]),
             attack_plan: OnceLock::new(),
             refuted_by_intervals: vec![OnceLock::new(); problem.cases().len()],
+            waste: Waste::default(),
         }
     }
 
@@ -53,9 +56,9 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// The last resort for a disjunct that a search cannot settle. No proof step expresses it.
+    /// The first resort for a disjunct that a search cannot settle. No proof step expresses it.
     pub fn intervals_refute(&self, case: usize, disjunct: u32) -> bool {
-        let refute = || self.problem.intervals_refute(&self.problem.cases()[case]);
+        let refute = || exact::intervals_refute(self.problem, &self.problem.cases()[case]);
         !self.is_proved && self.refuted_by_intervals[case].get_or_init(refute)[disjunct as usize]
     }
 }
@@ -68,6 +71,9 @@ pub(crate) struct Meter {
     progress: Progress,
     /// Why it first left a part of the region neither proved nor searched any further.
     pub left_open: OnceLock<Reason>,
+    /// That part, and the number of all such parts.
+    first_part: OnceLock<OpenPart>,
+    parts: AtomicU64,
 }
 
 impl Meter {
@@ -102,5 +108,27 @@ impl Meter {
 
     pub fn leave_open(&self, reason: Reason) {
         self.left_open.get_or_init(|| reason);
+    }
+
+    /// The same, for a part that the answer can name.
+    pub fn leave_part_open(&self, reason: Reason, case: usize, disjunct: u32, region: &[Interval]) {
+        self.parts.fetch_add(1, Relaxed);
+        if self.left_open.set(reason).is_ok() {
+            let (disjunct, region) = (disjunct as usize, region.to_vec());
+            _ = self.first_part.set(OpenPart {
+                case,
+                disjunct,
+                region,
+                bound: f64::NEG_INFINITY,
+                among: 1,
+            });
+        }
+    }
+
+    pub fn part_left_open(&self) -> Option<OpenPart> {
+        Some(OpenPart {
+            among: self.parts.load(Relaxed) as usize,
+            ..self.first_part.get()?.clone()
+        })
     }
 }

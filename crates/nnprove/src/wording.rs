@@ -41,6 +41,11 @@ pub(crate) fn reason(reason: &Reason) -> String {
         Reason::Loose => "the bounds are too loose, and no neuron is left to split; try --engine \
              input-split, or narrow the region"
             .to_owned(),
+        Reason::OffGrid => {
+            "no witness was found on the grid, but the property may fail between its \
+             points; try --engine input-split"
+                .to_owned()
+        }
         Reason::NoWitnessFound => {
             "the attack found no witness, and it cannot prove; try --engine auto".to_owned()
         }

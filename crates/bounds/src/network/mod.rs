@@ -174,6 +174,11 @@ impl Network {
         Variable { node: self.layers[neuron.layer as usize].source, element: neuron.index }
     }
 
+    /// The same for a neuron under its [`crate::Plan::name`].
+    pub fn source_of_name(&self, [layer, index]: [u32; 2]) -> Variable {
+        self.source(Element { layer, index })
+    }
+
     /// The neurons that the objectives read.
     pub fn observed(&self) -> impl Iterator<Item = Element> + '_ {
         self.objectives.iter().flatten().flat_map(Objective::neurons)

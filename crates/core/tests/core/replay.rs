@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use nnprove_core::Activation::{Log, Power, Reciprocal, Relu, Sigmoid, Sin, Sqrt};
+use nnprove_core::eval::Enclosure;
 use nnprove_core::{
     Atom, AtomId, Binary, Conjunction, ElementType, Formula, GraphBuilder, NodeId, Problem,
     Relation, Replay, Variable, Witness,
@@ -71,9 +72,11 @@ fn leaving_a_domain_is_never_hidden() {
                     None => b.binary(Binary::Mul, y, zero),
                 }
             };
-            for (bounds, is_refuted) in [([-1.0, 1.0], false), ([0.5, 1.0], true)] {
-                let impossible = problem(network, bounds, &[1.0], 1.0);
-                assert_eq!(impossible.intervals_refute(&impossible.cases()[0]), [is_refuted]);
+            for (bounds, is_defined) in [([-1.0, 1.0], false), ([0.5, 1.0], true)] {
+                let any = problem(network, bounds, &[1.0], 1.0);
+                let ranges =
+                    any.graph().evaluate(&mut Enclosure, &any.cases()[0].region, any.observed());
+                assert_eq!(ranges.outside_domain().is_none(), is_defined);
             }
             let certain = problem(network, [-1.0, 1.0], &[-1.0], -1.0);
             let outside = if function == Some(Sqrt) { -1.0 } else { 0.0 };

@@ -1,7 +1,7 @@
 //! One round of the attack on one case.
 
 use nnprove_bounds::{BATCH, PointBatch};
-use nnprove_core::{AtomId, Case, Conjunction, Interval};
+use nnprove_core::{AtomId, Case, Conjunction, Interval, exact};
 
 use crate::run::Run;
 
@@ -50,6 +50,8 @@ pub(crate) struct Attack<'a> {
     best: (f64, Vec<f64>),
     replays: u32,
     best_replayed: f64,
+    /// The step of the grid, if there is one that `f32` can follow.
+    grid: Option<f32>,
 }
 
 impl<'a> Attack<'a> {
@@ -65,6 +67,11 @@ impl<'a> Attack<'a> {
             best: (0.0, Vec::new()),
             replays: 0,
             best_replayed: 0.0,
+            grid: run
+                .problem
+                .grid()
+                .map(|step| exact::nearest(step) as f32)
+                .filter(|step| step.is_normal()),
         }
     }
 
@@ -76,6 +83,7 @@ impl<'a> Attack<'a> {
         self.best.0 = f64::INFINITY;
         let is_small = self.sides.len() <= FEW_INPUTS;
         let mut passes = self.sample(case, if is_small { SAMPLE_BATCHES } else { 0 });
+        let sampled = if self.grid.is_some() { self.best.clone() } else { Default::default() };
         for (lane, seed) in seeds.iter().enumerate() {
             self.sides.iter().for_each(|side| {
                 self.batch.inputs[side.input][lane] = seed.point[side.input] as f32
@@ -87,6 +95,15 @@ impl<'a> Attack<'a> {
             if is_small { STEPS } else { STEPS << (number / 2).min(3) },
         );
 
+        if self.grid.is_some() {
+            // The descent needs the room between grid points, but only they count.
+            self.best = sampled;
+            self.round_to_grid();
+            self.batch.forward(false);
+            (0..BATCH).for_each(|lane| _ = self.assess(lane, &case.disjuncts));
+            passes += 1;
+        }
+
         let (margin, point) = &self.best;
         if *margin <= 0.0 && (self.replays < FREE_REPLAYS || *margin < 2.0 * self.best_replayed) {
             self.replays += 1;
@@ -94,6 +111,15 @@ impl<'a> Attack<'a> {
             self.run.findings.replay(self.run.problem, case, point);
         }
         passes as u64 * (self.pass_work + 10 * (BATCH * case.disjuncts.len()) as u64)
+    }
+
+    fn round_to_grid(&mut self) {
+        let Some(step) = self.grid else { return };
+        for side in &self.sides {
+            for x in &mut self.batch.inputs[side.input] {
+                *x = ((*x / step).round() * step).clamp(side.lower, side.upper);
+            }
+        }
     }
 
     /// Where the case has no bound, the round makes one up at a random scale.
@@ -135,6 +161,7 @@ impl<'a> Attack<'a> {
             if batches == 0 {
                 return 0;
             }
+            self.round_to_grid();
             self.batch.forward(false);
             passes += 1;
             for (lane, best) in margins.iter_mut().enumerate() {
@@ -197,7 +224,11 @@ impl<'a> Attack<'a> {
                 }
             }
             step += 1;
-            last = if self.best.0 < 0.0 { last.min(step + EXTRA_STEPS) } else { last };
+            last = if self.best.0 < 0.0 && self.grid.is_none() {
+                last.min(step + EXTRA_STEPS)
+            } else {
+                last
+            };
             if step >= last {
                 break;
             }

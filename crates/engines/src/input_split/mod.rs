@@ -3,8 +3,9 @@
 //! Each atom gets linear lower bounds in the inputs, called cuts. A small LP weighs the cuts of a
 //! disjunct against each other, and its solution tells where to fit the next slopes, where a
 //! witness may be and which neurons are to blame. It accepts every bounded case and suits those
-//! with few free inputs. It leaves open only what is within rounding error of the boundary,
-//! outside a function's domain, or too large for floating point.
+//! with few free inputs. On a grid it splits between grid points. What is within rounding error of
+//! the boundary, or too large for floating point, is settled exactly where that can be done. The
+//! rest of it stays open, as does what is outside a function's domain.
 
 mod branch;
 mod cuts;

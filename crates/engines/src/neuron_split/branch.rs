@@ -7,6 +7,7 @@ use nnprove_core::Reason;
 
 use super::leaf::LeafSolver;
 use super::root::Root;
+use super::settle::settle;
 use super::subproblem::Subproblem;
 use crate::driver::{Halt, Worker};
 use crate::hunt::Hunter;
@@ -95,14 +96,16 @@ impl<'a> Brancher<'a> {
         children: &mut Vec<Subproblem>,
     ) -> bool {
         let (case, disjunct) = (self.root.case, parent.disjunct);
+        if self.root.is_refuted[disjunct as usize].get() == Some(&true) {
+            return false;
+        }
         if let Some(choice) = parent.choices.pop() {
             parent.share /= choice.len() as f64;
             children.extend(choice.iter().map(|branch| parent.clone().and(branch)));
             return true;
         }
         if parent.bound == f64::NEG_INFINITY {
-            self.stuck.push((disjunct, Reason::Overflow));
-            return true;
+            return self.give_up(&parent, Reason::Overflow);
         }
         if candidate.is_none_or(|candidate| !candidate.is_promising) {
             if self.leaves.refutes(self.run, &self.root.plan, &mut self.dual, &parent) {
@@ -117,10 +120,16 @@ impl<'a> Brancher<'a> {
                 parent.share *= 0.5;
                 children.extend([parent.clone().confined(low), parent.confined(high)]);
             }
-            None if self.root.plan.has_products() => self.stuck.push((disjunct, Reason::Loose)),
-            None => self.stuck.push((disjunct, Reason::Tie(self.point.clone()))),
+            None if self.root.plan.has_products() => return self.give_up(&parent, Reason::Loose),
+            None => return self.give_up(&parent, Reason::Tie(self.point.clone())),
         }
         true
+    }
+
+    /// Returns false if exact arithmetic closes the leaf after all.
+    fn give_up(&mut self, leaf: &Subproblem, reason: Reason) -> bool {
+        let reason = settle(self.run, self.meter, self.root, leaf, reason);
+        reason.map(|reason| self.stuck.push((leaf.disjunct, reason))).is_some()
     }
 }
 

@@ -5,12 +5,13 @@
 //! the neurons are tightened again with tuned slopes, and it starts afresh on what is still open.
 //!
 //! It accepts every bounded case and suits those with many free inputs. For piecewise-linear
-//! networks it is complete up to rounding error, since a leaf with nothing left to split goes to
-//! an LP. It splits smooth neurons and the factors of products too.
+//! networks it is complete, since a leaf with nothing left to split goes to an LP, and then to exact
+//! arithmetic if that can afford it. It splits smooth neurons and the factors of products too.
 
 mod branch;
 mod leaf;
 mod root;
+mod settle;
 mod subproblem;
 mod tighten;
 
@@ -157,7 +158,9 @@ impl<'a> NeuronSearch<'a> {
                 return Err(Halt::Satisfied);
             }
         }
-        self.stuck.drain(..).take(1).for_each(|(_, reason)| self.meter.leave_open(reason));
+        for (disjunct, reason) in self.stuck.drain(..) {
+            self.meter.leave_part_open(reason, case, disjunct, &run.problem.cases()[case].region);
+        }
         Ok(())
     }
 

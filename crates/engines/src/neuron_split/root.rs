@@ -1,6 +1,7 @@
 //! One case, and what holds on its whole box.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use nnprove_bounds::{IntervalBounds, Plan, Split};
 use nnprove_core::Case;
@@ -14,11 +15,18 @@ pub(super) struct Root<'a> {
     pub ranges: IntervalBounds<'a>,
     /// From the open disjuncts' atoms down.
     pub plan: Plan,
+    /// For each disjunct, whether exact arithmetic refutes all of it, once that was asked.
+    pub is_refuted: Vec<OnceLock<bool>>,
 }
 
 impl<'a> Root<'a> {
     pub fn new(run: &Run<'a>) -> Self {
-        Self { case: 0, ranges: IntervalBounds::new(run.network), plan: Plan::new(run.network) }
+        Self {
+            case: 0,
+            ranges: IntervalBounds::new(run.network),
+            plan: Plan::new(run.network),
+            is_refuted: Vec::new(),
+        }
     }
 
     fn case<'r>(&self, run: &Run<'r>) -> &'r Case {
@@ -32,6 +40,7 @@ impl<'a> Root<'a> {
     }
 
     pub fn plan_for(&mut self, run: &Run, branches: &[OpenBranch]) {
+        self.is_refuted = vec![OnceLock::new(); self.case(run).disjuncts.len()];
         let mut seeds = Vec::new();
         for disjunct in branches.iter().map(|branch| branch.disjunct).collect::<BTreeSet<_>>() {
             let condition = &self.case(run).disjuncts[disjunct as usize];

@@ -1,11 +1,13 @@
 //! Turns a box that was just bounded into its children.
 
 use nnprove_check::Step;
-use nnprove_core::Reason;
+use nnprove_core::{Interval, Reason, exact, grid};
 use nnprove_lp::safe;
 
 use super::{MOST_BLIND_SPLITS, Searcher, Subproblem};
+use crate::exact::Effort;
 use crate::input_split::branch::can_halve;
+use crate::run::Run;
 
 /// A box that shrinks to this share of its volume is bounded again instead of split.
 const WELL_SHRUNK: f64 = 0.4;
@@ -36,9 +38,22 @@ impl Searcher<'_> {
     fn split(&mut self, mut parent: Subproblem, twice: bool, children: &mut Vec<Subproblem>) {
         self.blame.pass_to_inputs(&self.refuter.bounds, &self.hull);
         let Some(position) = self.blame.heaviest_input(&self.hull) else {
+            let Run { problem, findings, .. } = self.shared.run;
+            let is_pinned = |side: &Interval| side.upper <= side.lower.next_up();
+            // A box that has just shrunk to one grid point has not been bounded as such.
+            if problem.grid().is_some() && !self.hull.is_empty() && self.hull.iter().all(is_pinned)
+            {
+                return children.push(parent);
+            }
             self.point.clear();
             self.point.extend(parent.region.iter().map(|side| side.middle()));
-            self.hunter.replay(parent.case, parent.open[0], &self.point, f64::NEG_INFINITY);
+            match problem.grid() {
+                // The hunter skips some points, and this one has no neighbour to speak for it.
+                Some(_) => _ = findings.replay(problem, &problem.cases()[parent.case], &self.point),
+                None => {
+                    self.hunter.replay(parent.case, parent.open[0], &self.point, f64::NEG_INFINITY)
+                }
+            }
             self.give_up(&mut parent, Reason::Tie(self.point.clone()));
             return self.recycle(parent);
         };
@@ -65,8 +80,13 @@ impl Searcher<'_> {
         proof.record(parent.node, || Step::Split { axis, at, children: names });
         parent.share *= 0.5;
         let mut halves = [parent.copy_into(self.spares.pop().unwrap_or_default()), parent];
-        (halves[0].node, halves[0].region[axis].upper) = (names[0], at);
-        (halves[1].node, halves[1].region[axis].lower) = (names[1], at);
+        let side = halves[0].region[axis];
+        let sides = match self.shared.run.problem.grid() {
+            Some(step) => grid::halve(step, side),
+            None => [Interval::new(side.lower, at), Interval::new(at, side.upper)],
+        };
+        (halves[0].node, halves[0].region[axis]) = (names[0], sides[0]);
+        (halves[1].node, halves[1].region[axis]) = (names[1], sides[1]);
         halves
     }
 
@@ -78,6 +98,14 @@ impl Searcher<'_> {
         reason: Reason,
         children: &mut Vec<Subproblem>,
     ) {
+        if reason == Reason::Overflow {
+            let mut open = std::mem::take(&mut parent.open);
+            open.retain(|&disjunct| !self.settles(&parent, disjunct, Effort::Early));
+            parent.open = open;
+            if parent.open.is_empty() {
+                return self.recycle(parent);
+            }
+        }
         let whole = &self.shared.run.problem.cases()[parent.case].region;
         let share = |axis: &usize| parent.region[*axis].width() / whole[*axis].width();
         let axes = (0..whole.len()).filter(|&axis| can_halve(parent.region[axis]));
@@ -100,7 +128,7 @@ impl Searcher<'_> {
     /// in `self.hull`. Returns false if nothing is.
     fn shrink(&mut self, subproblem: &mut Subproblem) -> bool {
         let (cuts, free) = (&self.refuter.cuts, self.refuter.bounds.free_inputs());
-        let proof = &self.shared.proof;
+        let (proof, step) = (&self.shared.proof, self.shared.run.problem.grid());
         subproblem.open.retain({
             let (mut spans, mut is_first) = (self.open.iter(), true);
             let Self { clipped, hull, obeyed, .. } = self;
@@ -113,6 +141,15 @@ impl Searcher<'_> {
                 if !obeyed[span.clone()].iter().all(|&cut| safe::clip(cuts.function(cut), clipped))
                 {
                     proof.close(node, disjunct, cuts, &obeyed[span]);
+                    return false;
+                }
+                let mut sides = clipped.iter_mut().zip(free);
+                if let Some(step) = step
+                    && !sides.all(|(side, &input)| {
+                        *side == region[input as usize]
+                            || grid::shrink(step, *side).map(|less| *side = less).is_some()
+                    })
+                {
                     return false;
                 }
                 if std::mem::take(&mut is_first) {
@@ -128,11 +165,12 @@ impl Searcher<'_> {
         if subproblem.open.is_empty() {
             return false;
         }
-        let before = subproblem.share;
+        // A grid point stands for one step around it.
+        let (before, gap) = (subproblem.share, step.map_or(0.0, exact::nearest));
         for (&input, &side) in free.iter().zip(&self.hull) {
             let old = std::mem::replace(&mut subproblem.region[input as usize], side);
             if old != side {
-                subproblem.share *= side.width() / old.width();
+                subproblem.share *= (side.width() + gap) / (old.width() + gap);
             }
         }
         self.unreported.2 += before - subproblem.share;

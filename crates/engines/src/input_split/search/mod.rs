@@ -13,6 +13,7 @@ use super::branch::Blame;
 use super::refute::{Open, Refuter};
 use super::subproblem::Subproblem;
 use crate::driver::{Halt, Worker};
+use crate::exact::{Effort, Leaf, Settled};
 use crate::hunt::Hunter;
 use crate::run::{MILLISECOND, Run};
 
@@ -195,12 +196,12 @@ impl<'a> Searcher<'a> {
             }
         }
         (subproblem.bound, subproblem.margin) = (bound, margin);
-        subproblem.strikes += u8::from(strike);
+        subproblem.strikes = subproblem.strikes.saturating_add(strike.into());
         Ok(())
     }
 
-    /// Hands an open disjunct's point to the hunter. A box that holds a violation or a tie can
-    /// never be closed, so it is split only while that may lead to a witness.
+    /// Hands an open disjunct's point to the hunter. No bound closes a box that holds a violation or
+    /// a tie, so it is settled exactly, or split only while that may help.
     fn is_worth_splitting(
         &mut self,
         subproblem: &mut Subproblem,
@@ -230,20 +231,49 @@ impl<'a> Searcher<'a> {
         }
         let has_room = open.bound < -2.0 * noise;
         *strike |= is_linear || open.margin < -noise || !has_room;
-        self.ties += 1;
-        let goes_on = subproblem.strikes < MOST_STRIKES && self.ties < MOST_TIES;
+
+        let Run { problem, findings, .. } = self.shared.run;
+        let goes_on = match problem.grid() {
+            // Splitting ends at single points, so only a search for a witness is ever cut short.
+            Some(_) => !findings.has_real_only() || self.ties < MOST_TIES,
+            None => subproblem.strikes < MOST_STRIKES && self.ties < MOST_TIES,
+        };
+        // The halves of a box with nothing to gain would all need the same.
+        let is_stuck = !goes_on || is_linear && problem.grid().is_none();
+        if self.settles(subproblem, disjunct, if is_stuck { Effort::Last } else { Effort::Early }) {
+            return false;
+        }
+        self.ties += u32::from(problem.grid().is_none() || findings.has_real_only());
         if !goes_on {
-            self.shared.meter.leave_open(Reason::Tie(self.point.clone()));
-            subproblem.share = 0.0;
+            self.leave_open(subproblem, disjunct, Reason::Tie(self.point.clone()));
         }
         goes_on
     }
 
-    /// Leaves all disjuncts of a box open, unless the last resort refutes them.
+    /// Whether exact arithmetic refutes a disjunct on a box. It may find a witness instead.
+    fn settles(&self, subproblem: &Subproblem, disjunct: u32, effort: Effort) -> bool {
+        let (Shared { run, meter, .. }, case) = (self.shared, subproblem.case);
+        let condition = &run.problem.cases()[case].disjuncts[disjunct as usize];
+        let leaf = Leaf { case, condition, region: &subproblem.region, splits: &[] };
+        // Once no proof is left to find, only a witness is worth something.
+        let is_lost = meter.left_open.get().is_some() || run.findings.has_real_only();
+        let effort = if is_lost { Effort::Early } else { effort };
+        !run.findings.has_witness() && run.settle(leaf, effort, meter.work()) == Settled::Refuted
+    }
+
+    fn leave_open(&self, subproblem: &mut Subproblem, disjunct: u32, reason: Reason) {
+        self.shared.meter.leave_part_open(reason, subproblem.case, disjunct, &subproblem.region);
+        subproblem.share = 0.0;
+    }
+
+    /// Leaves the disjuncts of a box open, unless exact arithmetic refutes them.
     fn give_up(&self, subproblem: &mut Subproblem, reason: Reason) {
-        if !subproblem.open.iter().all(|&d| self.shared.run.intervals_refute(subproblem.case, d)) {
-            self.shared.meter.leave_open(reason);
-            subproblem.share = 0.0;
+        for disjunct in subproblem.open.clone() {
+            if !self.shared.run.intervals_refute(subproblem.case, disjunct)
+                && !self.settles(subproblem, disjunct, Effort::Last)
+            {
+                self.leave_open(subproblem, disjunct, reason.clone());
+            }
         }
     }
 }

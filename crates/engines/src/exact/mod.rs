@@ -1,0 +1,159 @@
+//! Settles in exact rationals a leaf that rounding keeps open: a tie, a touching boundary, a huge
+//! or tiny scale, or inputs without bounds.
+//!
+//! The network becomes exact affine forms in the inputs and in the neurons whose piece is still
+//! open. A search splits those neurons, the choices and the gaps of a grid wherever an exact LP's
+//! point breaks them. It is complete for piecewise-linear networks, but for its limit on work.
+//! Other functions are only relaxed. No proof step expresses any of this, so it stays off while
+//! steps are recorded.
+
+mod form;
+mod model;
+mod outputs;
+mod range;
+mod search;
+
+use std::cell::Cell;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use nnprove_core::eval::Enclosure;
+use nnprove_core::{Atom, Budget, Conjunction, Interval, Rational, exact};
+
+use self::model::Model;
+pub(crate) use self::outputs::intervals_refute;
+use self::search::{End, Goal, Search};
+use crate::run::{MILLISECOND, Run};
+
+/// The work for each of the two tries at turning a real violation into a witness.
+const WITNESS_WORK: u64 = 30 * MILLISECOND;
+
+/// A part of one case.
+#[derive(Clone, Copy)]
+pub(crate) struct Leaf<'a> {
+    pub case: usize,
+    /// What must hold beside the case's exact bounds: one of its disjuncts, or a branch of one.
+    pub condition: &'a Conjunction,
+    /// A box within the case's.
+    pub region: &'a [Interval],
+    /// Further atoms on the tensors of the problem's real graph, such as neurons' arguments.
+    pub splits: &'a [Atom],
+}
+
+/// What is known about a leaf.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Settled {
+    /// No real input in it, or on a grid no grid point, meets the condition.
+    Refuted,
+    /// One does, at about this point. The findings now hold a witness, or else the point.
+    Violated(Vec<f64>),
+    /// It is not piecewise linear, or too much work.
+    Open,
+}
+
+/// How much a leaf is worth.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effort {
+    /// The caller can still split it.
+    Early,
+    /// Otherwise the answer is `unknown`.
+    Last,
+}
+
+/// For each effort, the work that refuted nothing.
+#[derive(Default)]
+pub(crate) struct Waste([AtomicU64; 2]);
+
+impl Run<'_> {
+    /// Settles a leaf, unless earlier tries have wasted too much beside the caller's own `work`.
+    pub fn settle(&self, leaf: Leaf, effort: Effort, work: u64) -> Settled {
+        let limit = MILLISECOND * if effort == Effort::Early { 100 } else { 2000 };
+        let waste = &self.waste.0[effort as usize];
+        if self.is_proved || waste.load(Relaxed) > limit + work / 8 {
+            return Settled::Open;
+        }
+        let fuel = Fuel::new(self.budget, limit);
+        let settled = self.settle_with(leaf, &fuel);
+        // Splitting ends on a grid, and mostly sooner than this.
+        let was_needed = effort == Effort::Last || self.problem.grid().is_none();
+        if settled != Settled::Refuted || !was_needed {
+            waste.fetch_add(fuel.spent.get(), Relaxed);
+        }
+        settled
+    }
+
+    /// Settles a disjunct on the whole box of its case.
+    pub fn settle_whole(&self, case: usize, disjunct: u32, effort: Effort, work: u64) -> Settled {
+        let whole = &self.problem.cases()[case];
+        let condition = &whole.disjuncts[disjunct as usize];
+        self.settle(Leaf { case, condition, region: &whole.region, splits: &[] }, effort, work)
+    }
+
+    fn settle_with(&self, leaf: Leaf, fuel: &Fuel) -> Settled {
+        let (problem, graph) = (self.problem, self.problem.real_graph());
+        let may_be_undefined = || {
+            let ranges = graph.evaluate(&mut Enclosure, leaf.region, problem.observed());
+            ranges.outside_domain().is_some()
+        };
+        let is_total = !graph.nodes().iter().any(|node| node.varies && node.is_partial());
+        if !fuel.could_spend(Model::least_work(graph)) || !is_total && may_be_undefined() {
+            return Settled::Open;
+        }
+        let Some(model) = Model::new(problem, leaf, fuel) else { return Settled::Open };
+        let point = match Search::new(&model, Goal::Any, fuel, &mut |_| true).run() {
+            Ok(()) => return Settled::Refuted,
+            Err(End::GaveUp) => return Settled::Open,
+            Err(End::Found(point)) => point,
+        };
+        let mut is_witness = |point: &[Rational]| {
+            fuel.spend(20 * graph.operation_count() as u64);
+            self.findings.replay(problem, &problem.cases()[leaf.case], &rounded(point));
+            self.findings.has_witness()
+        };
+        for goal in [Goal::Inside, Goal::Representable] {
+            fuel.refill(WITNESS_WORK);
+            let end = Search::new(&model, goal, fuel, &mut is_witness).run();
+            if matches!(end, Err(End::Found(_))) || is_witness(&point) {
+                return Settled::Violated(rounded(&point));
+            }
+        }
+        self.findings.note_real_only(rounded(&point));
+        Settled::Violated(rounded(&point))
+    }
+}
+
+fn rounded(point: &[Rational]) -> Vec<f64> {
+    point.iter().map(exact::nearest).collect()
+}
+
+/// The work of one try, which also ends with the budget.
+struct Fuel<'a> {
+    budget: &'a Budget,
+    spent: Cell<u64>,
+    limit: Cell<u64>,
+}
+
+impl<'a> Fuel<'a> {
+    fn new(budget: &'a Budget, limit: u64) -> Self {
+        Self { budget, spent: Cell::new(0), limit: Cell::new(limit) }
+    }
+
+    fn could_spend(&self, work: u64) -> bool {
+        self.spent.get().saturating_add(work) < self.limit.get()
+    }
+
+    /// Counts work that is about to be done. Once it has said no, it always does until a refill.
+    fn spend(&self, work: u64) -> bool {
+        let goes_on = self.could_spend(work) && self.budget.check().is_ok();
+        if goes_on {
+            self.spent.set(self.spent.get() + work)
+        } else {
+            self.limit.set(0)
+        }
+        goes_on
+    }
+
+    fn refill(&self, work: u64) {
+        self.limit.set(self.spent.get() + work);
+    }
+}

@@ -1,0 +1,68 @@
+//! Hands a leaf that the search cannot close to exact arithmetic.
+
+use nnprove_bounds::Split;
+use nnprove_core::{Atom, Binary, Conjunction, Op, Rational, Reason, Relation, Variable, exact};
+
+use super::root::Root;
+use super::subproblem::Subproblem;
+use crate::exact::{Effort, Leaf, Settled};
+use crate::run::{Meter, Run};
+
+/// Why a leaf that is open for `reason` stays open, if it does.
+pub(super) fn settle(
+    run: &Run,
+    meter: &Meter,
+    root: &Root,
+    leaf: &Subproblem,
+    reason: Reason,
+) -> Option<Reason> {
+    let (case, disjunct, on_grid) = (root.case, leaf.disjunct, run.problem.grid().is_some());
+    // A tie along a face lies in very many leaves, so the whole disjunct is tried first.
+    let whole = || {
+        run.intervals_refute(case, disjunct)
+            || run.settle_whole(case, disjunct, Effort::Early, meter.work()) == Settled::Refuted
+    };
+    if run.findings.has_witness() {
+        return Some(reason);
+    }
+    if *root.is_refuted[disjunct as usize].get_or_init(whole) {
+        return None;
+    }
+    let atoms = leaf.atoms.iter().map(|atom| atom.0).collect();
+    let condition = &Conjunction { atoms, choices: leaf.choices.clone() };
+    let splits: Vec<_> = leaf.splits.iter().flat_map(|split| as_atoms(run, root, split)).collect();
+    let region = &run.problem.cases()[case].region;
+    let effort = if on_grid || run.findings.has_real_only() { Effort::Early } else { Effort::Last };
+    match run.settle(Leaf { case, condition, region, splits: &splits }, effort, meter.work()) {
+        Settled::Refuted => None,
+        Settled::Open if on_grid && matches!(reason, Reason::Tie(_)) => {
+            meter.leave_part_open(Reason::OffGrid, case, disjunct, region);
+            Some(Reason::OffGrid)
+        }
+        _ => Some(reason),
+    }
+}
+
+/// A split in terms of the graph. One that has no such terms is dropped, which only widens a leaf.
+fn as_atoms(run: &Run, root: &Root, split: &Split) -> Vec<Atom> {
+    let (graph, neuron) =
+        (run.problem.real_graph(), run.network.source_of_name(root.plan.name(split)));
+    let node = graph.node(neuron.node);
+    let argument = match (&node.op, &node.operands[..]) {
+        (Op::Activation(_), &[z]) => vec![(z, 1)],
+        // The analysis graph takes the excess of the first operand that varies.
+        (Op::Binary(Binary::Max), &[a, b]) if graph.node(a).varies => vec![(a, 1), (b, -1)],
+        (Op::Binary(Binary::Max), &[a, b]) => vec![(a, -1), (b, 1)],
+        _ => return Vec::new(),
+    };
+    let atom = |(&end, side): (&f32, i32)| {
+        let term = |&(node, sign)| (Variable { node, ..neuron }, Rational::from(side * sign));
+        let constant = exact::from_float(end.into())? * Rational::from(-side);
+        Some(Atom {
+            terms: argument.iter().map(term).collect(),
+            constant,
+            relation: Relation::AtMost,
+        })
+    };
+    split.range.iter().zip([-1, 1]).filter_map(atom).collect()
+}
