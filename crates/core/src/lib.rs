@@ -8,7 +8,7 @@ mod builder;
 pub mod cases;
 mod classify;
 mod conv;
-
+mod deep;
 pub mod eval;
 pub mod exact;
 mod fingerprint;
@@ -29,6 +29,7 @@ pub use budget::{Budget, Progress, Stop};
 pub use builder::GraphBuilder;
 pub use cases::Case;
 pub use conv::Conv;
+pub use deep::Precision;
 pub use exact::Rational;
 pub use fingerprint::Fingerprint;
 pub use formula::{Atom, AtomId, Choice, Conjunction, Formula, Relation, Variable};
