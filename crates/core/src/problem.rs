@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use crate::cases::{self, Case};
-
 use crate::{AtomId, Conjunction, Formula, Graph, NodeId, Rational, grid, logits, real_graph};
 
 /// A graph and an unsafe condition: is there an input for which the condition holds?
