@@ -29,6 +29,15 @@ pub(crate) fn align(step: &Rational, bound: &mut Atom) {
     (bound.terms[0].1, bound.constant, bound.relation) = (sign, -(step * last), Relation::AtMost);
 }
 
+/// The grid point that a loose bound on one input excludes by less than a thousandth of a step.
+pub fn barely_excluded(step: &Rational, bound: &Atom) -> Option<Rational> {
+    let factor = Some(&bound.terms[0].1).filter(|f| !f.is_zero() && !bound.relation.is_strict())?;
+    let limit = intended(step, &(-&bound.constant / factor));
+    let point = round(step, &limit);
+    let excess = (&point - limit) * factor.signum();
+    (excess > Rational::ZERO && excess * Rational::from(1000) < *step).then_some(point)
+}
+
 /// The first and the last grid point of `range`, where it has ends. They cross if it holds none.
 pub fn ends(step: &Rational, range: Interval) -> [Option<Rational>; 2] {
     [

@@ -21,6 +21,7 @@ mod problem;
 mod real_graph;
 pub mod shape;
 mod tensor;
+mod thresholds;
 mod verdict;
 mod witness;
 

@@ -6,6 +6,7 @@ use std::cell::OnceCell;
 use crate::eval::{Arithmetic, Enclosure, Evaluation, Exact, Native};
 use crate::{
     AtomId, Budget, Case, ElementType, Interval, Problem, Rational, Variable, exact, grid,
+    thresholds,
 };
 
 /// A sturdy witness survives this many times the rounding error that its replay showed.
@@ -16,6 +17,7 @@ const STURDINESS: f64 = 8.0;
 pub struct Witness {
     inputs: Vec<(f64, ElementType)>,
     outputs: Vec<(f64, ElementType)>,
+    stand_ins: Vec<(usize, Rational)>,
     sturdy: bool,
 }
 
@@ -51,7 +53,8 @@ impl Witness {
         let Some(point) = Point::nearest(problem, case, candidate) else { return Replay::Rejected };
         let (graph, observed) = (problem.graph(), problem.observed());
         let floats = graph.evaluate(&mut Native::Documented, &point.floats, observed);
-        let mut reals = graph.evaluate(&mut Enclosure, &point.enclosures(), observed);
+        let mut reals =
+            problem.real_graph().evaluate(&mut Enclosure, &point.enclosures(), observed);
         let (in_floats, suffice) = (point.violates_in_floats(&floats), |r: &_| point.is_decided(r));
         // Only a candidate that can still become a witness is worth more digits.
         let needs_digits = in_floats && problem.is_deep() && !suffice(&reals);
@@ -70,7 +73,8 @@ impl Witness {
             return Replay::RealOnly(point.floats);
         }
         let inputs = graph.elements(graph.inputs()).map(typed).collect();
-        Replay::Confirmed(Self { inputs, outputs, sturdy: point.is_sturdy(&floats, &reals) })
+        let sturdy = point.is_sturdy(&floats, &reals);
+        Replay::Confirmed(Self { inputs, outputs, stand_ins: point.stand_ins.into_owned(), sturdy })
     }
 
     /// The scalar inputs, each a value of its type.
@@ -83,7 +87,16 @@ impl Witness {
         &self.outputs
     }
 
-    /// Whether it is far enough from the boundary to survive another order of summation.
+    /// The point at which it was checked over the reals. It differs from the inputs on a grid, and
+    /// where an input's range holds no value of its type.
+    pub fn real_inputs(&self) -> Vec<Rational> {
+        let mut point: Vec<_> = self.inputs.iter().map(|input| Exact.constant(input.0)).collect();
+        self.stand_ins.iter().for_each(|(input, x)| point[*input] = x.clone());
+        point
+    }
+
+    /// Whether it is far enough from the boundary, and from the thresholds of the steps that matter,
+    /// to survive another order of summation.
     pub fn is_sturdy(&self) -> bool {
         self.sturdy
     }
@@ -175,7 +188,7 @@ impl<'a> Point<'a> {
 
     /// Intervals decide where they can, and exact evaluation settles ties.
     fn violates_over_reals(&self, reals: &Evaluation<Interval>) -> Option<bool> {
-        let (graph, formula) = (self.problem.graph(), self.problem.formula());
+        let (graph, formula) = (self.problem.real_graph(), self.problem.formula());
         if reals.outside_domain().is_some() {
             return None;
         }
@@ -214,8 +227,15 @@ impl<'a> Point<'a> {
         if !self.violates_in_floats(&reversed) {
             return false;
         }
+        let shaken = thresholds::shake(graph, &self.floats, observed, STURDINESS);
         self.real_condition_holds(|id| {
             let atom = self.problem.formula().atom(id);
+            if let Some([held, moved]) = &shaken
+                && atom.terms.iter().any(|term| held.get(term.0) != moved.get(term.0))
+                && atom.decide(|variable| *moved.get(variable)) != Some(true)
+            {
+                return false;
+            }
             let (mut side, mut error) = (exact::nearest(&atom.constant), 0.0);
             for (variable, factor) in &atom.terms {
                 let (float, real) = (*floats.get(*variable), *reals.get(*variable));

@@ -149,7 +149,11 @@ impl Search {
         let lacks_bounds = unbounded
             .first()
             .map(|&case| Reason::Unbounded(cases[case].unbounded_inputs().collect()));
-        let reason = ending.reason.or(lacks_bounds).or(stop.map(Reason::Stopped));
+        let reason = match (ending.reason.or(lacks_bounds), budget.check()) {
+            // With more time, exact arithmetic might have settled these.
+            (Some(Reason::Tie(_) | Reason::Overflow), Err(stop)) => Some(Reason::Stopped(stop)),
+            (reason, _) => reason.or(stop.map(Reason::Stopped)),
+        };
         let bound = ending.open.as_ref().map(|open| open.bound).filter(|bound| bound.is_finite());
         let mut outcome =
             run.findings.conclude(reason, Statistics { bound, ..budget.progress.read() });

@@ -119,7 +119,8 @@ impl Meter {
     /// The same, for a part that the answer can name.
     pub fn leave_part_open(&self, reason: Reason, case: usize, disjunct: u32, region: &[Interval]) {
         self.parts.fetch_add(1, Relaxed);
-        if self.left_open.set(reason).is_ok() {
+        if self.left_open.get().is_none() {
+            self.leave_open(reason);
             let (disjunct, region) = (disjunct as usize, region.to_vec());
             _ = self.first_part.set(OpenPart {
                 case,

@@ -9,7 +9,7 @@ use nnprove_formats::competition;
 use serde::Serialize;
 
 use crate::robustness::Ball;
-use crate::{Asserts, JSON_VERSION, wording};
+use crate::{Asserts, Grid, JSON_VERSION, wording};
 
 /// Whether the unsafe condition can be met.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +43,7 @@ pub struct Witness {
     inputs: Vec<f64>,
     outputs: Vec<f64>,
     #[serde(skip)]
-    replayed: nnprove_core::Witness,
+    pub(crate) replayed: nnprove_core::Witness,
 }
 
 impl Witness {
@@ -76,6 +76,7 @@ pub struct Answer {
     pub(crate) asserts: Asserts,
     pub(crate) elapsed: Duration,
     pub(crate) ball: Option<Arc<Ball>>,
+    pub(crate) grid: Option<Grid>,
     /// Which part is furthest from a proof, in plain words.
     pub(crate) open: Option<String>,
     /// The floats of the model were seen to violate the property where the reals do not.
@@ -101,6 +102,8 @@ pub(crate) struct Json<'a> {
     witness: Option<&'a Witness>,
     #[serde(skip_serializing_if = "Option::is_none")]
     ball: Option<&'a serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    grid: Option<String>,
 }
 
 impl Answer {
@@ -133,6 +136,7 @@ impl Answer {
             asserts,
             elapsed,
             ball: None,
+            grid: None,
             open: None,
             floats_disagree: outcome.warnings.iter().any(|w| matches!(w, Warning::FloatOnly(_))),
         }
@@ -153,7 +157,7 @@ impl Answer {
         self.reason.as_ref().map(wording::reason)
     }
 
-    /// Which part was furthest from a proof when the search was stopped, in plain words.
+    /// Which part was furthest from a proof when the search was stopped or gave up, in plain words.
     pub fn open_part(&self) -> Option<&str> {
         self.open.as_deref()
     }
@@ -203,6 +207,7 @@ impl Answer {
             warnings: &self.warnings,
             witness: self.witness(),
             ball: self.ball.as_ref().map(|ball| &ball.json),
+            grid: self.grid.as_ref().map(Grid::to_string),
         }
     }
 }

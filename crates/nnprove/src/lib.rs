@@ -24,6 +24,7 @@
 //!
 //! [`Center::ball`] states robustness with no property file, and [`accuracy`] measures it over a
 //! data set. [`radius`] and [`bound`] bracket a number between a proof and a witness.
+//! [`Network::on_grid`] restricts any of these to quantized inputs.
 
 mod answer;
 mod bracket;
@@ -32,6 +33,7 @@ mod bracket;
 pub mod cli;
 mod engines;
 mod error;
+mod grid;
 mod inspect;
 mod machine;
 mod open_part;
@@ -44,6 +46,7 @@ pub use answer::{Answer, Verdict, Witness};
 pub use bracket::{Bracket, Objective, bound, radius};
 pub use engines::verify;
 pub use error::Error;
+pub use grid::Grid;
 pub use inspect::{Description, inspect};
 pub use options::{Monitor, Options};
 pub use problem::{Asserts, Network, Problem};

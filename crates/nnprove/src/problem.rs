@@ -7,12 +7,15 @@ use std::sync::Arc;
 use nnprove_core::{Formula, Graph};
 use nnprove_formats::{File, onnx, vnnlib};
 
-use crate::Error;
 use crate::robustness::Ball;
+use crate::{Error, Grid};
 
 /// A network. It is cheap to clone, and many problems and threads can share one.
 #[derive(Clone)]
-pub struct Network(Arc<Graph>);
+pub struct Network {
+    graph: Arc<Graph>,
+    pub(crate) grid: Option<Grid>,
+}
 
 impl Network {
     /// Reads an ONNX file, which may be gzip-compressed or keep its weights in files beside it.
@@ -21,21 +24,34 @@ impl Network {
     }
 
     pub(crate) fn from_file(file: &File) -> Result<Self, Error> {
-        Ok(Self(Arc::new(onnx::read(file)?.graph)))
+        Ok(Self { graph: Arc::new(onnx::read(file)?.graph), grid: None })
+    }
+
+    /// The network on quantized inputs: in every question about it, only the points of `grid` count.
+    /// Around a [`crate::Center`], the step is in the units of the centre. `None` lifts the restriction.
+    ///
+    /// ```
+    /// # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).unwrap();
+    /// let network = nnprove::Network::read("examples/cruise.onnx")?.on_grid(Some("1/255".parse()?));
+    /// # Ok::<(), nnprove::Error>(())
+    /// ```
+    #[must_use]
+    pub fn on_grid(self, grid: Option<Grid>) -> Self {
+        Self { grid, ..self }
     }
 
     pub(crate) fn graph(&self) -> &Graph {
-        &self.0
+        &self.graph
     }
 
     /// The number of scalar inputs: `X_0`, `X_1` and so on.
     pub fn input_count(&self) -> usize {
-        self.0.input_count()
+        self.graph.input_count()
     }
 
     /// The number of scalar outputs: `Y_0`, `Y_1` and so on.
     pub fn output_count(&self) -> usize {
-        self.0.elements(self.0.outputs()).count()
+        self.graph.elements(self.graph.outputs()).count()
     }
 }
 
@@ -67,6 +83,9 @@ pub struct Problem {
     pub(crate) inner: nnprove_core::Problem,
     pub(crate) asserts: Asserts,
     pub(crate) ball: Option<Arc<Ball>>,
+    pub(crate) grid: Option<Grid>,
+    /// What may surprise in the way that it was read.
+    pub(crate) warning: Option<String>,
 }
 
 impl Problem {
@@ -93,11 +112,20 @@ impl Problem {
             Asserts::Unsafe => vnnlib::Asserts::Unsafe,
             Asserts::Safe => vnnlib::Asserts::Safe,
         };
-        Ok(Self::new(network, vnnlib::read(file, &network.0, reading)?, asserts))
+        Ok(Self::new(network, vnnlib::read(file, &network.graph, reading)?, asserts))
     }
 
     pub(crate) fn new(network: &Network, formula: Formula, asserts: Asserts) -> Self {
-        Self { inner: nnprove_core::Problem::new(network.0.clone(), formula), asserts, ball: None }
+        let (graph, grid) = (network.graph.clone(), network.grid.clone());
+        let warning = grid.as_ref().and_then(|grid| grid.near_miss(&graph, &formula));
+        let step = grid.as_ref().map(|grid| grid.step.clone());
+        Self {
+            inner: nnprove_core::Problem::on_grid(graph, formula, step),
+            asserts,
+            ball: None,
+            grid,
+            warning,
+        }
     }
 }
 

@@ -65,15 +65,15 @@ fn domain_fault(function: &str) -> String {
 
 pub(crate) fn warning(warning: &Warning) -> String {
     match warning {
-        Warning::Vacuous => "the proof is vacuous: the region is empty, or the assertions \
-             contradict each other whatever the network computes"
+        Warning::Vacuous => "the proof is vacuous: the region is empty or holds no point of a \
+             --grid, or the assertions contradict each other whatever the network computes"
             .to_owned(),
         Warning::FloatOnly(at) => format!(
             "the model's floats violate the property at {}, although real arithmetic does not",
             point(at)
         ),
-        Warning::FragileWitness => "the witness is within rounding error of the boundary, so a \
-             runtime that sums in another order may miss it"
+        Warning::FragileWitness => "the witness is within rounding error of the boundary or of a \
+             step's threshold, so a runtime that sums in another order may miss it"
             .to_owned(),
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use nnprove_core::Activation::{Log, Power, Reciprocal, Relu, Sigmoid, Sin, Sqrt};
 use nnprove_core::eval::Enclosure;
 use nnprove_core::{
-    Atom, AtomId, Binary, Conjunction, ElementType, Formula, GraphBuilder, NodeId, Problem,
-    Relation, Replay, Variable, Witness,
+    Activation, Atom, AtomId, Binary, Conjunction, ElementType, Formula, GraphBuilder, NodeId,
+    Problem, Relation, Replay, Values, Variable, Witness,
 };
 
 use crate::real;
@@ -84,4 +84,25 @@ fn leaving_a_domain_is_never_hidden() {
             assert!(matches!(replay(&certain, [0.5; 3]), Replay::Confirmed(_)));
         }
     }
+}
+
+#[test]
+fn a_step_within_rounding_of_its_threshold_is_fragile_if_it_matters() {
+    let is_sturdy = |weight: f64, point: [f64; 3], limit: f64| {
+        let network = |b: &mut GraphBuilder, x| {
+            let weights = Values::from_floats(ElementType::F32, [weight, 1.0, -1.0].into_iter());
+            let weights = b.constant(vec![1, 3], weights)?;
+            let sum = b.matmul(weights, x, false)?;
+            b.activation(Activation::BIPOLAR, sum)
+        };
+        match replay(&problem(network, [0.0, 9.0], &[-1.0], limit), point) {
+            Replay::Confirmed(witness) => witness.is_sturdy(),
+            other => panic!("{other:?}"),
+        }
+    };
+    let just_below = f64::from((0.1f32 * 0.7 + 1.0).next_down());
+    assert!(!is_sturdy(0.1, [0.7, 1.0, just_below], 0.5));
+    assert!(is_sturdy(0.1, [0.7, 1.0, just_below], -2.0));
+    assert!(is_sturdy(0.1, [0.7, 1.0, 1.0], 0.5));
+    assert!(is_sturdy(2.0, [1.0, 1.0, 3.0], 0.5));
 }

@@ -107,7 +107,12 @@ impl Run<'_> {
         };
         let mut is_witness = |point: &[Rational]| {
             fuel.spend(20 * graph.operation_count() as u64);
-            self.findings.replay(problem, &problem.cases()[leaf.case], &rounded(point));
+            self.findings.replay(
+                problem,
+                &problem.cases()[leaf.case],
+                &rounded(point),
+                self.budget,
+            );
             self.findings.has_witness()
         };
         for goal in [Goal::Inside, Goal::Representable] {

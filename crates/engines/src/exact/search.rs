@@ -246,6 +246,13 @@ impl<'a> Search<'a> {
                 Source::Function { function: Activation::Floor, argument, .. } => {
                     argument.at(point).is_int()
                 }
+                Source::Function {
+                    function: function @ Activation::Round(_), argument, ..
+                } => {
+                    let (z, half) = (argument.at(point), Rational::ONE / Rational::from(2));
+                    (&z + &half).is_int()
+                        && function.exact(&(&z - &half)) != function.exact(&(z + half))
+                }
                 _ => false,
             }
     }
@@ -285,12 +292,35 @@ impl<'a> Search<'a> {
                     vec![bound(column, 0, &(&below + Rational::ONE))],
                 ]
             }
+            Source::Function {
+                function: function @ Activation::Round(limits),
+                argument: z,
+                ..
+            } => {
+                let level = function.exact(&z.at(point))?;
+                let (mut own, mut others) = (equal(&y, &level.clone().into()), Vec::new());
+                for (side, sign) in [Rational::NEG_ONE, Rational::ONE].into_iter().enumerate() {
+                    if exact::from_float(limits[side].into()).as_ref() == Some(&level) {
+                        continue;
+                    }
+                    let jump = &level + &sign / Rational::from(2);
+                    let (is_own, is_apart) =
+                        (function.exact(&jump)? == level, self.goal == Goal::Inside);
+                    let beyond = z.minus(&jump.into()).times(sign.clone());
+                    own.push(beyond.row(is_apart || !is_own));
+                    others.push(vec![
+                        beyond.negated().row(is_apart || is_own),
+                        bound(column, 1 - side, &(&level + sign)),
+                    ]);
+                }
+                [vec![own], others].concat()
+            }
             // A factor that is made of steps takes only some values, and at each the product is linear.
             Source::Product([a, b]) => {
                 let is_step = |term: &(usize, _)| {
                     matches!(
                         self.model.columns[term.0].source,
-                        Source::Function { function: Activation::Jump(_) | Activation::Floor, .. }
+                        Source::Function { function, .. } if function.is_step()
                     )
                 };
                 let [a, b] =

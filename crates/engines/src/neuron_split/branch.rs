@@ -7,9 +7,10 @@ use nnprove_core::Reason;
 
 use super::leaf::LeafSolver;
 use super::root::Root;
-use super::settle::settle;
+use super::settle::{of_disjunct, settle};
 use super::subproblem::Subproblem;
 use crate::driver::{Halt, Worker};
+use crate::exact::Settled;
 use crate::hunt::Hunter;
 use crate::run::{Meter, Run};
 
@@ -102,8 +103,13 @@ impl<'a> Brancher<'a> {
         children: &mut Vec<Subproblem>,
     ) -> bool {
         let (case, disjunct) = (self.root.case, parent.disjunct);
-        if self.root.is_refuted[disjunct as usize].get() == Some(&true) {
-            return false;
+        match of_disjunct(self.run, self.meter, self.root, disjunct) {
+            Settled::Refuted => return false,
+            Settled::Violated(point) if self.root.plan.has_products() => {
+                self.stuck.push((disjunct, Reason::Tie(point.clone())));
+                return true;
+            }
+            _ => {}
         }
         if let Some(choice) = parent.choices.pop() {
             parent.share /= choice.len() as f64;

@@ -7,6 +7,7 @@ use nnprove_bounds::{IntervalBounds, Plan, Split};
 use nnprove_core::Case;
 
 use super::subproblem::Subproblem;
+use crate::exact::Settled;
 use crate::frontier::OpenBranch;
 use crate::run::Run;
 
@@ -15,8 +16,8 @@ pub(super) struct Root<'a> {
     pub ranges: IntervalBounds<'a>,
     /// From the open disjuncts' atoms down.
     pub plan: Plan,
-    /// For each disjunct, whether exact arithmetic refutes all of it, once that was asked.
-    pub is_refuted: Vec<OnceLock<bool>>,
+    /// For each disjunct, what exact arithmetic says of all of it, once that was asked.
+    pub settled: Vec<OnceLock<Settled>>,
 }
 
 impl<'a> Root<'a> {
@@ -25,7 +26,7 @@ impl<'a> Root<'a> {
             case: 0,
             ranges: IntervalBounds::new(run.network),
             plan: Plan::new(run.network),
-            is_refuted: Vec::new(),
+            settled: Vec::new(),
         }
     }
 
@@ -40,7 +41,7 @@ impl<'a> Root<'a> {
     }
 
     pub fn plan_for(&mut self, run: &Run, branches: &[OpenBranch]) {
-        self.is_refuted = vec![OnceLock::new(); self.case(run).disjuncts.len()];
+        self.settled = vec![OnceLock::new(); self.case(run).disjuncts.len()];
         let mut seeds = Vec::new();
         for disjunct in branches.iter().map(|branch| branch.disjunct).collect::<BTreeSet<_>>() {
             let condition = &self.case(run).disjuncts[disjunct as usize];

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use fastrand::Rng;
+use nnprove_core::eval::Enclosure;
 use nnprove_core::eval::{Exact, Precise};
 use nnprove_core::{
     Activation, Binary, Budget, Conjunction, ElementType, Graph, GraphBuilder, Interval, NodeId,
@@ -162,7 +163,10 @@ fn a_deep_network_gets_both_verdicts() {
     for depth in [100, 400] {
         let (safe, unsafe_) = (rises(depth, 1e-5, 0.01), rises(depth, 1e-5, -0.01));
         assert!(safe.precision_needed(&[0.5; 16]).is_some());
-        assert_eq!(safe.intervals_refute(&safe.cases()[0]), [false]);
+        let ranges =
+            safe.graph().evaluate(&mut Enclosure, &safe.cases()[0].region, safe.observed());
+        let mut atom = |id| safe.formula().atom(id).decide(|v| *ranges.get(v)) != Some(false);
+        assert!(safe.cases()[0].disjuncts[0].holds(&mut atom), "plain intervals must not suffice");
         let replay = Witness::replay(&unsafe_, &unsafe_.cases()[0], &[0.5; 16]);
         assert!(matches!(replay, Replay::Confirmed(_)), "{replay:?}");
         let solve = |problem| Search::Auto.solve(problem, &Budget::default(), None).verdict;

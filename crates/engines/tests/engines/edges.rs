@@ -35,7 +35,7 @@ fn a_maximum_that_touches_the_limit_violates_only_a_loose_comparison() {
     let draft = &mut Draft::new(graph, &[Interval::new(-1.0, 0.5)]);
     assert_eq!(witness(solve_atom(draft, &[(1, -1.0)], "1.5", Relation::AtMost)), [0.5]);
     let strict = solve_atom(draft, &[(1, -1.0)], "1.5", Relation::Below).verdict;
-    assert!(matches!(strict, Verdict::Unsat | Verdict::Undecided(Reason::Tie(_))), "{strict:?}");
+    assert_eq!(strict, Verdict::Unsat);
     assert_eq!(
         solve_atom(draft, &[(1, -1.0)], "1.500000001", Relation::AtMost).verdict,
         Verdict::Unsat
@@ -43,7 +43,7 @@ fn a_maximum_that_touches_the_limit_violates_only_a_loose_comparison() {
     // This decimal rounds to 1.5 in every float type.
     let beyond =
         solve_atom(draft, &[(1, -1.0)], "1.50000000000000000001", Relation::AtMost).verdict;
-    assert!(!matches!(beyond, Verdict::Sat(_)), "{beyond:?}");
+    assert_eq!(beyond, Verdict::Unsat);
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn linear_constraints_bound_inputs_that_have_no_box() {
     );
     assert_eq!(solve_atom(draft, &[(2, 1.0)], "1", Relation::AtMost).verdict, Verdict::Unsat);
     let dependent = solve_atom(draft, &[(2, 1.0), (0, -1.0)], "1", Relation::AtMost).verdict;
-    assert_eq!(dependent, Verdict::Undecided(Reason::Unbounded(vec![0, 1])));
+    assert_eq!(dependent, Verdict::Unsat);
 
     let simplex = atom(draft, &[(0, 1.0), (1, 1.0)], "-1", Relation::AtMost);
     draft.formula.root.and(simplex);
@@ -149,7 +149,7 @@ fn what_is_violated_but_has_no_witness_is_never_unsat() {
     let mut equality = atom(third, &[(1, 1.0)], "-0.1", Relation::HalfOfEquality);
     equality.and(atom(third, &[(1, -1.0)], "0.1", Relation::HalfOfEquality));
     let verdict = solve(third, equality.clone()).verdict;
-    assert!(matches!(verdict, Verdict::Undecided(Reason::Tie(_))), "{verdict:?}");
+    assert!(matches!(verdict, Verdict::Undecided(Reason::RealOnly(_))), "{verdict:?}");
 
     third.formula.root.and(equality);
     let late = Budget { deadline: Some(std::time::Instant::now()), ..Budget::default() };
@@ -161,7 +161,7 @@ fn what_is_violated_but_has_no_witness_is_never_unsat() {
     // No float32 lies in these boxes. The first cannot be bounded, and the second cannot be split.
     let huge = &mut Draft::new(network(&[vec![vec![1.0, 0.0]]]), &[Interval::new(1e120, 1e121)]);
     let verdict = solve_atom(huge, &[(1, -1.0)], "0", Relation::AtMost).verdict;
-    assert_eq!(verdict, Verdict::Undecided(Reason::Overflow));
+    assert!(matches!(verdict, Verdict::Undecided(Reason::RealOnly(_))), "{verdict:?}");
     let pinned = &mut Draft::new(network(&[vec![vec![1.0, 0.0]]]), &[Interval::point(1e50)]);
     let verdict = solve_atom(pinned, &[(1, -1.0)], "0", Relation::AtMost).verdict;
     assert!(matches!(verdict, Verdict::Undecided(_)), "{verdict:?}");

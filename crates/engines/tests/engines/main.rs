@@ -8,6 +8,7 @@ mod edges;
 mod faults;
 mod operators;
 mod resume;
+mod ties;
 mod wrong_proofs;
 
 use std::sync::Mutex;

@@ -9,7 +9,7 @@ use nnprove_formats::{File, vnnlib};
 use serde_json::json;
 
 use super::Bracket;
-use super::search::{self, Family, real_point};
+use super::search::{self, Family};
 use crate::{Asserts, Error, Network, Options, Problem, Witness};
 
 /// A linear expression of a network's variables, to maximise or minimise over a region.
@@ -75,12 +75,17 @@ pub fn bound(objective: &Objective, options: &Options) -> Result<Bracket, Error>
     });
     let proved = lowest.try_fold(f64::INFINITY, |least, lower| Some(least.min(lower?)));
     let direction = if objective.is_maximum { "maximize" } else { "minimize" };
-    let bracket = Bracket {
+    let mut bracket = Bracket {
         proved: proved.unwrap_or(f64::NEG_INFINITY),
         is_maximum: objective.is_maximum,
         question: json!({ direction: objective.expression, "ignores_assertions": objective.ignores_assertions }),
         ..Bracket::open()
     };
+    objective
+        .network
+        .grid
+        .iter()
+        .for_each(|grid| bracket.question["grid"] = grid.to_string().into());
     search::narrow(bracket, objective, options, start)
 }
 
@@ -110,10 +115,9 @@ impl Family for Objective {
     }
 
     /// The replay has shown the threshold over the reals, and the enclosure is mostly far better.
-    fn value(&self, threshold: f64, problem: &Problem, witness: &Witness) -> f64 {
-        real_point(problem, witness).map_or(threshold, |point| {
-            let inputs: Vec<_> = point.iter().map(Interval::enclosing).collect();
-            self.enclose(&inputs).upper.min(threshold)
-        })
+    fn value(&self, threshold: f64, witness: &Witness) -> f64 {
+        let inputs: Vec<_> =
+            witness.replayed.real_inputs().iter().map(Interval::enclosing).collect();
+        self.enclose(&inputs).upper.min(threshold)
     }
 }

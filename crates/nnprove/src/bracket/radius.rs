@@ -6,7 +6,7 @@ use nnprove_core::exact;
 use serde_json::json;
 
 use super::Bracket;
-use super::search::{self, Family, exactly, real_point};
+use super::search::{self, Family, exactly};
 use crate::{Center, Error, Options, Problem, Witness};
 
 /// The first radius above zero, and the last without a clip range, in units of the inputs' size.
@@ -48,14 +48,21 @@ impl Family for Balls<'_> {
         self.center.problem(|_| &radius)
     }
 
+    fn least_beyond(&self, radius: f64) -> f64 {
+        self.center.next_radius(&exactly(radius)).map_or(radius, |next| exact::enclose(&next).0)
+    }
+
     /// Both the printed witness and the real point behind it are within the distance, unless the
-    /// centre itself fails.
-    fn value(&self, radius: f64, problem: &Problem, witness: &Witness) -> f64 {
+    /// centre itself fails. On a grid, the grid point alone counts.
+    fn value(&self, radius: f64, witness: &Witness) -> f64 {
         if radius == 0.0 {
             return 0.0;
         }
         let distance = |point: Vec<_>| exact::enclose(&self.center.distance_to(&point)).1;
-        let printed = distance(witness.inputs().iter().map(|&x| exactly(x)).collect());
-        printed.max(real_point(problem, witness).map_or(radius, distance))
+        let real = distance(witness.replayed.real_inputs());
+        if self.center.is_on_grid() {
+            return real;
+        }
+        real.max(distance(witness.inputs().iter().map(|&x| exactly(x)).collect()))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use nnprove_core::{Budget, Rational, Reason, Replay, exact};
+use nnprove_core::{Budget, Rational, Reason, exact};
 
 use super::schedule::Schedule;
 use super::{Bracket, Ending};
@@ -24,8 +24,13 @@ pub(super) trait Family {
 
     fn problem(&self, threshold: f64) -> Problem;
 
-    /// The quantity at a witness of `problem`, rounded up.
-    fn value(&self, threshold: f64, problem: &Problem, witness: &Witness) -> f64;
+    /// What the quantity is at least, if the problem at `threshold` has no solution.
+    fn least_beyond(&self, threshold: f64) -> f64 {
+        threshold
+    }
+
+    /// The quantity at a witness of the problem at `threshold`, rounded up.
+    fn value(&self, threshold: f64, witness: &Witness) -> f64;
 }
 
 /// Narrows `bracket`. An end moves only on an `unsat` or a witness, so it is sound at all times.
@@ -51,11 +56,14 @@ pub(super) fn narrow(
         let (problem, began) = (family.problem(threshold), Instant::now());
         let answer = verify(&problem, &options.for_step().timeout(slice.min(time_left(&budget))))?;
         bracket.probes += 1;
+        if bracket.probes == 1 && threshold == f64::INFINITY {
+            bracket.warnings.extend(problem.warning.clone());
+        }
         if bracket.probes == 1 && answer.reason.is_none() {
             schedule.allow_for(began.elapsed());
         }
         if let Some(witness) = answer.witness() {
-            let value = family.value(threshold, &problem, witness);
+            let value = family.value(threshold, witness);
             if value < bracket.witnessed {
                 (bracket.witnessed, bracket.witness) = (value, Some(witness.clone()));
             }
@@ -64,7 +72,7 @@ pub(super) fn narrow(
                 obstacle = Some(Reason::Tie(witness.inputs().to_vec()));
             }
         } else if answer.verdict() == Verdict::Unsat {
-            bracket.proved = bracket.proved.max(threshold);
+            bracket.proved = bracket.proved.max(family.least_beyond(threshold));
             if family.covers_all(threshold) {
                 break Ending::Empty;
             }
@@ -95,22 +103,4 @@ fn time_left(budget: &Budget) -> Duration {
 
 pub(super) fn exactly(value: f64) -> Rational {
     exact::from_float(value).expect("thresholds and witnesses are finite")
-}
-
-/// The point at which a witness was checked over the reals. It differs from the witness where an
-/// input's range holds no value of its type.
-pub(super) fn real_point(problem: &Problem, witness: &Witness) -> Option<Vec<Rational>> {
-    let (problem, inputs) = (&problem.inner, witness.inputs());
-    let mut point: Vec<Rational> = inputs.iter().map(|&x| exactly(x)).collect();
-    if problem.cases().iter().any(|case| !case.stand_ins.is_empty()) {
-        let case = problem.cases().iter().find(|case| {
-            case.representable.iter().zip(inputs).all(|(r, x)| (r.lower..=r.upper).contains(x))
-                && matches!(
-                    nnprove_core::Witness::replay(problem, case, inputs),
-                    Replay::Confirmed(_)
-                )
-        })?;
-        case.stand_ins.iter().for_each(|(input, x)| point[*input] = x.clone());
-    }
-    Some(point)
 }

@@ -9,7 +9,7 @@ use nnprove_engines::REGISTRY;
 use nnprove_formats::competition::parse_seconds;
 
 use crate::options::DEFAULT_WIDTH;
-use crate::{Asserts, Center, DataSet, Error, Layout, Options, Robustness, Verdict};
+use crate::{Asserts, Center, DataSet, Error, Grid, Layout, Options, Robustness, Verdict};
 
 const EXIT_STATUS: &str = "Exit status: 0 for any answer, 2 for input that is refused, \
     3 when --expect fails, 1 for a fault in nnprove.";
@@ -79,6 +79,8 @@ pub(super) struct Verify {
     #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]
+    pub inputs: Inputs,
+    #[command(flatten)]
     pub search: Search,
     #[command(flatten)]
     pub ball: Ball,
@@ -128,6 +130,8 @@ pub(super) struct Narrowing {
     /// Print the answer as one JSON object
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub inputs: Inputs,
     #[command(flatten)]
     pub search: Search,
 }
@@ -196,6 +200,8 @@ pub(super) struct Batch {
     #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]
+    pub inputs: Inputs,
+    #[command(flatten)]
     pub search: Search,
 }
 
@@ -204,6 +210,20 @@ pub(super) struct Reading {
     /// Whether the assertions about outputs describe a counterexample or what must hold
     #[arg(long, value_name = "READING", default_value = "unsafe", value_parser = asserts_parser())]
     pub asserts: Asserts,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Inputs {
+    /// Count only inputs that are multiples of this: a decimal or a fraction like 1/255; with
+    /// --center, in the units of the centre
+    #[arg(long, value_name = "STEP", allow_hyphen_values = true)]
+    grid: Option<String>,
+}
+
+impl Inputs {
+    pub fn grid(&self) -> Result<Option<Grid>, Error> {
+        self.grid.as_deref().map(str::parse).transpose()
+    }
 }
 
 #[derive(Debug, Args)]

@@ -16,8 +16,10 @@ use crate::{Asserts, Bracket, DataSet, Error, Network, Objective, Options};
 
 pub(super) fn radius(arguments: Radius, start: Instant) -> Result<u8, Error> {
     let Radius { network, center, ball, narrowing } = arguments;
+    let grid = narrowing.inputs.grid()?;
     let read = move || {
-        let data = DataSet::read(&Network::read(network)?, center, &ball.robustness())?;
+        let data =
+            DataSet::read(&Network::read(network)?.on_grid(grid), center, &ball.robustness())?;
         let center = ball.center_in(&data)?;
         let opening = format!(
             "The L-infinity distance from {} to the nearest failure: lower is proved, and upper \
@@ -38,8 +40,9 @@ pub(super) fn radius(arguments: Radius, start: Instant) -> Result<u8, Error> {
 
 pub(super) fn bound(arguments: Bound, start: Instant) -> Result<u8, Error> {
     let Bound { network, region, maximize, minimize, narrowing } = arguments;
+    let grid = narrowing.inputs.grid()?;
     let read = move || {
-        let network = Network::read(network)?;
+        let network = Network::read(network)?.on_grid(grid);
         let (objective, opening) = match (maximize, minimize.unwrap_or_default()) {
             (Some(text), _) => (
                 Objective::maximize(&network, &region, &text)?,
@@ -56,10 +59,13 @@ pub(super) fn bound(arguments: Bound, start: Instant) -> Result<u8, Error> {
         };
         let others =
             if objective.ignores_assertions { " Its other assertions were ignored." } else { "" };
+        let grid = network.grid.map(|grid| format!(" {}", grid.sentence())).unwrap_or_default();
         let region = region.display();
         Ok((
             objective,
-            format!("{opening}\nThe region is what {region} asserts about the inputs.{others}"),
+            format!(
+                "{opening}\nThe region is what {region} asserts about the inputs.{others}{grid}"
+            ),
         ))
     };
     let (bracket, words) = search(&narrowing, start, read, crate::bound)?;

@@ -9,7 +9,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::checkpoint::Checkpoint;
 use crate::robustness::Ball;
-use crate::{Answer, Asserts, Error, Monitor, Options, Problem, engines, machine};
+use crate::{Answer, Asserts, Error, Grid, Monitor, Options, Problem, engines, machine};
 
 const TICK: Duration = Duration::from_millis(40);
 
@@ -32,6 +32,8 @@ pub(super) struct Supervisor {
     interrupted: Arc<AtomicBool>,
     /// Where [`Self::run`] goes on from, and saves to.
     pub checkpoint: Option<Arc<Checkpoint>>,
+    /// That of its problems, for the answer of a run that is left behind.
+    pub grid: Option<Grid>,
 }
 
 /// How a job ended.
@@ -55,7 +57,7 @@ impl Supervisor {
             // Without the handler the signal still ends the process, only less gracefully.
             let _ = signal_hook::flag::register(signal, interrupted.clone());
         }
-        Self { options, asserts, interrupted, checkpoint: None }
+        Self { options, asserts, interrupted, checkpoint: None, grid: None }
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -113,6 +115,7 @@ impl Supervisor {
         let outcome = Outcome { statistics: monitor.progress.read(), ..verdict.into() };
         let engine = engines::find(&self.options)?.name();
         let mut answer = Answer::new(outcome, engine, self.asserts, start.elapsed());
+        answer.grid = self.grid.clone();
         match read {
             Some(ball) => answer.ball = ball.clone(),
             None => answer.warnings.push(STILL_READING.to_owned()),

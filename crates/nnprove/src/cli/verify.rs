@@ -27,13 +27,16 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     let asserts = arguments.reading.asserts;
     let options = arguments.search.options();
     let mut supervisor = Supervisor::new(options.clone(), asserts);
+    supervisor.grid = arguments.inputs.grid()?;
     if let Some(path) = &arguments.checkpoint {
         inputs.extend(arguments.result.as_deref());
         supervisor.checkpoint = Some(Arc::new(Checkpoint::prepare(path, &inputs, &options)?));
     }
     let answer = match arguments.epsilon.clone() {
         None => {
-            let read = move || Problem::read(&Network::read(network)?, question, asserts);
+            let grid = supervisor.grid.clone();
+            let read =
+                move || Problem::read(&Network::read(network)?.on_grid(grid), question, asserts);
             solve(arguments, &supervisor, start, read)
         }
         Some(epsilon) => match read_samples(arguments, question, &supervisor, start) {
@@ -70,8 +73,11 @@ fn read_samples(
         };
     let is_single = arguments.ball.sample.is_some() || !samples::may_be_data_set(&file);
     let (network, robustness) = (arguments.network.clone(), arguments.ball.robustness());
-    let read =
-        move |_| Ok((DataSet::from_file(&Network::read(network)?, &file, &robustness)?, file));
+    let grid = supervisor.grid.clone();
+    let read = move |_| {
+        let network = Network::read(network)?.on_grid(grid);
+        Ok((DataSet::from_file(&network, &file, &robustness)?, file))
+    };
     supervisor.watch(start, arguments.timeout.filter(|_| is_single), read, |_| {})
 }
 
@@ -158,6 +164,9 @@ fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
         (Verdict::Sat, _) => {
             "The property fails: this input meets the unsafe condition.".to_owned()
         }
+        (_, None) if answer.grid.is_some() => {
+            "The property holds: no grid point in the region is unsafe.".to_owned()
+        }
         (_, None) => "The property holds: no real input in the region is unsafe.".to_owned(),
         (_, Some(reason)) if answer.subproblems() == 0 => format!("Undecided: {reason}."),
         (_, Some(reason)) => {
@@ -181,7 +190,14 @@ fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
     };
     let question = match &answer.ball {
         Some(ball) => ball.words.clone(),
-        None => format!("The assertions were read as the {} condition.", answer.asserts),
+        None => {
+            let grid = answer
+                .grid
+                .as_ref()
+                .map(|grid| format!(" {}", grid.sentence()))
+                .unwrap_or_default();
+            format!("The assertions were read as the {} condition.{grid}", answer.asserts)
+        }
     };
     text += &format!("\n{question}\n{work} in {:.3} s.", answer.elapsed.as_secs_f64());
     answer.warnings().iter().fold(text, |text, warning| format!("{text}\nwarning: {warning}"))

@@ -62,7 +62,8 @@ pub fn accuracy(data: &DataSet, epsilon: &str, options: &Options) -> Result<Accu
     ball["epsilon"] = epsilon.text.clone().into();
     ball["notes"] = samples.notes.clone().into();
     let opening = format!(
-        "Each ball is every real input within {} of a sample (L-infinity, boundary included).",
+        "Each ball is every {} within {} of a sample (L-infinity, boundary included).",
+        frame.point_noun(),
         epsilon.words
     );
     let words = [vec![opening], frame.describe(), samples.notes.clone()].concat().join("\n");

@@ -53,6 +53,7 @@ impl Center {
                 remedy,
             ));
         };
+        let values = frame.intended(values);
         if let Some((input, cause, remedy)) = frame.stray(&values) {
             return Err(Error::request(&format!("at X_{input}: {cause}"), remedy));
         }
@@ -64,8 +65,13 @@ impl Center {
         values: Vec<Rational>,
         label_in_file: Option<usize>,
         origin: String,
-        notes: Vec<String>,
+        mut notes: Vec<String>,
     ) -> Result<Self, Error> {
+        if let Some(step) = &frame.step
+            && let Some(input) = values.iter().position(|x| !(x / step).is_int())
+        {
+            notes.push(format!("The centre itself is off the grid, first at X_{input}."));
+        }
         let scores = frame.scores_at(&values);
         let label = match frame.settings.label.or(label_in_file) {
             Some(label) => label,
@@ -97,8 +103,9 @@ impl Center {
         let epsilon = Quantity::epsilon(epsilon, &self.frame.shape)?;
         let mut json = self.json();
         json["epsilon"] = epsilon.text.into();
+        let kind = self.frame.point_noun();
         let ball = format!(
-            "The ball is every real input within {} of {} (L-infinity, boundary included).",
+            "The ball is every {kind} within {} of {} (L-infinity, boundary included).",
             epsilon.words, self.origin
         );
         let words = [vec![ball], self.describe()].concat().join("\n");
@@ -142,6 +149,18 @@ impl Center {
         let offsets =
             inputs.iter().enumerate().map(|(i, x)| self.frame.restore(i, x) - &self.values[i]);
         offsets.map(|offset| (-&offset).max(offset)).max().unwrap_or_default()
+    }
+
+    /// Whether the inputs around it are restricted to a grid.
+    pub(crate) fn is_on_grid(&self) -> bool {
+        self.frame.step.is_some()
+    }
+
+    /// On a grid, the least radius above `radius` at which the ball gains a point.
+    pub(crate) fn next_radius(&self, radius: &Rational) -> Option<Rational> {
+        let step = self.frame.step.as_ref()?;
+        let next = |x: Rational| step * (((&x + radius) / step).floor() + 1) - x;
+        self.values.iter().flat_map(|x| [next(x.clone()), next(-x)]).min()
     }
 
     /// The radius of the smallest ball that covers the clip range.

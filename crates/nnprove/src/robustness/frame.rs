@@ -1,14 +1,14 @@
 //! What all centres of one file share: the scores, the clip range and the normalisation.
 
 use nnprove_core::eval::Native;
-use nnprove_core::{ElementType, Port, Rational, Variable, exact};
+use nnprove_core::{ElementType, Port, Rational, Variable, exact, grid};
 use nnprove_formats::samples::{Expected, Samples, parse_number};
 use serde_json::{Value, json};
 
 use super::Robustness;
 use super::layout::InputShape;
 use super::quantity::{Quantity, Sign};
-use crate::{Error, Network};
+use crate::{Error, Grid, Network};
 
 #[derive(Debug)]
 pub(super) struct Frame {
@@ -17,6 +17,8 @@ pub(super) struct Frame {
     pub shape: InputShape,
     pub clip: Option<[Rational; 2]>,
     pub classes: usize,
+    /// That of the grid, in the units of the file.
+    pub step: Option<Rational>,
     scores: Port,
     mean: Quantity,
     std: Quantity,
@@ -66,7 +68,7 @@ impl Frame {
                 ));
             }
         }
-        Ok(Self {
+        let mut frame = Self {
             mean: Quantity::read(
                 "--mean",
                 settings.mean.as_deref().unwrap_or("0"),
@@ -85,7 +87,27 @@ impl Frame {
             shape,
             classes,
             scores,
-        })
+            step: network.grid.as_ref().map(|grid| grid.step.clone()),
+        };
+        let normalised = network
+            .grid
+            .as_ref()
+            .map(|grid| grid.normalised(&frame.mean.values, &frame.std.values));
+        frame.network.grid = normalised.transpose()?;
+        Ok(frame)
+    }
+
+    /// On a grid, a value that a file could only round, such as 1/255, becomes exact again.
+    pub fn intended(&self, mut values: Vec<Rational>) -> Vec<Rational> {
+        if let Some(step) = &self.step {
+            values.iter_mut().for_each(|x| *x = grid::intended(step, x));
+        }
+        values
+    }
+
+    /// What a ball is made of.
+    pub fn point_noun(&self) -> &str {
+        if self.step.is_some() { "grid point" } else { "real input" }
     }
 
     pub fn is_normalised(&self) -> bool {
@@ -126,7 +148,7 @@ impl Frame {
 
     /// The values of one sample in the file's order, checked against the clip range.
     pub fn checked_values(&self, samples: &Samples, sample: usize) -> Result<Vec<Rational>, Error> {
-        let values = samples.values(sample)?;
+        let values = self.intended(samples.values(sample)?);
         match self.stray(&values) {
             Some((at, cause, remedy)) => Err(samples.error_at(sample, at, &cause, remedy).into()),
             None => Ok(values),
@@ -148,11 +170,16 @@ impl Frame {
             false => "The network receives them as they are.".to_owned(),
         };
         let scores = format!("The scores are the output `{}`, and a tie fails.", self.scores.name);
-        vec![format!("{clip} {units}"), scores]
+        [format!("{clip} {units}"), scores]
+            .into_iter()
+            .chain(self.network.grid.as_ref().map(Grid::sentence))
+            .collect()
     }
 
     pub fn json(&self) -> Value {
         let Robustness { target, clip, mean, std, .. } = &self.settings;
-        json!({ "scores": self.scores.name, "target": target, "clip": clip, "mean": mean, "std": std })
+        let mut json = json!({ "scores": self.scores.name, "target": target, "clip": clip, "mean": mean, "std": std });
+        self.network.grid.iter().for_each(|grid| json["grid"] = grid.to_string().into());
+        json
     }
 }

@@ -10,6 +10,7 @@ mod checkpoint;
 mod classifiers;
 mod competition;
 mod fixtures;
+mod grid;
 mod harness;
 mod inspect;
 mod library;

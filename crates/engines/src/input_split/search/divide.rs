@@ -38,7 +38,7 @@ impl Searcher<'_> {
     fn split(&mut self, mut parent: Subproblem, twice: bool, children: &mut Vec<Subproblem>) {
         self.blame.pass_to_inputs(&self.refuter.bounds, &self.hull);
         let Some(position) = self.blame.heaviest_input(&self.hull) else {
-            let Run { problem, findings, .. } = self.shared.run;
+            let Run { problem, findings, budget, .. } = self.shared.run;
             let is_pinned = |side: &Interval| side.upper <= side.lower.next_up();
             // A box that has just shrunk to one grid point has not been bounded as such.
             if problem.grid().is_some() && !self.hull.is_empty() && self.hull.iter().all(is_pinned)
@@ -49,7 +49,9 @@ impl Searcher<'_> {
             self.point.extend(parent.region.iter().map(|side| side.middle()));
             match problem.grid() {
                 // The hunter skips some points, and this one has no neighbour to speak for it.
-                Some(_) => _ = findings.replay(problem, &problem.cases()[parent.case], &self.point),
+                Some(_) => {
+                    _ = findings.replay(problem, &problem.cases()[parent.case], &self.point, budget)
+                }
                 None => {
                     self.hunter.replay(parent.case, parent.open[0], &self.point, f64::NEG_INFINITY)
                 }

@@ -13,7 +13,7 @@ use nnprove_formats::{File, InputError};
 use serde::{Deserialize, Serialize};
 
 use crate::cli::output::cannot_write;
-use crate::{Answer, Asserts, Error, JSON_VERSION, answer};
+use crate::{Answer, Asserts, Error, Grid, JSON_VERSION, answer};
 
 /// Each line reaches the system at once, which is enough for a kill. It reaches the disk after at
 /// most this long.
@@ -40,7 +40,14 @@ struct Line<'a> {
 #[serde(untagged)]
 enum RowResult<'a> {
     Answered(answer::Json<'a>),
-    Refused { version: u32, verdict: &'a str, asserts: String, error: String },
+    Refused {
+        version: u32,
+        verdict: &'a str,
+        asserts: String,
+        error: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        grid: Option<String>,
+    },
 }
 
 /// What resuming needs of a line.
@@ -53,12 +60,14 @@ struct Stored {
     checksums: Option<Checksums>,
     verdict: String,
     asserts: String,
+    grid: Option<String>,
 }
 
 pub(super) struct Journal {
     path: PathBuf,
     file: std::fs::File,
     asserts: Asserts,
+    grid: Option<Grid>,
     synced: Instant,
 }
 
@@ -72,6 +81,7 @@ impl Journal {
         path: &Path,
         rows: &[Row],
         asserts: Asserts,
+        grid: Option<Grid>,
     ) -> Result<(Self, Vec<Option<String>>), Error> {
         let failed = |error: io::Error| cannot_write(path, &error);
         if path.exists() && !path.is_file() {
@@ -92,12 +102,12 @@ impl Journal {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(failed)?;
         let (stored, whole) = read_lines(path, &bytes)?;
-        let verdicts = match_rows(path, rows, &stored, asserts)?;
+        let verdicts = match_rows(path, rows, &stored, asserts, grid.as_ref())?;
         file.set_len(whole as u64).map_err(failed)?;
         if bytes[..whole].last().is_some_and(|&byte| byte != b'\n') {
             file.write_all(b"\n").map_err(failed)?;
         }
-        Ok((Self { path: path.to_owned(), file, asserts, synced: Instant::now() }, verdicts))
+        Ok((Self { path: path.to_owned(), file, asserts, grid, synced: Instant::now() }, verdicts))
     }
 
     /// Records a row, and returns its verdict.
@@ -116,6 +126,7 @@ impl Journal {
                 verdict: &verdict,
                 asserts: self.asserts.to_string(),
                 error: error.to_string(),
+                grid: self.grid.as_ref().map(Grid::to_string),
             },
         };
         let (onnx, vnnlib) = (&row.onnx[..], &row.vnnlib[..]);
@@ -170,6 +181,7 @@ fn match_rows(
     rows: &[Row],
     stored: &[(usize, Stored)],
     asserts: Asserts,
+    grid: Option<&Grid>,
 ) -> Result<Vec<Option<String>>, InputError> {
     let mut unclaimed: HashMap<_, VecDeque<_>> = HashMap::new();
     for (number, line) in stored {
@@ -193,6 +205,14 @@ fn match_rows(
         };
         if line.asserts != asserts.to_string() {
             return refuse(format!("this result was made with `--asserts {}`", line.asserts));
+        }
+        let step = line.grid.as_ref().map(|text| text.parse().ok().map(|grid: Grid| grid.step));
+        if step != grid.map(|grid| Some(grid.step.clone())) {
+            let option = line
+                .grid
+                .as_ref()
+                .map_or("no --grid".to_owned(), |step| format!("`--grid {step}`"));
+            return refuse(format!("this result was made with {option}"));
         }
         if let (Ok(instance), Some(then), true) =
             (&row.instance, line.checksums, line.verdict != "error")

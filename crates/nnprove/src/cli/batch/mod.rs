@@ -25,7 +25,9 @@ type SharedNetwork = Arc<OnceLock<Result<(Network, u32), Error>>>;
 pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     let rows = competition::read_instances(&File::read(&arguments.instances)?)?;
     let asserts = arguments.reading.asserts;
-    let (mut journal, mut verdicts) = Journal::open(&arguments.output, &rows, asserts)?;
+    let grid = arguments.inputs.grid()?;
+    let (mut journal, mut verdicts) =
+        Journal::open(&arguments.output, &rows, asserts, grid.clone())?;
     let resumed = verdicts.iter().flatten().count();
     if resumed > 0 {
         note(&format!(
@@ -38,7 +40,8 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
         note("Undecided rows are not run again. To retry one, delete its line.");
     }
 
-    let supervisor = Supervisor::new(arguments.search.options(), asserts);
+    let mut supervisor = Supervisor::new(arguments.search.options(), asserts);
+    supervisor.grid = grid;
     let pending: Vec<usize> = (0..rows.len()).filter(|&row| verdicts[row].is_none()).collect();
     let mut networks = Networks::for_rows(pending.iter().map(|&row| &rows[row]));
     let style = ProgressStyle::with_template("{elapsed:>4} {bar:20} {pos}/{len} {wide_msg}");
@@ -80,6 +83,7 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     }
     drop(bar);
     journal.sync()?;
+    supervisor.grid.iter().for_each(|grid| note(&grid.sentence()));
     let status = report(arguments, &verdicts)?;
     Ok(if has_faulted { OUR_FAULT } else { status })
 }
@@ -100,7 +104,7 @@ fn solve(
     let timeout = [instance.timeout, arguments.timeout].into_iter().flatten().reduce(f64::min);
     let (instance, asserts) = (instance.clone(), arguments.reading.asserts);
     let checksums = Arc::new(OnceLock::new());
-    let seen = checksums.clone();
+    let (seen, grid) = (checksums.clone(), supervisor.grid.clone());
     let read = move || {
         let load = || {
             let file = File::read(&instance.network)?;
@@ -109,7 +113,7 @@ fn solve(
         let (network, checksum) = network.get_or_init(load).clone()?;
         let property = File::read(&instance.property)?;
         seen.get_or_init(|| [checksum, property.checksum()]);
-        Problem::from_file(&network, &property, asserts)
+        Problem::from_file(&network.on_grid(grid), &property, asserts)
     };
     (supervisor.run(Instant::now(), timeout, read, |_| bar.tick()), checksums.get().copied())
 }
