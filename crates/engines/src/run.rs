@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use nnprove_bounds::{Network, Plan};
 use nnprove_core::{Budget, Interval, OpenPart, Problem, Progress, Reason};
 
-use crate::exact::{self, Waste};
+use crate::exact::{self, Tries};
 use crate::findings::Findings;
 use crate::hunt::Ledger;
 
@@ -29,7 +29,7 @@ pub(crate) struct Run<'a> {
     attack_plan: OnceLock<Plan>,
     /// For each case, which disjuncts intervals on the source graph refute, once that was asked.
     pub refuted_by_intervals: Vec<OnceLock<Vec<bool>>>,
-    pub waste: Waste,
+    pub tries: Tries,
 }
 
 impl<'a> Run<'a> {
@@ -44,7 +44,7 @@ impl<'a> Run<'a> {
             ledgers: Mutex::new(vec![Ledger::default(); budget.threads.max(1)]),
             attack_plan: OnceLock::new(),
             refuted_by_intervals: vec![OnceLock::new(); problem.cases().len()],
-            waste: Waste::default(),
+            tries: Tries::new(problem),
         }
     }
 

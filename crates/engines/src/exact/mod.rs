@@ -14,11 +14,12 @@ mod range;
 mod search;
 
 use std::cell::Cell;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use nnprove_core::eval::Enclosure;
-use nnprove_core::{Atom, Budget, Conjunction, Interval, Rational, exact};
+use nnprove_core::{Atom, Budget, Conjunction, Interval, Problem, Rational, exact};
 
 use self::model::Model;
 pub(crate) use self::outputs::intervals_refute;
@@ -27,6 +28,9 @@ use crate::run::{MILLISECOND, Run};
 
 /// The work for each of the two tries at turning a real violation into a witness.
 const WITNESS_WORK: u64 = 30 * MILLISECOND;
+
+/// A search is long after this much work, times the square of the number of neurons.
+const PATIENCE: u64 = MILLISECOND / 10;
 
 /// A part of one case.
 #[derive(Clone, Copy)]
@@ -54,28 +58,41 @@ pub(crate) enum Settled {
 /// How much a leaf is worth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Effort {
-    /// The caller can still split it.
+    /// Splitting may well close it, so even a refutation counts as waste.
+    Spare,
+    /// It holds a tie, but the caller can still split it.
     Early,
     /// Otherwise the answer is `unknown`.
     Last,
 }
 
-/// For each effort, the work that refuted nothing.
-#[derive(Default)]
-pub(crate) struct Waste([AtomicU64; 2]);
+/// What a run remembers of its tries.
+pub(crate) struct Tries {
+    /// For each effort, the work that refuted nothing.
+    waste: [AtomicU64; 3],
+    /// For each case, what is known of each whole disjunct, once that was asked.
+    wholes: Vec<OnceLock<Vec<OnceLock<Settled>>>>,
+}
+
+impl Tries {
+    pub fn new(problem: &Problem) -> Self {
+        Self { waste: Default::default(), wholes: vec![OnceLock::new(); problem.cases().len()] }
+    }
+}
 
 impl Run<'_> {
     /// Settles a leaf, unless earlier tries have wasted too much beside the caller's own `work`.
     pub fn settle(&self, leaf: Leaf, effort: Effort, work: u64) -> Settled {
-        let limit = MILLISECOND * if effort == Effort::Early { 100 } else { 2000 };
-        let waste = &self.waste.0[effort as usize];
+        let limit = MILLISECOND * if effort == Effort::Last { 2000 } else { 100 };
+        let waste = &self.tries.waste[effort as usize];
         if self.is_proved || waste.load(Relaxed) > limit + work / 8 {
             return Settled::Open;
         }
         let fuel = Fuel::new(self.budget, limit);
         let settled = self.settle_with(leaf, &fuel);
         // Splitting ends on a grid, and mostly sooner than this.
-        let was_needed = effort == Effort::Last || self.problem.grid().is_none();
+        let was_needed =
+            effort == Effort::Last || effort == Effort::Early && self.problem.grid().is_none();
         if settled != Settled::Refuted || !was_needed {
             waste.fetch_add(fuel.spent.get(), Relaxed);
         }
@@ -87,6 +104,32 @@ impl Run<'_> {
         let whole = &self.problem.cases()[case];
         let condition = &whole.disjuncts[disjunct as usize];
         self.settle(Leaf { case, condition, region: &whole.region, splits: &[] }, effort, work)
+    }
+
+    /// The same with little effort, and only the first time that it is asked.
+    pub fn settle_once(&self, case: usize, disjunct: u32, work: u64) -> &Settled {
+        let all = || vec![OnceLock::new(); self.problem.cases()[case].disjuncts.len()];
+        self.tries.wholes[case].get_or_init(all)[disjunct as usize].get_or_init(|| {
+            match self.intervals_refute(case, disjunct) {
+                true => Settled::Refuted,
+                false => self.settle_whole(case, disjunct, Effort::Early, work),
+            }
+        })
+    }
+
+    /// Whether a search that has done this much work is long for the size of its network.
+    pub fn is_long(&self, work: u64) -> bool {
+        work / PATIENCE > (self.network.nonlinear_count() as u64).pow(2)
+    }
+
+    /// What is known of a whole disjunct. Splitting across a jump or a product may never reach the
+    /// tie that keeps it open, so a long search asks without one.
+    pub fn settled(&self, case: usize, disjunct: u32, work: u64) -> &Settled {
+        if self.is_long(work) && !self.findings.has_witness() {
+            return self.settle_once(case, disjunct, work);
+        }
+        let known = self.tries.wholes[case].get().and_then(|all| all[disjunct as usize].get());
+        known.unwrap_or(&Settled::Open)
     }
 
     fn settle_with(&self, leaf: Leaf, fuel: &Fuel) -> Settled {

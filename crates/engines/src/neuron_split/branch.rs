@@ -7,7 +7,7 @@ use nnprove_core::Reason;
 
 use super::leaf::LeafSolver;
 use super::root::Root;
-use super::settle::{of_disjunct, settle};
+use super::settle::settle;
 use super::subproblem::Subproblem;
 use crate::driver::{Halt, Worker};
 use crate::exact::Settled;
@@ -103,7 +103,7 @@ impl<'a> Brancher<'a> {
         children: &mut Vec<Subproblem>,
     ) -> bool {
         let (case, disjunct) = (self.root.case, parent.disjunct);
-        match of_disjunct(self.run, self.meter, self.root, disjunct) {
+        match self.run.settled(case, disjunct, self.meter.work()) {
             Settled::Refuted => return false,
             Settled::Violated(point) if self.root.plan.has_products() => {
                 self.stuck.push((disjunct, Reason::Tie(point.clone())));

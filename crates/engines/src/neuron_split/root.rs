@@ -1,13 +1,11 @@
 //! One case, and what holds on its whole box.
 
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
 
 use nnprove_bounds::{IntervalBounds, Plan, Split};
 use nnprove_core::Case;
 
 use super::subproblem::Subproblem;
-use crate::exact::Settled;
 use crate::frontier::OpenBranch;
 use crate::run::Run;
 
@@ -16,18 +14,11 @@ pub(super) struct Root<'a> {
     pub ranges: IntervalBounds<'a>,
     /// From the open disjuncts' atoms down.
     pub plan: Plan,
-    /// For each disjunct, what exact arithmetic says of all of it, once that was asked.
-    pub settled: Vec<OnceLock<Settled>>,
 }
 
 impl<'a> Root<'a> {
     pub fn new(run: &Run<'a>) -> Self {
-        Self {
-            case: 0,
-            ranges: IntervalBounds::new(run.network),
-            plan: Plan::new(run.network),
-            settled: Vec::new(),
-        }
+        Self { case: 0, ranges: IntervalBounds::new(run.network), plan: Plan::new(run.network) }
     }
 
     fn case<'r>(&self, run: &Run<'r>) -> &'r Case {
@@ -41,7 +32,6 @@ impl<'a> Root<'a> {
     }
 
     pub fn plan_for(&mut self, run: &Run, branches: &[OpenBranch]) {
-        self.settled = vec![OnceLock::new(); self.case(run).disjuncts.len()];
         let mut seeds = Vec::new();
         for disjunct in branches.iter().map(|branch| branch.disjunct).collect::<BTreeSet<_>>() {
             let condition = &self.case(run).disjuncts[disjunct as usize];

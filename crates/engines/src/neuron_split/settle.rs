@@ -6,35 +6,7 @@ use nnprove_core::{Atom, Binary, Conjunction, Op, Rational, Reason, Relation, Va
 use super::root::Root;
 use super::subproblem::Subproblem;
 use crate::exact::{Effort, Leaf, Settled};
-use crate::run::{MILLISECOND, Meter, Run};
-
-/// A search tries whole disjuncts after this much work, times the square of the number of neurons.
-const PATIENCE: u64 = MILLISECOND / 10;
-
-/// A tie along a face lies in very many leaves, so the whole disjunct is tried once.
-fn whole<'a>(run: &Run, meter: &Meter, root: &'a Root, disjunct: u32) -> &'a Settled {
-    root.settled[disjunct as usize].get_or_init(|| {
-        match run.intervals_refute(root.case, disjunct) {
-            true => Settled::Refuted,
-            false => run.settle_whole(root.case, disjunct, Effort::Early, meter.work()),
-        }
-    })
-}
-
-/// What is known of a whole disjunct. Splitting the factors of a product never reaches a leaf at a
-/// tie, so a search that is long for the size of its network asks without one.
-pub(super) fn of_disjunct<'a>(
-    run: &Run,
-    meter: &Meter,
-    root: &'a Root,
-    disjunct: u32,
-) -> &'a Settled {
-    let neurons = run.network.nonlinear_count() as u64;
-    if meter.work() / PATIENCE > neurons * neurons && !run.findings.has_witness() {
-        return whole(run, meter, root, disjunct);
-    }
-    root.settled[disjunct as usize].get().unwrap_or(&Settled::Open)
-}
+use crate::run::{Meter, Run};
 
 /// Why a leaf that is open for `reason` stays open, if it does.
 pub(super) fn settle(
@@ -49,7 +21,8 @@ pub(super) fn settle(
     if run.findings.has_witness() {
         return Some(reason);
     }
-    if *whole(run, meter, root, disjunct) == Settled::Refuted {
+    // A tie along a face lies in very many leaves.
+    if *run.settle_once(case, disjunct, meter.work()) == Settled::Refuted {
         return None;
     }
     let atoms = leaf.atoms.iter().map(|atom| atom.0).collect();

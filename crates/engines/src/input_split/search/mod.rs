@@ -26,6 +26,9 @@ const MOST_TIES: u32 = 50_000;
 /// A box that cannot be bounded is halved this often before the search gives up on such boxes.
 const MOST_BLIND_SPLITS: u8 = 60;
 
+/// With up to this many open neurons, exact arithmetic may be quicker than splitting.
+const FEW_NEURONS: usize = 32;
+
 /// Progress is reported after about this much work.
 const REPORT_WORK: u64 = 2 * MILLISECOND;
 
@@ -219,8 +222,15 @@ impl<'a> Searcher<'a> {
         let noise = 4.0 * open.slack;
         // Where nothing is relaxed, the halves would get the same cuts again.
         let is_linear = open.lane.is_none() && !has_choices;
+        let Shared { run, meter, .. } = self.shared;
+        if run.is_long(meter.work())
+            && *run.settled(subproblem.case, disjunct, meter.work()) == Settled::Refuted
+        {
+            return false;
+        }
         if open.margin > noise && !is_linear {
-            return true;
+            return !run.is_long(meter.work())
+                || self.is_worth_splitting_across(subproblem, disjunct);
         }
         self.hunter.replay(subproblem.case, disjunct, &self.point, open.margin);
         if self.shared.run.findings.has_witness() {
@@ -250,6 +260,22 @@ impl<'a> Searcher<'a> {
         goes_on
     }
 
+    /// Bounds do not converge across a jump, so a box with few open neurons is settled if one is a step.
+    fn is_worth_splitting_across(&mut self, subproblem: &mut Subproblem, disjunct: u32) -> bool {
+        let (Run { problem, findings, .. }, relaxed) =
+            (self.shared.run, self.refuter.bounds.relaxed());
+        let has_jump = || relaxed.iter().any(|neuron| neuron.function.is_some_and(|f| f.is_step()));
+        if problem.grid().is_some() || relaxed.len() > FEW_NEURONS || !has_jump() {
+            return true;
+        }
+        self.ties += u32::from(findings.has_real_only());
+        if findings.has_real_only() && self.ties >= MOST_TIES {
+            self.leave_open(subproblem, disjunct, Reason::Loose);
+            return false;
+        }
+        !self.settles(subproblem, disjunct, Effort::Spare)
+    }
+
     /// Whether exact arithmetic refutes a disjunct on a box. It may find a witness instead.
     fn settles(&self, subproblem: &Subproblem, disjunct: u32, effort: Effort) -> bool {
         let (Shared { run, meter, .. }, case) = (self.shared, subproblem.case);
@@ -257,7 +283,7 @@ impl<'a> Searcher<'a> {
         let leaf = Leaf { case, condition, region: &subproblem.region, splits: &[] };
         // Once no proof is left to find, only a witness is worth something.
         let is_lost = meter.left_open.get().is_some() || run.findings.has_real_only();
-        let effort = if is_lost { Effort::Early } else { effort };
+        let effort = if is_lost { Effort::Spare } else { effort };
         !run.findings.has_witness() && run.settle(leaf, effort, meter.work()) == Settled::Refuted
     }
 
