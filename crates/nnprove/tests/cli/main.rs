@@ -15,6 +15,7 @@ mod harness;
 mod inspect;
 mod library;
 mod limits;
+mod quantized;
 mod radius;
 mod resume;
 mod robustness;
