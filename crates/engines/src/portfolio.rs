@@ -141,6 +141,11 @@ impl Search {
         if stop.is_none() && !run.findings.suffice_after(0) {
             ending = interleave(strategies, reserve, frontier, problem.grid().is_some());
         }
+        if matches!(ending.reason, Some(Reason::Tie(_) | Reason::Loose))
+            && run.refutes_all(&bounded)
+        {
+            ending = Ending { reason: None, open: None };
+        }
         if let Some(Reason::Domain(_) | Reason::Overflow) =
             ending.reason.as_ref().filter(|_| run.attacks)
         {

@@ -32,6 +32,9 @@ const WITNESS_WORK: u64 = 30 * MILLISECOND;
 /// A search is long after this much work, times the square of the number of neurons.
 const PATIENCE: u64 = MILLISECOND / 10;
 
+/// Up to this many disjuncts are each tried whole before the answer is `unknown`.
+const FEW_DISJUNCTS: usize = 64;
+
 /// A part of one case.
 #[derive(Clone, Copy)]
 pub(crate) struct Leaf<'a> {
@@ -106,7 +109,20 @@ impl Run<'_> {
         self.settle(Leaf { case, condition, region: &whole.region, splits: &[] }, effort, work)
     }
 
-    /// The same with little effort, and only the first time that it is asked.
+    /// The last resort of a search that gave up, if `cases` have few disjuncts. It may find a witness.
+    pub fn refutes_all(&self, cases: &[usize]) -> bool {
+        let own = |&case: &usize| {
+            (0..self.problem.cases()[case].disjuncts.len() as u32).map(move |d| (case, d))
+        };
+        let all = cases.iter().flat_map(own);
+        let is_open = |&(case, disjunct): &(usize, u32)| {
+            self.findings.has_witness()
+                || self.settle_whole(case, disjunct, Effort::Last, 0) != Settled::Refuted
+        };
+        all.clone().count() <= FEW_DISJUNCTS && all.filter(is_open).count() == 0
+    }
+
+    /// Settles a whole disjunct with little effort, and only the first time that it is asked.
     pub fn settle_once(&self, case: usize, disjunct: u32, work: u64) -> &Settled {
         let all = || vec![OnceLock::new(); self.problem.cases()[case].disjuncts.len()];
         self.tries.wholes[case].get_or_init(all)[disjunct as usize].get_or_init(|| {

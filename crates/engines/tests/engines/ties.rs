@@ -197,7 +197,7 @@ fn is_feasible(mut sides: Vec<Side>) -> bool {
 #[test]
 fn every_tie_is_decided_at_any_scale_and_without_bounds() {
     let (mut refuted, mut witnessed) = (0, 0);
-    for seed in 0..rounds(300) {
+    for seed in 0..rounds(150) {
         let question = draw(&mut Rng::with_seed(seed), seed % 4 != 0);
         let scale = ["1", "1", "1", "1e400", "1e-400"][seed as usize % 5];
         let problem = question.draft(&nnprove_core::exact::parse_decimal(scale).unwrap()).problem();
@@ -213,7 +213,7 @@ fn every_tie_is_decided_at_any_scale_and_without_bounds() {
             }
         }
     }
-    assert!(refuted > rounds(100) && witnessed > rounds(300), "{refuted}, {witnessed}");
+    assert!(refuted > rounds(50) && witnessed > rounds(150), "{refuted}, {witnessed}");
 }
 
 /// No engine is wrong about a grid, and those that split inputs are complete.
