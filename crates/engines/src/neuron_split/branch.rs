@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use nnprove_bounds::{BATCH, Candidate, Dual, Schedule};
-use nnprove_core::{Case, Interval, Reason};
+use nnprove_core::Reason;
 
 use super::leaf::LeafSolver;
 use super::root::Root;
@@ -11,7 +11,7 @@ use super::settle::settle;
 use super::subproblem::Subproblem;
 use crate::driver::{Halt, Worker};
 use crate::exact::Settled;
-use crate::hunt::Hunter;
+use crate::hunt::{Hunter, snap};
 use crate::run::{Meter, Run};
 
 const FROM_SCRATCH: Schedule = Schedule { steps: 40, rates: [0.5, 0.02], stops_above_zero: true };
@@ -165,15 +165,6 @@ impl<'a> Brancher<'a> {
         let reason = settle(self.run, self.meter, self.root, leaf, reason);
         reason.map(|reason| self.stuck.push((leaf.disjunct, reason))).is_some()
     }
-}
-
-/// The nearest point whose coordinates have about `bits` binary digits, counted from the box's size.
-fn snap(point: &[f64], case: &Case, bits: i32) -> Vec<f64> {
-    let on_grid = |(&x, side): (&f64, &Interval)| {
-        let step = (side.magnitude().log2().ceil() - f64::from(bits)).exp2();
-        if step.is_normal() { (x / step).round() * step } else { x }
-    };
-    point.iter().zip(&case.region).map(on_grid).collect()
 }
 
 impl Worker for Brancher<'_> {
