@@ -29,6 +29,15 @@ pub(crate) fn align(step: &Rational, bound: &mut Atom) {
     (bound.terms[0].1, bound.constant, bound.relation) = (sign, -(step * last), Relation::AtMost);
 }
 
+/// The grid point that a loose bound on one input excludes by less than a thousandth of a step.
+pub fn barely_excluded(step: &Rational, bound: &Atom) -> Option<Rational> {
+    let factor = Some(&bound.terms[0].1).filter(|f| !f.is_zero() && !bound.relation.is_strict())?;
+    let limit = intended(step, &(-&bound.constant / factor));
+    let point = round(step, &limit);
+    let excess = (&point - limit) * factor.signum();
+    (excess > Rational::ZERO && excess * Rational::from(1000) < *step).then_some(point)
+}
+
 /// The first and the last grid point of `range`, where it has ends. They cross if it holds none.
 pub fn ends(step: &Rational, range: Interval) -> [Option<Rational>; 2] {
     [
@@ -46,6 +55,17 @@ pub fn shrink(step: &Rational, range: Interval) -> Option<Interval> {
             last.map_or(range.upper, |last| exact::enclose(&last).1),
         )),
     }
+}
+
+/// The parts of `range` on either side of the gap that follows its middle. Its ends must be
+/// those of [`shrink`], with a float between them.
+pub fn halve(step: &Rational, range: Interval) -> [Interval; 2] {
+    let middle = exact::from_float(range.middle()).expect("the range is bounded");
+    let below = step * (middle / step).floor();
+    [
+        Interval::new(range.lower, exact::enclose(&below).1),
+        Interval::new(exact::enclose(&(below + step)).0, range.upper),
+    ]
 }
 
 /// The grid point of `range` that is nearest to `value`, if that is finite and there is one.

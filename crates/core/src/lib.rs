@@ -9,7 +9,6 @@ pub mod cases;
 mod classify;
 mod conv;
 mod deep;
-mod elimination;
 pub mod eval;
 pub mod exact;
 mod fingerprint;
@@ -22,6 +21,7 @@ mod problem;
 mod real_graph;
 pub mod shape;
 mod tensor;
+mod thresholds;
 mod verdict;
 mod witness;
 

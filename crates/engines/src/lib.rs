@@ -5,6 +5,7 @@
 mod attack;
 mod deep;
 mod driver;
+mod exact;
 mod findings;
 mod frontier;
 mod hunt;

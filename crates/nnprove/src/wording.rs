@@ -41,6 +41,11 @@ pub(crate) fn reason(reason: &Reason) -> String {
         Reason::Loose => "the bounds are too loose, and no neuron is left to split; try --engine \
              input-split, or narrow the region"
             .to_owned(),
+        Reason::OffGrid => {
+            "no witness was found on the grid, but the property may fail between its \
+             points; try --engine input-split"
+                .to_owned()
+        }
         Reason::NoWitnessFound => {
             "the attack found no witness, and it cannot prove; try --engine auto".to_owned()
         }
@@ -60,15 +65,15 @@ fn domain_fault(function: &str) -> String {
 
 pub(crate) fn warning(warning: &Warning) -> String {
     match warning {
-        Warning::Vacuous => "the proof is vacuous: the region is empty, or the assertions \
-             contradict each other whatever the network computes"
+        Warning::Vacuous => "the proof is vacuous: the region is empty or holds no point of a \
+             --grid, or the assertions contradict each other whatever the network computes"
             .to_owned(),
         Warning::FloatOnly(at) => format!(
             "the model's floats violate the property at {}, although real arithmetic does not",
             point(at)
         ),
-        Warning::FragileWitness => "the witness is within rounding error of the boundary, so a \
-             runtime that sums in another order may miss it"
+        Warning::FragileWitness => "the witness is within rounding error of the boundary or of a \
+             step's threshold, so a runtime that sums in another order may miss it"
             .to_owned(),
     }
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use nnprove_core::Activation::{Log, Power, Reciprocal, Relu, Sigmoid, Sin, Sqrt};
+use nnprove_core::eval::Enclosure;
 use nnprove_core::{
-    Atom, AtomId, Binary, Conjunction, ElementType, Formula, GraphBuilder, NodeId, Problem,
-    Relation, Replay, Variable, Witness,
+    Activation, Atom, AtomId, Binary, Conjunction, ElementType, Formula, GraphBuilder, NodeId,
+    Problem, Relation, Replay, Values, Variable, Witness,
 };
 
 use crate::real;
@@ -71,9 +72,11 @@ fn leaving_a_domain_is_never_hidden() {
                     None => b.binary(Binary::Mul, y, zero),
                 }
             };
-            for (bounds, is_refuted) in [([-1.0, 1.0], false), ([0.5, 1.0], true)] {
-                let impossible = problem(network, bounds, &[1.0], 1.0);
-                assert_eq!(impossible.intervals_refute(&impossible.cases()[0]), [is_refuted]);
+            for (bounds, is_defined) in [([-1.0, 1.0], false), ([0.5, 1.0], true)] {
+                let any = problem(network, bounds, &[1.0], 1.0);
+                let ranges =
+                    any.graph().evaluate(&mut Enclosure, &any.cases()[0].region, any.observed());
+                assert_eq!(ranges.outside_domain().is_none(), is_defined);
             }
             let certain = problem(network, [-1.0, 1.0], &[-1.0], -1.0);
             let outside = if function == Some(Sqrt) { -1.0 } else { 0.0 };
@@ -81,4 +84,25 @@ fn leaving_a_domain_is_never_hidden() {
             assert!(matches!(replay(&certain, [0.5; 3]), Replay::Confirmed(_)));
         }
     }
+}
+
+#[test]
+fn a_step_within_rounding_of_its_threshold_is_fragile_if_it_matters() {
+    let is_sturdy = |weight: f64, point: [f64; 3], limit: f64| {
+        let network = |b: &mut GraphBuilder, x| {
+            let weights = Values::from_floats(ElementType::F32, [weight, 1.0, -1.0].into_iter());
+            let weights = b.constant(vec![1, 3], weights)?;
+            let sum = b.matmul(weights, x, false)?;
+            b.activation(Activation::BIPOLAR, sum)
+        };
+        match replay(&problem(network, [0.0, 9.0], &[-1.0], limit), point) {
+            Replay::Confirmed(witness) => witness.is_sturdy(),
+            other => panic!("{other:?}"),
+        }
+    };
+    let just_below = f64::from((0.1f32 * 0.7 + 1.0).next_down());
+    assert!(!is_sturdy(0.1, [0.7, 1.0, just_below], 0.5));
+    assert!(is_sturdy(0.1, [0.7, 1.0, just_below], -2.0));
+    assert!(is_sturdy(0.1, [0.7, 1.0, 1.0], 0.5));
+    assert!(is_sturdy(2.0, [1.0, 1.0, 3.0], 0.5));
 }

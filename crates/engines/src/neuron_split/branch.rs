@@ -7,8 +7,10 @@ use nnprove_core::Reason;
 
 use super::leaf::LeafSolver;
 use super::root::Root;
+use super::settle::settle;
 use super::subproblem::Subproblem;
 use crate::driver::{Halt, Worker};
+use crate::exact::Settled;
 use crate::hunt::{Hunter, snap};
 use crate::run::{Meter, Run};
 
@@ -101,14 +103,21 @@ impl<'a> Brancher<'a> {
         children: &mut Vec<Subproblem>,
     ) -> bool {
         let (case, disjunct) = (self.root.case, parent.disjunct);
+        match self.run.settled(case, disjunct, self.meter.work()) {
+            Settled::Refuted => return false,
+            Settled::Violated(point) if self.root.plan.has_products() => {
+                self.stuck.push((disjunct, Reason::Tie(point.clone())));
+                return true;
+            }
+            _ => {}
+        }
         if let Some(choice) = parent.choices.pop() {
             parent.share /= choice.len() as f64;
             children.extend(choice.iter().map(|branch| parent.clone().and(branch)));
             return true;
         }
         if parent.bound == f64::NEG_INFINITY {
-            self.stuck.push((disjunct, Reason::Overflow));
-            return true;
+            return self.give_up(&parent, Reason::Overflow);
         }
         let has_stalled = parent.stalls >= MOST_STALLS;
         let candidate = candidate.filter(|_| !has_stalled);
@@ -144,11 +153,17 @@ impl<'a> Brancher<'a> {
                 || self.root.plan.has_products()
                 || !self.leaves.was_conclusive() =>
             {
-                self.stuck.push((disjunct, Reason::Loose))
+                return self.give_up(&parent, Reason::Loose);
             }
-            None => self.stuck.push((disjunct, Reason::Tie(self.point.clone()))),
+            None => return self.give_up(&parent, Reason::Tie(self.point.clone())),
         }
         true
+    }
+
+    /// Returns false if exact arithmetic closes the leaf after all.
+    fn give_up(&mut self, leaf: &Subproblem, reason: Reason) -> bool {
+        let reason = settle(self.run, self.meter, self.root, leaf, reason);
+        reason.map(|reason| self.stuck.push((leaf.disjunct, reason))).is_some()
     }
 }
 

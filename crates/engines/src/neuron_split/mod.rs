@@ -5,12 +5,13 @@
 //! the neurons are tightened again with tuned slopes, and it starts afresh on what is still open.
 //!
 //! It accepts every bounded case and suits those with many free inputs. For piecewise-linear
-//! networks it is complete up to rounding error, since a leaf with nothing left to split goes to
-//! an LP. It splits smooth neurons and the factors of products too.
+//! networks it is complete, since a leaf with nothing left to split goes to an LP, and then to exact
+//! arithmetic if that can afford it. It splits smooth neurons and the factors of products too.
 
 mod branch;
 mod leaf;
 mod root;
+mod settle;
 mod subproblem;
 mod tighten;
 
@@ -146,9 +147,12 @@ impl<'a> NeuronSearch<'a> {
 
     /// Leaves the stuck disjuncts open, unless intervals refute them.
     fn give_up(&mut self, case: usize) {
-        let unsettled =
-            self.stuck.drain(..).find(|stuck| !self.run.intervals_refute(case, stuck.0));
-        unsettled.into_iter().for_each(|(_, reason)| self.meter.leave_open(reason));
+        let (run, region) = (self.run, &self.run.problem.cases()[case].region);
+        for (disjunct, reason) in self.stuck.drain(..) {
+            if !run.intervals_refute(case, disjunct) {
+                self.meter.leave_part_open(reason, case, disjunct, region);
+            }
+        }
     }
 
     fn search(&mut self, limit: u64) -> Result<(), Halt> {

@@ -9,6 +9,7 @@ mod faults;
 mod operators;
 mod resume;
 mod steps;
+mod ties;
 mod wrong_proofs;
 
 use std::sync::Mutex;
