@@ -12,7 +12,8 @@ use std::cell::RefCell;
 
 use nnprove_core::eval::Evaluation;
 use nnprove_core::{
-    Activation, Binary, Budget, Case, Conjunction, Interval, NodeId, Op, Problem, Rational, exact,
+    Activation, Binary, Budget, Case, Conjunction, Interval, Node, NodeId, Op, Problem, Rational,
+    exact,
 };
 
 use self::compare::Doubt;
@@ -37,8 +38,12 @@ fn targets<'a>(problem: &Problem, cases: impl IntoIterator<Item = &'a Case>) -> 
 pub fn is_binary(problem: &Problem) -> bool {
     let graph = problem.real_graph();
     let is_jump = |op: &Op| matches!(op, Op::Activation(Activation::Jump(_)));
+    // The last operand is the one that has a domain.
+    let may_be_undefined = |node: &Node| {
+        node.is_partial() && node.operands.last().is_some_and(|&id| graph.node(id).varies)
+    };
     if !graph.nodes().iter().any(|node| node.varies && is_jump(&node.op))
-        || graph.nodes().iter().any(|node| node.varies && node.is_partial())
+        || graph.nodes().iter().any(may_be_undefined)
     {
         return false;
     }

@@ -177,8 +177,15 @@ impl<'a> SignSearch<'a> {
         current.proved[method] += turn.proved_share();
         let gain = (current.proved[method] - before).max(0.0) / run.problem.cases().len() as f64;
         self.meter.add(run, turn.work(), 0, gain);
-        turn.left_open.get().cloned().into_iter().for_each(|reason| self.meter.leave_open(reason));
+        if turn.left_open.get().is_some() {
+            self.leave_open(current.model.case);
+        }
         finished.halt.filter(|&halt| halt != Halt::Paused).map_or(Ok(!has_given_up), Err)
+    }
+
+    /// The general searches take over, and they can settle a tie exactly.
+    fn leave_open(&self, case: usize) {
+        self.meter.leave_part_open(Reason::Loose, case, 0, &self.run.problem.cases()[case].region);
     }
 
     fn search(&mut self) -> Result<(), Halt> {
@@ -190,7 +197,7 @@ impl<'a> SignSearch<'a> {
             let Some(mut current) =
                 self.current.take().map_or_else(|| self.enter(case), |c| Ok(Some(c)))?
             else {
-                self.meter.leave_open(Reason::Loose);
+                self.leave_open(case);
                 return Ok(());
             };
             let goes_on = if current.is_done() { Ok(false) } else { self.take_turn(&mut current) };
