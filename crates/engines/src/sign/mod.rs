@@ -178,7 +178,7 @@ impl<'a> SignSearch<'a> {
         let gain = (current.proved[method] - before).max(0.0) / run.problem.cases().len() as f64;
         self.meter.add(run, turn.work(), 0, gain);
         if turn.left_open.get().is_some() {
-            self.leave_open(current.model.case);
+            self.leave_open(model.case);
         }
         finished.halt.filter(|&halt| halt != Halt::Paused).map_or(Ok(!has_given_up), Err)
     }
