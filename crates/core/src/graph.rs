@@ -180,6 +180,12 @@ impl Graph {
         ports.find(|port| port.name == name).map(|port| port.node)
     }
 
+    /// The name of a node's tensor, or of the next one that has a name, for messages.
+    pub fn name_at(&self, id: NodeId) -> Option<&str> {
+        let later = self.aliases.iter().chain(&self.outputs).filter(|port| port.node >= id);
+        later.min_by_key(|port| port.node).map(|port| port.name.as_str())
+    }
+
     /// The elements of `ports`, flattened and laid end to end.
     pub fn elements<'a>(&'a self, ports: &'a [Port]) -> impl Iterator<Item = Variable> + 'a {
         ports.iter().flat_map(|port| {

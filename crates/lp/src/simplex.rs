@@ -30,6 +30,8 @@ pub struct Simplex {
     reduced_costs: Vec<f64>,
     basic: Vec<usize>,
     non_basic: Vec<usize>,
+    /// For each row, a value that its left side cannot reach, for when it needs a lower bound.
+    floors: Vec<f64>,
     /// The row that showed infeasibility, and the direction in which it could not move.
     ray: Option<(usize, f64)>,
     pivot_row: Vec<f64>,
@@ -54,6 +56,7 @@ impl Simplex {
         self.tableau.clear();
         self.reduced_costs.clear();
         self.basic.clear();
+        self.floors.clear();
         self.non_basic.clear();
         for (position, (bounds, cost)) in columns.enumerate() {
             let value = if cost >= 0.0 { bounds.lower } else { bounds.upper };
@@ -68,9 +71,10 @@ impl Simplex {
         let (width, start) = (self.non_basic.len(), self.tableau.len());
         self.tableau.resize(start + width, 0.0);
         let (earlier, row) = self.tableau.split_at_mut(start);
-        let mut value = 0.0;
+        let (mut value, mut floor) = (0.0, limit.min(0.0) - 1.0);
         for (coefficient, variable) in coefficients.zip(&self.variables[..width]) {
             value += coefficient * variable.value;
+            floor -= coefficient.abs() * variable.bounds.magnitude();
             if variable.is_basic {
                 add_multiple(row, coefficient, &earlier[variable.position * width..][..width]);
             } else {
@@ -78,6 +82,7 @@ impl Simplex {
             }
         }
         let bounds = Interval::new(f64::NEG_INFINITY, limit);
+        self.floors.push(floor);
         self.basic.push(self.variables.len());
         self.variables.push(Variable {
             bounds,
@@ -85,6 +90,32 @@ impl Simplex {
             is_basic: true,
             position: self.basic.len() - 1,
         });
+    }
+
+    /// Changes the columns' costs and keeps the basis. Every column must be bounded.
+    pub fn set_costs(&mut self, costs: &[f64]) {
+        let width = self.non_basic.len();
+        self.reduced_costs.fill(0.0);
+        for (&cost, variable) in costs.iter().zip(&self.variables[..width]) {
+            if variable.is_basic {
+                let row = &self.tableau[variable.position * width..][..width];
+                add_multiple(&mut self.reduced_costs, cost, row);
+            } else {
+                self.reduced_costs[variable.position] += cost;
+            }
+        }
+        // Each variable moves to the bound that it now prefers, which restores dual feasibility.
+        for column in 0..width {
+            let (index, cost) = (self.non_basic[column], self.reduced_costs[column]);
+            if index >= width && cost > 0.0 {
+                self.variables[index].bounds.lower = self.floors[index - width];
+            }
+            let Variable { bounds, value, .. } = self.variables[index];
+            let preferred = if cost > 0.0 { bounds.lower } else { bounds.upper };
+            if cost != 0.0 && preferred != value {
+                self.move_to(column, preferred);
+            }
+        }
     }
 
     /// Pivots until the problem is solved, at most `pivots` times.
@@ -205,7 +236,9 @@ impl Simplex {
 
 #[inline(always)]
 fn add_multiple(sum: &mut [f64], factor: f64, row: &[f64]) {
-    sum.iter_mut().zip(row).for_each(|(sum, entry)| *sum += factor * entry);
+    if factor != 0.0 {
+        sum.iter_mut().zip(row).for_each(|(sum, entry)| *sum += factor * entry);
+    }
 }
 
 #[cfg(test)]
@@ -261,5 +294,30 @@ mod tests {
             }
         }
         assert!(infeasible > 100 && optimal > 1000, "{infeasible} infeasible, {optimal} optimal");
+    }
+
+    #[test]
+    fn new_costs_give_the_optimum_of_a_fresh_start() {
+        let mut rng = fastrand::Rng::with_seed(7);
+        let mut draw = |count| (0..count).map(|_| rng.f64() * 2.0 - 1.0).collect::<Vec<_>>();
+        for width in (1..8).cycle().take(200) {
+            let rows: Vec<_> = (0..8).map(|_| draw(width + 1)).collect();
+            let start = |costs: &[f64]| {
+                let mut simplex = Simplex::default();
+                simplex.reset(costs.iter().map(|&cost| (Interval::new(-1.0, 1.0), cost)));
+                rows.iter().for_each(|row| simplex.add_row(row[1..].iter().copied(), row[0].abs()));
+                simplex
+            };
+            let mut warm = start(&draw(width));
+            for _ in 0..6 {
+                let costs = draw(width);
+                let optimum = |simplex: &mut Simplex| {
+                    assert_eq!(simplex.solve(200), Status::Optimal);
+                    (0..width).map(|i| costs[i] * simplex.value(i)).sum::<f64>()
+                };
+                warm.set_costs(&costs);
+                assert!((optimum(&mut warm) - optimum(&mut start(&costs))).abs() < 1e-9);
+            }
+        }
     }
 }
