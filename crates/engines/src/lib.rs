@@ -12,17 +12,26 @@ mod input_split;
 mod neuron_split;
 mod portfolio;
 mod run;
+pub mod star;
 
 use nnprove_check::Sink;
 use nnprove_core::{Budget, Outcome, Problem};
+use nnprove_star::Relaxation;
 
 pub use attack::AttackEngine;
 pub use frontier::Frontier;
 pub use portfolio::Search;
+pub use star::StarEngine;
 
 /// Every engine. Listing one here offers it to users and enrols it in the differential tests.
-pub const REGISTRY: &[&dyn Engine] =
-    &[&Search::Auto, &Search::InputSplit, &Search::NeuronSplit, &AttackEngine];
+pub const REGISTRY: &[&dyn Engine] = &[
+    &Search::Auto,
+    &Search::InputSplit,
+    &Search::NeuronSplit,
+    &AttackEngine,
+    &StarEngine::Exact,
+    &StarEngine::Approx(Relaxation::Hull),
+];
 
 /// A way to answer a problem.
 pub trait Engine: Sync {

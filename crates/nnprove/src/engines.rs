@@ -23,7 +23,10 @@ pub(crate) fn verify_from(
     let start = Instant::now();
     let engine = find(options)?;
     if let Some(refusal) = engine.refusal(&problem.inner) {
-        return Err(Error::request(&refusal, "leave the choice of the engine to `auto`"));
+        let others = REGISTRY.iter().filter(|other| other.refusal(&problem.inner).is_none());
+        let names: Vec<_> = others.map(|other| other.name()).collect();
+        let remedy = format!("choose an engine that accepts it: {}", names.join(", "));
+        return Err(Error::request(&refusal, &remedy));
     }
     let budget = options.budget(start);
     let mut outcome = match frontier {

@@ -1,0 +1,120 @@
+//! Star reachability, after Ivashchenko, Choi, Nguyen and Tran (FormaliSE 2023).
+//!
+//! The box goes through the network as a star, with one variable for each neuron that stays
+//! undecided. `star-approx` asks an LP whether that one star meets the unsafe condition.
+//! `star-exact` splits it at those neurons, depth first, and drops each part whose own
+//! approximation is safe. What is left in the end are exact stars.
+//!
+//! `star-exact` accepts affine maps, Relu, maxima and steps, and is complete for them up to
+//! rounding. `star-approx` also accepts any activation that is defined everywhere. The `unsat` of
+//! both holds over the reals, and their witnesses are replayed.
+
+mod gather;
+mod reach;
+mod search;
+mod witness;
+
+use std::sync::Arc;
+
+use nnprove_bounds::{Isa, Network};
+use nnprove_check::Sink;
+use nnprove_core::{
+    Atom, AtomId, Budget, Case, Conjunction, Interval, Outcome, Problem, Reason, Stop, Verdict,
+};
+use nnprove_star::{Condition, Effort, Lost, Needs, OpenStar, Pass, Relaxation, Row, obstacle};
+
+pub use self::reach::{Reachable, ReachableSets, reach_approx, reach_exact};
+use self::search::{Searcher, Task};
+use crate::Engine;
+use crate::driver::{self, Halt};
+use crate::run::{Meter, Run};
+
+/// The star engines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StarEngine {
+    /// Splits until each star is safe or exact.
+    Exact,
+    /// One star for each case, with this in place of each undecided step.
+    Approx(Relaxation),
+}
+
+impl Engine for StarEngine {
+    fn name(&self) -> &'static str {
+        if *self == Self::Exact { "star-exact" } else { "star-approx" }
+    }
+
+    fn refusal(&self, problem: &Problem) -> Option<String> {
+        let atoms = problem.cases().iter().flat_map(mentioned).map(|id| problem.formula().atom(id));
+        let targets: Vec<_> = atoms.flat_map(|atom| &atom.terms).map(|term| term.0.node).collect();
+        let (needs, fault) = match self {
+            Self::Exact => (Needs::Pieces, "needs a network of linear pieces, and cannot split"),
+            Self::Approx(_) => (Needs::Hulls, "has no relaxation for"),
+        };
+        let obstacle = obstacle(problem.real_graph(), &targets, needs)?;
+        Some(format!("the engine {} {fault} {obstacle}", self.name()))
+    }
+
+    fn solve(&self, problem: &Problem, budget: &Budget, _: Option<&dyn Sink>) -> Outcome {
+        let network = Arc::new(Network::new(problem, Isa::best()));
+        let (run, meter) = (Run::new(problem, &network, budget), Meter::default());
+        let roots = (0..problem.cases().len()).map(Task::Case).collect();
+        let finished = driver::run(roots, budget, |_| Searcher::new(*self, &run, &meter));
+        let (reason, open) = match finished.halt {
+            None => (meter.left_open.get().cloned(), meter.part_left_open()),
+            Some(halt) => {
+                // With a witness in hand, the reason is never shown.
+                let stop = if let Halt::Stopped(stop) = halt { stop } else { Stop::Cancelled };
+                (Some(Reason::Stopped(stop)), search::worst_part(problem, &finished.frontier))
+            }
+        };
+        let mut outcome = run.findings.conclude(reason, budget.progress.read());
+        outcome.open = open.filter(|_| matches!(outcome.verdict, Verdict::Undecided(_)));
+        outcome
+    }
+}
+
+/// The atoms of a case's disjuncts, in order.
+fn mentioned(case: &Case) -> Vec<AtomId> {
+    let mut ids = Vec::new();
+    case.disjuncts.iter().for_each(|disjunct| disjunct.for_each_atom(&mut |id| ids.push(id)));
+    ids.sort_unstable();
+    ids.dedup();
+    ids
+}
+
+/// The star of one case. Its outputs are the left sides of `atoms`, and then whatever else was asked.
+struct Root {
+    star: OpenStar,
+    atoms: Vec<AtomId>,
+}
+
+impl Root {
+    fn new(
+        problem: &Problem,
+        region: &[Interval],
+        (atoms, others): (Vec<AtomId>, &[Atom]),
+        pass: Pass,
+    ) -> Result<Self, Lost> {
+        let sides: Vec<_> =
+            atoms.iter().map(|&id| problem.formula().atom(id)).chain(others).collect();
+        // The full LP is worth its price only once the cheaper ranges have proved too loose.
+        let effort = if pass.effort == Effort::Full { Effort::Inputs } else { pass.effort };
+        Ok(Self {
+            star: Pass { effort, ..pass }.lower(problem.real_graph(), region, &sides)?,
+            atoms,
+        })
+    }
+
+    fn condition(&self, problem: &Problem, conjunction: &Conjunction) -> Condition {
+        Condition::of(conjunction, &|id| Row {
+            form: self.star.outputs[self.atoms.partition_point(|&other| other < id)].clone(),
+            is_strict: problem.formula().atom(id).relation.is_strict(),
+            is_goal: true,
+        })
+    }
+
+    /// The part of the star that meets a condition, not yet settled, with the other outputs alone.
+    fn meeting(&self, condition: Condition) -> OpenStar {
+        self.star.with(condition, self.star.outputs[self.atoms.len()..].to_vec())
+    }
+}
