@@ -4,7 +4,10 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use crate::eval::{Arithmetic, Enclosure, Evaluation, Exact, Native};
-use crate::{AtomId, Case, ElementType, Interval, Problem, Rational, Variable, exact, grid};
+use crate::{
+    AtomId, Budget, Case, ElementType, Interval, Problem, Rational, Variable, exact, grid,
+    thresholds,
+};
 
 /// A sturdy witness survives this many times the rounding error that its replay showed.
 const STURDINESS: f64 = 8.0;
@@ -14,6 +17,7 @@ const STURDINESS: f64 = 8.0;
 pub struct Witness {
     inputs: Vec<(f64, ElementType)>,
     outputs: Vec<(f64, ElementType)>,
+    stand_ins: Vec<(usize, Rational)>,
     sturdy: bool,
 }
 
@@ -35,11 +39,29 @@ impl Witness {
     /// whole formula there, in floats and over the reals. On a grid, the real point is the
     /// nearest grid point in `case`, and the model receives the value nearest to that.
     pub fn replay(problem: &Problem, case: &Case, candidate: &[f64]) -> Replay {
+        Self::replay_within(problem, case, candidate, &Budget::default())
+    }
+
+    /// Like [`Self::replay`], but rejects the candidate if `budget` ends during the long
+    /// arithmetic that a deep network needs.
+    pub fn replay_within(
+        problem: &Problem,
+        case: &Case,
+        candidate: &[f64],
+        budget: &Budget,
+    ) -> Replay {
         let Some(point) = Point::nearest(problem, case, candidate) else { return Replay::Rejected };
         let (graph, observed) = (problem.graph(), problem.observed());
         let floats = graph.evaluate(&mut Native::Documented, &point.floats, observed);
-        let reals = graph.evaluate(&mut Enclosure, &point.enclosures(), observed);
-        match (point.violates_in_floats(&floats), point.violates_over_reals(&reals)) {
+        let mut reals =
+            problem.real_graph().evaluate(&mut Enclosure, &point.enclosures(), observed);
+        let (in_floats, suffice) = (point.violates_in_floats(&floats), |r: &_| point.is_decided(r));
+        // Only a candidate that can still become a witness is worth more digits.
+        let needs_digits = in_floats && problem.is_deep() && !suffice(&reals);
+        if needs_digits && problem.narrow(&mut reals, |i| point.real(i), suffice, budget).is_err() {
+            return Replay::Rejected;
+        }
+        match (in_floats, point.violates_over_reals(&reals)) {
             (true, Some(true)) => {}
             (false, Some(true)) => return Replay::RealOnly(point.floats),
             (true, Some(false)) => return Replay::FloatOnly(point.floats),
@@ -51,7 +73,8 @@ impl Witness {
             return Replay::RealOnly(point.floats);
         }
         let inputs = graph.elements(graph.inputs()).map(typed).collect();
-        Replay::Confirmed(Self { inputs, outputs, sturdy: point.is_sturdy(&floats, &reals) })
+        let sturdy = point.is_sturdy(&floats, &reals);
+        Replay::Confirmed(Self { inputs, outputs, stand_ins: point.stand_ins.into_owned(), sturdy })
     }
 
     /// The scalar inputs, each a value of its type.
@@ -64,7 +87,16 @@ impl Witness {
         &self.outputs
     }
 
-    /// Whether it is far enough from the boundary to survive another order of summation.
+    /// The point at which it was checked over the reals. It differs from the inputs on a grid, and
+    /// where an input's range holds no value of its type.
+    pub fn real_inputs(&self) -> Vec<Rational> {
+        let mut point: Vec<_> = self.inputs.iter().map(|input| Exact.constant(input.0)).collect();
+        self.stand_ins.iter().for_each(|(input, x)| point[*input] = x.clone());
+        point
+    }
+
+    /// Whether it is far enough from the boundary, and from the thresholds of the steps that matter,
+    /// to survive another order of summation.
     pub fn is_sturdy(&self) -> bool {
         self.sturdy
     }
@@ -147,9 +179,16 @@ impl<'a> Point<'a> {
         })
     }
 
+    /// Whether the condition has one truth value, whichever way the open atoms fall.
+    fn is_decided(&self, reals: &Evaluation<Interval>) -> bool {
+        let decide = |id| self.problem.formula().atom(id).decide(|variable| *reals.get(variable));
+        let holds = |open| self.real_condition_holds(|id| decide(id).unwrap_or(open));
+        reals.outside_domain().is_none() && holds(true) == holds(false)
+    }
+
     /// Intervals decide where they can, and exact evaluation settles ties.
     fn violates_over_reals(&self, reals: &Evaluation<Interval>) -> Option<bool> {
-        let (graph, formula) = (self.problem.graph(), self.problem.formula());
+        let (graph, formula) = (self.problem.real_graph(), self.problem.formula());
         if reals.outside_domain().is_some() {
             return None;
         }
@@ -188,8 +227,15 @@ impl<'a> Point<'a> {
         if !self.violates_in_floats(&reversed) {
             return false;
         }
+        let shaken = thresholds::shake(graph, &self.floats, observed, STURDINESS);
         self.real_condition_holds(|id| {
             let atom = self.problem.formula().atom(id);
+            if let Some([held, moved]) = &shaken
+                && atom.terms.iter().any(|term| held.get(term.0) != moved.get(term.0))
+                && atom.decide(|variable| *moved.get(variable)) != Some(true)
+            {
+                return false;
+            }
             let (mut side, mut error) = (exact::nearest(&atom.constant), 0.0);
             for (variable, factor) in &atom.terms {
                 let (float, real) = (*floats.get(*variable), *reals.get(*variable));

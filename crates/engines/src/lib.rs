@@ -3,6 +3,7 @@
 //! This crate is internal. Programs use the `nnprove` crate, whose API is stable.
 
 mod attack;
+mod deep;
 mod driver;
 mod exact;
 mod findings;
@@ -12,6 +13,7 @@ mod input_split;
 mod neuron_split;
 mod portfolio;
 mod run;
+mod sign;
 pub mod star;
 
 use nnprove_check::Sink;

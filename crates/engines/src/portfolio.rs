@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use nnprove_boolean::is_binary;
 use nnprove_bounds::{Isa, Network};
 use nnprove_check::Sink;
 use nnprove_core::{
@@ -20,6 +21,7 @@ use crate::frontier::Frontier;
 use crate::input_split::InputSearch;
 use crate::neuron_split::NeuronSearch;
 use crate::run::{MILLISECOND, Meter, Run};
+use crate::sign::SignSearch;
 
 /// The rounds of attack for all the cases together that no search can cover.
 const LAST_ROUNDS: u32 = 400;
@@ -29,7 +31,7 @@ const FEW_INPUTS: usize = 12;
 const SOME_INPUTS: usize = 40;
 
 /// Input splitting keeps a triangle of the unstable neurons, which is too slow beyond this many.
-const MOST_NEURONS_IN_BASIS: usize = 6000;
+pub(crate) const MOST_NEURONS_IN_BASIS: usize = 6000;
 
 /// The leader works this long alone, and then this many times as much as the other.
 const HEAD_START: u64 = 400 * MILLISECOND;
@@ -92,6 +94,12 @@ impl Search {
         proof: Option<&dyn Sink>,
         frontier: Option<&mut Frontier>,
     ) -> Outcome {
+        if *self == Self::Auto
+            && proof.is_none()
+            && let Some(outcome) = crate::deep::solve(problem, budget)
+        {
+            return outcome;
+        }
         let (network, cases) = (Arc::new(Network::new(problem, Isa::best())), problem.cases());
         let mut run = Run::new(problem, &network, budget);
         (run.attacks, run.is_proved) = (*self != Self::InputSplit, proof.is_some());
@@ -118,6 +126,11 @@ impl Search {
             Self::InputSplit => (vec![by_inputs()], None),
             Self::NeuronSplit => (vec![by_neurons()], None),
             Self::Auto if proof.is_some() => (vec![by_inputs()], None),
+            Self::Auto if is_binary(problem) => {
+                let by_signs = Box::new(SignSearch::new(&run, &bounded)) as Box<dyn Strategy>;
+                let beside = (free <= FEW_INPUTS && is_small).then(by_inputs);
+                ([by_signs].into_iter().chain(beside).collect(), Some(by_neurons()))
+            }
             Self::Auto if free <= FEW_INPUTS && is_small => (vec![by_inputs(), by_neurons()], None),
             Self::Auto if free <= SOME_INPUTS => (vec![by_neurons(), by_inputs()], None),
             Self::Auto => (vec![by_neurons()], Some(by_inputs())),
@@ -136,7 +149,11 @@ impl Search {
         let lacks_bounds = unbounded
             .first()
             .map(|&case| Reason::Unbounded(cases[case].unbounded_inputs().collect()));
-        let reason = ending.reason.or(lacks_bounds).or(stop.map(Reason::Stopped));
+        let reason = match (ending.reason.or(lacks_bounds), budget.check()) {
+            // With more time, exact arithmetic might have settled these.
+            (Some(Reason::Tie(_) | Reason::Overflow), Err(stop)) => Some(Reason::Stopped(stop)),
+            (reason, _) => reason.or(stop.map(Reason::Stopped)),
+        };
         let bound = ending.open.as_ref().map(|open| open.bound).filter(|bound| bound.is_finite());
         let mut outcome =
             run.findings.conclude(reason, Statistics { bound, ..budget.progress.read() });
@@ -201,7 +218,9 @@ fn interleave<'a>(
                 return Ending { reason: None, open: None };
             }
             None => active[turn].meter().left_open.get().cloned(),
-            Some(Halt::Stopped(Stop::Memory)) if active.len() > 1 => {
+            Some(Halt::Stopped(Stop::Memory))
+                if active.len() > 1 || reserve.is_some() && frontier.is_none() =>
+            {
                 Some(Reason::Stopped(Stop::Memory))
             }
             Some(halt) => {

@@ -69,6 +69,8 @@ pub(crate) struct Meter {
     work: AtomicU64,
     limit: AtomicU64,
     progress: Progress,
+    /// Whether its proved share is of a part only, and so not for the user to see.
+    is_quiet: bool,
     /// Why it first left a part of the region neither proved nor searched any further.
     pub left_open: OnceLock<Reason>,
     /// That part, and the number of all such parts.
@@ -77,6 +79,10 @@ pub(crate) struct Meter {
 }
 
 impl Meter {
+    pub fn quiet() -> Self {
+        Self { is_quiet: true, ..Self::default() }
+    }
+
     pub fn work(&self) -> u64 {
         self.work.load(Relaxed)
     }
@@ -97,7 +103,7 @@ impl Meter {
     pub fn add(&self, run: &Run, work: u64, subproblems: u64, proved_share: f64) -> bool {
         self.progress.add(0, proved_share);
         run.budget.progress.add(subproblems, 0.0);
-        run.budget.progress.raise(self.proved_share());
+        run.budget.progress.raise(if self.is_quiet { 0.0 } else { self.proved_share() });
         self.work.fetch_add(work, Relaxed) + work >= self.limit()
     }
 
@@ -113,7 +119,8 @@ impl Meter {
     /// The same, for a part that the answer can name.
     pub fn leave_part_open(&self, reason: Reason, case: usize, disjunct: u32, region: &[Interval]) {
         self.parts.fetch_add(1, Relaxed);
-        if self.left_open.set(reason).is_ok() {
+        if self.left_open.get().is_none() {
+            self.leave_open(reason);
             let (disjunct, region) = (disjunct as usize, region.to_vec());
             _ = self.first_part.set(OpenPart {
                 case,

@@ -2,11 +2,13 @@
 
 mod build;
 mod complete;
+mod deep;
 mod differential;
 mod edges;
 mod faults;
 mod operators;
 mod resume;
+mod ties;
 mod wrong_proofs;
 
 use std::sync::Mutex;
