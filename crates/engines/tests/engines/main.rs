@@ -9,6 +9,7 @@ mod faults;
 mod operators;
 mod resume;
 mod ties;
+mod steps;
 mod wrong_proofs;
 
 use std::sync::Mutex;

@@ -1,13 +1,14 @@
 //! The ONNX package's own node test cases. Each must match or be refused.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::str::FromStr;
 
 use nnprove_formats::onnx::operators;
+use nnprove_testing::python;
 
-use crate::{Tensor, evaluate, read, repository, skip};
+use crate::{Tensor, evaluate, read};
 
 /// The fewest cases of an operator alone that must match. It is 1 for those not listed.
 const FLOORS: &str = "
@@ -23,15 +24,7 @@ const FLOORS: &str = "
     Sigmoid=2 Sin=2 Size=2 Slice=8 Softmax=7 Softplus=2 Softsign=2 Split=16 Sqrt=2 Squeeze=2
     Sub=9 Sum=3 Tanh=2 ThresholdedRelu=3 Tile=2 Transpose=7 Unsqueeze=7 Where=2 Xor=8
     LinearClassifier=0 LinearRegressor=0 Normalizer=0 Scaler=0 ZipMap=0
-    BipolarQuant=0 IntQuant=0 Quant=0";
-
-fn python() -> Option<PathBuf> {
-    let chosen = std::env::var_os("NNPROVE_PYTHON").map(PathBuf::from);
-    let has_onnx = |python: &PathBuf| {
-        Command::new(python).args(["-c", "import onnx"]).output().is_ok_and(|o| o.status.success())
-    };
-    chosen.into_iter().chain([repository().join(".venv/bin/python")]).find(has_onnx)
-}
+    DequantizeLinear=7 DynamicQuantizeLinear=4 QuantizeLinear=8 BipolarQuant=0 IntQuant=0 Quant=0";
 
 fn numbers<T: FromStr>(text: &str) -> Vec<T> {
     text.split_whitespace().map(|word| word.parse().ok().expect(word)).collect()
@@ -47,11 +40,7 @@ fn matches(found: &Tensor, expected: &Tensor) -> bool {
 
 #[test]
 fn the_node_cases_of_the_onnx_package_match() {
-    let Some(python) = python() else {
-        let reason = "the ONNX node cases need the onnx package, in .venv or in NNPROVE_PYTHON";
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "{reason}");
-        return skip(reason);
-    };
+    let Some(python) = python::with("onnx") else { return };
     let folder = tempfile::tempdir().unwrap();
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/onnx/node_cases.py");
     let status = Command::new(python).arg(script).arg(folder.path()).args(operators()).status();
