@@ -43,8 +43,7 @@ impl Pass<'_> {
         };
         for (id, node) in needed().filter(|pair| pair.1.varies) {
             let mut values = walk.lower(id, node)?;
-            // Each reader of a waiting pool would make a variable of its own.
-            if uses[id.index()] > 1 || targets.contains(&id) {
+            if targets.contains(&id) {
                 values = walk.plain(values)?.into_iter().map(Value::Plain).collect();
             }
             walk.tensors[id.index()] = values;
@@ -121,10 +120,7 @@ impl Walk<'_> {
             }
             Op::Reshape => Ok(self.take(node.operands[0])),
             Op::Select(indices) => {
-                let mut all: Vec<_> = node.operands.iter().flat_map(|&id| self.take(id)).collect();
-                if indices.len() > all.len() {
-                    all = self.plain(all)?.into_iter().map(Value::Plain).collect();
-                }
+                let all: Vec<_> = node.operands.iter().flat_map(|&id| self.take(id)).collect();
                 Ok(indices.iter().map(|&index| all[index as usize].clone()).collect())
             }
             Op::Binary(op) => self.binary(*op, node.operands[0], node.operands[1]),

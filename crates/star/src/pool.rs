@@ -1,5 +1,8 @@
 //! Maxima that wait for what reads them, so that a pooling window and its step are one neuron.
 
+use std::cell::OnceCell;
+use std::rc::Rc;
+
 use nnprove_core::{Activation, Interval};
 
 use crate::pass::Builder;
@@ -9,18 +12,27 @@ use crate::{Form, Lost};
 #[derive(Clone, Debug)]
 pub(crate) enum Value {
     Plain(Form),
-    /// `sign` times the largest part.
-    Pool {
-        sign: f64,
-        parts: Vec<Form>,
-    },
+    Pool(Rc<Pool>),
+}
+
+/// The largest of some forms, or its negation.
+#[derive(Debug)]
+pub(crate) struct Pool {
+    is_negated: bool,
+    parts: Vec<Form>,
+    /// Made for the first reader that needs one form, and shared with all others.
+    plain: OnceCell<Form>,
 }
 
 impl Value {
+    fn pool(is_negated: bool, parts: Vec<Form>) -> Self {
+        Self::Pool(Rc::new(Pool { is_negated, parts, plain: OnceCell::new() }))
+    }
+
     pub fn forms(&self) -> &[Form] {
         match self {
             Self::Plain(form) => std::slice::from_ref(form),
-            Self::Pool { parts, .. } => parts,
+            Self::Pool(pool) => &pool.parts,
         }
     }
 }
@@ -28,17 +40,24 @@ impl Value {
 impl Builder<'_> {
     /// The value as one form, which costs a pool its variable.
     pub fn plain(&mut self, value: Value) -> Result<Form, Lost> {
-        match value {
-            Value::Plain(form) => Ok(form),
-            Value::Pool { sign: 1.0, parts } => self.largest(parts),
-            Value::Pool { parts, .. } => Ok(self.largest(parts)?.negated()),
+        let pool = match value {
+            Value::Plain(form) => return Ok(form),
+            Value::Pool(pool) => pool,
+        };
+        if let Some(form) = pool.plain.get() {
+            return Ok(form.clone());
         }
+        let largest = self.largest(&pool.parts)?;
+        Ok(pool
+            .plain
+            .get_or_init(|| if pool.is_negated { largest.negated() } else { largest })
+            .clone())
     }
 
     /// Forms whose largest is the value.
     fn parts(&mut self, value: Value) -> Result<Vec<Form>, Lost> {
         match value {
-            Value::Pool { sign: 1.0, parts } => Ok(parts),
+            Value::Pool(pool) if !pool.is_negated => Ok(pool.parts.clone()),
             other => Ok(vec![self.plain(other)?]),
         }
     }
@@ -50,7 +69,7 @@ impl Builder<'_> {
                 parts.push(part);
             }
         }
-        Ok(Value::Pool { sign: 1.0, parts })
+        Ok(Value::pool(false, parts))
     }
 
     /// `factor * value + shift`.
@@ -60,16 +79,20 @@ impl Builder<'_> {
         factor: Interval,
         shift: Interval,
     ) -> Result<Value, Lost> {
-        let (turn, size) = if factor.upper < 0.0 { (-1.0, -factor) } else { (1.0, factor) };
         let map = |builder: &mut Self, factor, form: &Form, shift| match factor {
             Interval { lower: 1.0, upper: 1.0 } => form.shifted(shift),
             _ => builder.sum.add_about(factor, form).shift(shift).finish(&builder.star.bounds),
         };
+        let turns = factor.upper < 0.0;
         Ok(match value {
-            Value::Pool { sign, parts } if size.lower > 0.0 => {
-                let shift = if sign * turn > 0.0 { shift } else { -shift };
-                let parts = parts.iter().map(|part| map(self, size, part, shift)).collect();
-                Value::Pool { sign: sign * turn, parts }
+            Value::Pool(pool) if (turns || factor.lower > 0.0) && pool.plain.get().is_none() => {
+                let is_negated = pool.is_negated != turns;
+                let size = if turns { -factor } else { factor };
+                let shift = if is_negated { -shift } else { shift };
+                Value::pool(
+                    is_negated,
+                    pool.parts.iter().map(|p| map(self, size, p, shift)).collect(),
+                )
             }
             other => {
                 let form = self.plain(other)?;
@@ -80,12 +103,16 @@ impl Builder<'_> {
 
     pub fn activate(&mut self, function: Activation, value: Value) -> Result<Form, Lost> {
         match (function, value) {
-            (Activation::Relu, Value::Pool { sign: 1.0, parts }) => self.apply(function, parts),
+            (Activation::Relu, value) => {
+                let parts = self.parts(value)?;
+                self.apply(function, parts)
+            }
             // Mirrored or negated as need be, a monotone step rises with the largest part.
-            (Activation::Jump([a, b, c]), Value::Pool { sign, parts })
+            (Activation::Jump([a, b, c]), Value::Pool(pool))
                 if [a, b, c].is_sorted() || [c, b, a].is_sorted() =>
             {
-                let levels = if sign > 0.0 { [a, b, c] } else { [c, b, a] };
+                let levels = if pool.is_negated { [c, b, a] } else { [a, b, c] };
+                let parts = pool.parts.clone();
                 match levels.is_sorted() {
                     true => self.apply(Activation::Jump(levels), parts),
                     false => Ok(self.apply(Activation::Jump(levels.map(|y| -y)), parts)?.negated()),
@@ -99,7 +126,7 @@ impl Builder<'_> {
     }
 
     /// The largest part, as a floor that it cannot fall below plus a Relu of what exceeds that.
-    fn largest(&mut self, parts: Vec<Form>) -> Result<Form, Lost> {
+    fn largest(&mut self, parts: &[Form]) -> Result<Form, Lost> {
         let range = |form: &Form| form.range(&self.star.bounds);
         let leader = parts.iter().max_by(|a, b| range(a).lower.total_cmp(&range(b).lower));
         let leader = leader.expect("a pool has parts");

@@ -14,6 +14,10 @@ const TOLERANCE: f64 = 1e-12;
 /// A safe bound this far from the scaled optimum shows that the tableau has drifted.
 const DRIFT: f64 = 1e-7;
 
+/// With more columns than `FEW_COLUMNS`, each has a cost of at least this.
+const NUDGE: f64 = 1e-11;
+const FEW_COLUMNS: usize = 16;
+
 /// The pivots between two looks at the budget.
 const PIVOTS: usize = 48;
 
@@ -151,7 +155,13 @@ impl Solver {
         statuses.find(|&status| status != Status::Unfinished).unwrap_or(Status::Unfinished)
     }
 
-    fn solve(&mut self, costs: Vec<f64>) -> Status {
+    fn solve(&mut self, mut costs: Vec<f64>) -> Status {
+        // Among many columns without a cost, every ratio test is a tie and the simplex stalls.
+        if self.columns.len() > FEW_COLUMNS {
+            let free =
+                costs.iter_mut().take(self.columns.len()).zip(1..).filter(|pair| *pair.0 == 0.0);
+            free.for_each(|(cost, n)| *cost = NUDGE * (1.0 + (f64::from(n) * 0.618_034).fract()));
+        }
         self.simplex.set_costs(&costs);
         let centre: Vec<f64> = self.predicate.bounds.iter().map(|side| side.middle()).collect();
         self.point.clone_from(&centre);

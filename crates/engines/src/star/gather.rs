@@ -48,6 +48,7 @@ pub(super) struct Gatherer<'a> {
     pass: Pass<'a>,
     limits: &'a Limits,
     pub count: u64,
+    pub doubts: u64,
     pub stars: Vec<Star>,
     /// The hull of the stars that surely hold a point, and that of the others.
     pub sure: Option<Vec<Interval>>,
@@ -64,7 +65,7 @@ pub(super) fn include(hull: &mut Option<Vec<Interval>>, ranges: &[Interval]) {
 impl<'a> Gatherer<'a> {
     pub fn new(pass: Pass<'a>, limits: &'a Limits) -> Self {
         let (stars, sure, doubtful) = (Vec::new(), None, None);
-        Self { pass, limits, count: 0, stars, sure, doubtful, overflowed: false }
+        Self { pass, limits, count: 0, doubts: 0, stars, sure, doubtful, overflowed: false }
     }
 
     /// Splits a piece, or keeps it. Returns whether it split.
@@ -88,7 +89,8 @@ impl<'a> Gatherer<'a> {
 
     fn keep(&mut self, piece: &Piece, star: &OpenStar) -> Result<(), Lost> {
         let star = star.to_star();
-        let hull = match star.predicate.occupancy(&piece.inner, self.pass.budget) {
+        let occupancy = star.predicate.occupancy(&piece.inner, self.pass.budget);
+        let hull = match occupancy {
             Occupancy::Empty => return Err(Lost::Empty),
             Occupancy::Inhabited => &mut self.sure,
             Occupancy::Doubtful => &mut self.doubtful,
@@ -99,6 +101,7 @@ impl<'a> Gatherer<'a> {
         self.pass.budget.check()?;
         include(hull, &ranges.ok_or(Lost::Empty)?);
         self.count += 1;
+        self.doubts += u64::from(occupancy == Occupancy::Doubtful);
         if self.limits.keeps_stars {
             self.limits.kept.fetch_add(star.bytes(), Relaxed);
             self.stars.push(star);

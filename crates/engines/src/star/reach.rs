@@ -32,7 +32,9 @@ pub struct Reachable {
     pub ranges: Option<Vec<Interval>>,
     /// The number of stars that were found.
     pub count: u64,
-    /// Those stars, if they were asked for.
+    /// How many of them may be empty, as far as rounding tells.
+    pub doubtful: u64,
+    /// The stars, if they were asked for.
     pub stars: Vec<Star>,
     /// Whether no star is missing.
     pub is_complete: bool,
@@ -108,7 +110,7 @@ pub fn reach_exact(
             .chain(&worker.doubtful)
             .for_each(|ranges| include(&mut all.ranges, ranges));
         all.doubt = all.doubt.or(worker.overflowed.then_some(Reason::Overflow));
-        all.count += worker.count;
+        (all.count, all.doubtful) = (all.count + worker.count, all.doubtful + worker.doubts);
         all.stars.extend(worker.stars);
     }
     all.is_complete = all.doubt.is_none();

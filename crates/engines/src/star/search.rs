@@ -16,8 +16,6 @@ use crate::run::{Meter, Run};
 /// Up to this many inputs, a tie is settled in its star's own box and not in the whole one.
 const FEW_INPUTS: usize = 64;
 
-const WHOLE_LP_EVERY: u32 = 1000;
-
 /// Roughly the nanoseconds that a pass and a probe take for each byte of a star.
 const WORK_PER_BYTE: u64 = 10;
 
@@ -33,7 +31,6 @@ pub(super) struct Part {
     disjunct: u32,
     /// `None` for the whole disjunct.
     star: Option<Box<OpenStar>>,
-    depth: u32,
     share: f64,
     /// Its parent's excess.
     priority: f64,
@@ -97,16 +94,7 @@ impl<'a> Searcher<'a> {
         let (priority, bytes) = (f64::NEG_INFINITY, 0);
         children.extend(disjuncts.rev().map(|disjunct| {
             let root = root.clone();
-            Task::Part(Part {
-                root,
-                case: number,
-                disjunct,
-                star: None,
-                depth: 0,
-                share,
-                priority,
-                bytes,
-            })
+            Task::Part(Part { root, case: number, disjunct, star: None, share, priority, bytes })
         }));
         Ok(())
     }
@@ -121,14 +109,15 @@ impl<'a> Searcher<'a> {
         let case = &problem.cases()[part.case];
         let goal = part.root.condition(problem, &case.disjuncts[part.disjunct as usize]);
         let hunt = Hunt { run: self.run, case, root: &part.root.star, goal: &goal };
+        let is_whole = star.is_none();
         let mut star = match star {
             Some(star) => self.pass.settle(star)?,
             None if part.root.star.rules_out(&goal) => return Err(Lost::Empty),
             None => self.pass.settle(part.root.meeting(goal.clone()))?,
         };
         let glance = if self.splits_neurons { star.glance(self.run.budget)? } else { None };
-        // Only the whole LP gives inputs to try, so it still runs at some depths.
-        if let Some((probe, split)) = glance.filter(|_| part.depth % WHOLE_LP_EVERY != 0) {
+        // Only the full LP gives inputs to try, and its first point is often a witness.
+        if let Some((probe, split)) = glance.filter(|_| !is_whole) {
             divide(part, star, split, &probe, children);
             return Ok(());
         }
@@ -190,18 +179,11 @@ impl<'a> Searcher<'a> {
 }
 
 fn divide(part: &Part, star: OpenStar, split: Split, probe: &Probe, children: &mut Vec<Task>) {
-    let (bytes, priority, depth) = (star.bytes(), probe.excess, part.depth + 1);
+    let (bytes, priority) = (star.bytes(), probe.excess);
     let stars = star.split(split, Some(&probe.point));
     let share = part.share / stars.len() as f64;
     children.extend(stars.into_iter().map(|star| {
-        Task::Part(Part {
-            star: Some(Box::new(star)),
-            depth,
-            share,
-            priority,
-            bytes,
-            ..part.clone()
-        })
+        Task::Part(Part { star: Some(Box::new(star)), share, priority, bytes, ..part.clone() })
     }));
 }
 

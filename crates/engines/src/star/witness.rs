@@ -52,6 +52,7 @@ impl Hunt<'_> {
     }
 
     fn replay(&self, point: &[f64]) -> bool {
-        self.run.findings.replay(self.run.problem, self.case, &point[..self.case.region.len()])
+        let Run { problem, budget, findings, .. } = self.run;
+        findings.replay(problem, self.case, &point[..self.case.region.len()], budget)
     }
 }

@@ -137,7 +137,9 @@ fn every_answer_is_confirmed_in_exact_arithmetic() {
                         steps.iter().filter(|step| matches!(step.1, Step::Combine { .. })).count();
                     unsat += 1;
                 }
-                Verdict::Undecided(_) => undecided += u64::from(engine.name() != "attack"),
+                Verdict::Undecided(_) => {
+                    undecided += u64::from(!["attack", "star-approx"].contains(&engine.name()))
+                }
             }
         }
     }

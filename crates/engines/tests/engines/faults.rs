@@ -42,13 +42,15 @@ fn joined(builder: &mut GraphBuilder, parts: &[NodeId]) -> Built {
     builder.select(parts, vec![parts.len()], (0..parts.len() as u32).collect())
 }
 
-fn provers() -> impl Iterator<Item = &'static dyn Engine> {
-    REGISTRY.iter().copied().filter(|engine| engine.name() != "attack")
+/// The engines that accept a problem and search until it is decided.
+fn provers(problem: &Problem) -> impl Iterator<Item = &'static dyn Engine> {
+    let searches = |engine: &&dyn Engine| !["attack", "star-approx"].contains(&engine.name());
+    REGISTRY.iter().copied().filter(searches).filter(|engine| engine.refusal(problem).is_none())
 }
 
 #[track_caller]
 fn expect(problem: &Problem, is_right: impl Fn(&Verdict) -> bool) {
-    for engine in provers() {
+    for engine in provers(problem) {
         let verdict = engine.solve(problem, &budget(engine, 1), None).verdict;
         assert!(is_right(&verdict), "{}: {verdict:?}", engine.name());
     }
@@ -155,7 +157,7 @@ fn a_hard_problem_ends_with_its_budget_and_names_an_open_part() {
     let condition = atom(&mut draft, &[(INPUTS, -1.0)], "20", Relation::AtMost);
     draft.formula.root.and(condition);
     let problem = draft.problem();
-    for engine in provers() {
+    for engine in provers(&problem) {
         let deadline = Instant::now() + Duration::from_millis(50);
         let hurried = Budget { deadline: Some(deadline), ..budget(engine, 2) };
         let cramped = Budget { memory: 10_000, ..budget(engine, 2) };

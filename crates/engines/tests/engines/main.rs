@@ -8,8 +8,9 @@ mod edges;
 mod faults;
 mod operators;
 mod resume;
-mod ties;
+mod stars;
 mod steps;
+mod ties;
 mod wrong_proofs;
 
 use std::sync::Mutex;

@@ -56,7 +56,9 @@ fn the_engines_agree_with_samples_and_with_each_other() {
         }
     }
     let tally: Vec<_> = REGISTRY.iter().map(|engine| engine.name()).zip(tally).collect();
-    for &(_, [sat, unsat, split]) in tally.iter().filter(|row| row.0 != "attack") {
+    // The star engines refuse most of these graphs, and have a test of their own on the others.
+    let takes_all = |name: &str| name != "attack" && !name.starts_with("star-");
+    for &(_, [sat, unsat, split]) in tally.iter().filter(|row| takes_all(row.0)) {
         assert!(sat > rounds / 5 && unsat > rounds / 5 && split > rounds / 100, "{tally:?}");
     }
     eprintln!("{tally:?}");
