@@ -72,7 +72,7 @@ pub struct Answer {
     pub(crate) reason: Option<Reason>,
     pub(crate) warnings: Vec<String>,
     statistics: Statistics,
-    engine: &'static str,
+    pub(crate) engine: &'static str,
     pub(crate) asserts: Asserts,
     pub(crate) elapsed: Duration,
     pub(crate) ball: Option<Arc<Ball>>,

@@ -24,7 +24,8 @@
 //!
 //! [`Center::ball`] states robustness with no property file, and [`accuracy`] measures it over a
 //! data set. [`radius`] and [`bound`] bracket a number between a proof and a witness.
-//! [`Network::on_grid`] restricts any of these to quantized inputs.
+//! [`reach`] gives the range of every output, as [`Star`] sets.
+//! [`Network::on_grid`] restricts all but `reach` to quantized inputs.
 
 mod answer;
 mod bracket;
@@ -39,7 +40,9 @@ mod machine;
 mod open_part;
 mod options;
 mod problem;
+mod reach;
 mod robustness;
+mod star;
 mod wording;
 
 pub use answer::{Answer, Verdict, Witness};
@@ -50,7 +53,9 @@ pub use grid::Grid;
 pub use inspect::{Description, inspect};
 pub use options::{Monitor, Options};
 pub use problem::{Asserts, Network, Problem};
+pub use reach::{Method, Reach, Reachability, reach};
 pub use robustness::{Accuracy, Center, DataSet, Layout, Robustness, accuracy};
+pub use star::{ImageStar, Star, StarSets};
 
 /// The version of every JSON object that nnprove writes. Keys may be added within a version.
 const JSON_VERSION: u32 = 1;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use nnprove_core::{Budget, Progress};
 
-use crate::{Accuracy, Bracket, Error, machine};
+use crate::{Accuracy, Bracket, Error, Reach, machine};
 
 /// More threads than this would only wait for each other.
 const MOST_THREADS: usize = 1024;
@@ -49,7 +49,8 @@ impl Options {
         Self { seed, ..self }
     }
 
-    /// Chooses the engine: `auto`, which is the default, `input-split`, `neuron-split` or `attack`.
+    /// Chooses the engine: `auto`, which is the default, `input-split`, `neuron-split`, `attack`,
+    /// `star-exact` or `star-approx`.
     pub fn engine(self, name: &str) -> Self {
         Self { engine: Some(name.to_owned()), ..self }
     }
@@ -119,6 +120,7 @@ pub struct Monitor {
 pub(crate) struct Partial {
     pub bracket: Option<Bracket>,
     pub accuracy: Option<Accuracy>,
+    pub reach: Option<Reach>,
 }
 
 impl Monitor {

@@ -24,7 +24,11 @@ impl Network {
     }
 
     pub(crate) fn from_file(file: &File) -> Result<Self, Error> {
-        Ok(Self { graph: Arc::new(onnx::read(file)?.graph), grid: None })
+        Ok(Self::of(onnx::read(file)?.graph))
+    }
+
+    pub(crate) fn of(graph: Graph) -> Self {
+        Self { graph: Arc::new(graph), grid: None }
     }
 
     /// The network on quantized inputs: in every question about it, only the points of `grid` count.

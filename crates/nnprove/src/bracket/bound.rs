@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use nnprove_core::eval::Enclosure;
-use nnprove_core::{Atom, AtomId, Formula, Interval, exact};
+use nnprove_core::{Atom, AtomId, Formula, Interval, Rational, Relation, Variable, exact};
 use nnprove_formats::{File, vnnlib};
 use serde_json::json;
 
@@ -50,6 +50,19 @@ impl Objective {
         Ok(Self { network, region, least, is_maximum: false, expression, ignores_assertions })
     }
 
+    /// The maximum or the minimum of one output.
+    pub(crate) fn of_output(
+        network: &Network,
+        region: &Formula,
+        output: Variable,
+        is_maximum: bool,
+    ) -> Self {
+        let terms = vec![(output, if is_maximum { Rational::NEG_ONE } else { Rational::ONE })];
+        let least = Atom { terms, constant: Rational::ZERO, relation: Relation::AtMost };
+        let (network, region, expression) = (network.clone(), region.clone(), String::new());
+        Self { network, region, least, is_maximum, expression, ignores_assertions: false }
+    }
+
     /// Holds every value over the reals of the minimised side in a box.
     fn enclose(&self, inputs: &[Interval]) -> Interval {
         let mut nodes: Vec<_> = self.least.terms.iter().map(|term| term.0.node).collect();
@@ -87,6 +100,18 @@ pub fn bound(objective: &Objective, options: &Options) -> Result<Bracket, Error>
         .iter()
         .for_each(|grid| bracket.question["grid"] = grid.to_string().into());
     search::narrow(bracket, objective, options, start)
+}
+
+/// Goes on from an `earlier` bracket of the same objective, if there is one.
+pub(crate) fn bound_from(
+    objective: &Objective,
+    options: &Options,
+    earlier: Option<Bracket>,
+) -> Result<Bracket, Error> {
+    match earlier {
+        Some(bracket) => search::narrow(bracket, objective, options, Instant::now()),
+        None => bound(objective, options),
+    }
 }
 
 impl Family for Objective {

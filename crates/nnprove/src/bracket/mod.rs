@@ -11,6 +11,7 @@ use std::time::Duration;
 use nnprove_core::{Reason, Stop, exact};
 use serde_json::{Value, json};
 
+pub(crate) use bound::bound_from;
 pub use bound::{Objective, bound};
 pub use radius::radius;
 
@@ -49,12 +50,12 @@ pub struct Bracket {
 }
 
 /// The shortest text that reads back as `value`, as in the JSON.
-fn decimal(value: f64) -> String {
+pub(crate) fn decimal(value: f64) -> String {
     Value::from(value).to_string()
 }
 
 /// A float that is at most `value` both as it is and as the decimal that is printed for it.
-fn printable_below(value: f64) -> f64 {
+pub(crate) fn printable_below(value: f64) -> f64 {
     match (exact::parse_decimal(&decimal(value)), exact::from_float(value)) {
         (Ok(printed), Some(own)) if printed > own => value.next_down(),
         _ => value + 0.0,

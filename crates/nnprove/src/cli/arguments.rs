@@ -9,7 +9,7 @@ use nnprove_engines::REGISTRY;
 use nnprove_formats::competition::parse_seconds;
 
 use crate::options::DEFAULT_WIDTH;
-use crate::{Asserts, Center, DataSet, Error, Grid, Layout, Options, Robustness, Verdict};
+use crate::{Asserts, Center, DataSet, Error, Grid, Layout, Method, Options, Robustness, Verdict};
 
 const EXIT_STATUS: &str = "Exit status: 0 for any answer, 2 for input that is refused, \
     3 when --expect fails, 1 for a fault in nnprove.";
@@ -33,6 +33,8 @@ pub(super) enum Command {
     Radius(Radius),
     /// Bracket the maximum or minimum of a linear expression over a region
     Bound(Bound),
+    /// Give the range of every output over a region, its stars, and the set of all counterexamples
+    Reach(Reach),
     /// Verify every row of a list; run it again to resume after an interruption
     Batch(Batch),
     /// Describe a network or a property in plain words
@@ -114,6 +116,42 @@ pub(super) struct Bound {
     pub minimize: Option<String>,
     #[command(flatten)]
     pub narrowing: Narrowing,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Reach {
+    /// An ONNX file, which may be gzipped
+    pub network: PathBuf,
+    /// A VNN-LIB file: a region, with or without an unsafe condition
+    #[arg(required_unless_present = "center", conflicts_with_all = ["center", "epsilon", "Ball"])]
+    pub property: Option<PathBuf>,
+    /// Take a ball around this input (.npy, CSV row, PNG) as the region
+    #[arg(long, value_name = "X", requires = "epsilon", conflicts_with = "asserts", help_heading = BALL)]
+    pub center: Option<PathBuf>,
+    /// The L-infinity radius, in the forms that `verify` takes
+    #[arg(long, value_name = "E", requires = "center", allow_hyphen_values = true, help_heading = BALL)]
+    pub epsilon: Option<String>,
+    /// Split each undecided neuron, or relax it [default: exact if the stars are few]
+    #[arg(long, value_parser = method_parser())]
+    pub method: Option<Method>,
+    /// Also write the stars as JSON, and with the exact method all counterexamples
+    #[arg(long, value_name = "FILE")]
+    pub stars: Option<PathBuf>,
+    /// On a network that is not piecewise linear, narrow each end to this share of its size
+    #[arg(long, value_name = "W", default_value_t = DEFAULT_WIDTH, allow_negative_numbers = true)]
+    pub width: f64,
+    /// Answer with outer ranges this long after the process starts [default: never]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_negative_numbers = true)]
+    pub timeout: Option<f64>,
+    /// Print the answer as one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub reading: Reading,
+    #[command(flatten)]
+    pub search: Search,
+    #[command(flatten)]
+    pub ball: Ball,
 }
 
 #[derive(Debug, Args)]
@@ -229,7 +267,7 @@ impl Inputs {
 #[derive(Debug, Args)]
 pub(super) struct Search {
     /// The method: input-split suits few free inputs, neuron-split suits many, attack never
-    /// proves, and auto combines the three
+    /// proves, auto combines the three, and the star engines pass star sets through the network
     #[arg(long, default_value = "auto", value_parser = engine_parser())]
     engine: String,
     /// The most threads to use [default: one for each core]
@@ -259,6 +297,11 @@ fn engine_parser() -> PossibleValuesParser {
 fn asserts_parser() -> impl TypedValueParser<Value = Asserts> {
     let read = |word: String| if word == "safe" { Asserts::Safe } else { Asserts::Unsafe };
     PossibleValuesParser::new(["unsafe", "safe"]).map(read)
+}
+
+fn method_parser() -> impl TypedValueParser<Value = Method> {
+    let read = |word: String| if word == "exact" { Method::Exact } else { Method::Approx };
+    PossibleValuesParser::new(["exact", "approx"]).map(read)
 }
 
 fn verdict_parser() -> impl TypedValueParser<Value = Verdict> {

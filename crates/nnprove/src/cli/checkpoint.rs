@@ -63,6 +63,10 @@ impl Checkpoint {
                 "--checkpoint saves what a proof has left open, but the attack never proves";
             return Err(Error::request(cause, "leave it out, and try another --seed on each run"));
         }
+        if engines::find(options)?.name().starts_with("star-") {
+            let cause = "--checkpoint cannot save the open stars of a star engine";
+            return Err(Error::request(cause, "leave it out, or choose another --engine"));
+        }
         let refuse = |cause| InputError::new(path, cause, "name another file for the checkpoint");
         if path.exists() && !path.is_file() {
             return Err(refuse("this is not a regular file").into());

@@ -7,6 +7,7 @@ mod bracket;
 mod checkpoint;
 mod output;
 mod progress;
+mod reach;
 mod supervisor;
 mod verify;
 
@@ -54,6 +55,7 @@ fn dispatch(command: Command, start: Instant) -> Result<u8, Error> {
         Command::Verify(arguments) => verify::run(&arguments, start),
         Command::Radius(arguments) => bracket::radius(arguments, start),
         Command::Bound(arguments) => bracket::bound(arguments, start),
+        Command::Reach(arguments) => reach::run(arguments, start),
         Command::Batch(arguments) => batch::run(&arguments),
         Command::Inspect { file, json } => {
             let description = crate::inspect(file)?;

@@ -151,6 +151,7 @@ fn way_to_resume(answer: &Answer, checkpoint: Option<&Path>) -> Option<String> {
         )),
         None => answer
             .open_part()
+            .filter(|_| !answer.engine.starts_with("star-"))
             .map(|_| "With --checkpoint FILE, a later run resumes where one stops.".to_owned()),
     }
 }

@@ -1,0 +1,101 @@
+//! `nnprove reach`.
+
+use std::path::Path;
+use std::time::Instant;
+
+use nnprove_core::{Reason, Stop};
+
+use super::ANSWERED;
+use super::arguments;
+use super::output::{OutputFile, note, print};
+use super::progress::Progress;
+use super::supervisor::{STILL_READING, Supervisor, Watched, duration};
+use crate::wording::count;
+use crate::{DataSet, Error, Network, Options, Problem, Reach, Reachability, StarSets};
+
+pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Error> {
+    let arguments::Reach { network, epsilon, timeout, ball, .. } = arguments;
+    let question = arguments.property.or(arguments.center).unwrap_or_default();
+    let mut inputs = vec![network.as_path(), &question];
+    inputs.extend(ball.possible_files().chain(&epsilon).map(Path::new));
+    let file = arguments.stars.map(|path| OutputFile::prepare(&path, &inputs)).transpose()?;
+    let mut settings =
+        arguments.method.into_iter().fold(Reachability::default(), Reachability::method);
+    if file.is_some() {
+        settings = settings.keep_stars();
+    }
+
+    let asserts = arguments.reading.asserts;
+    let job = move |options: Options| {
+        let network = Network::read(network)?;
+        options.publish(|partial| partial.reach = Some(Reach::open(network.output_count())));
+        let problem = match epsilon {
+            None => Problem::read(&network, question, asserts)?,
+            Some(epsilon) => ball
+                .center_in(&DataSet::read(&network, question, &ball.robustness())?)?
+                .ball(&epsilon)?,
+        };
+        let options = options.timeout(duration(timeout).saturating_sub(start.elapsed()));
+        let words = problem.ball.as_ref().map(|ball| ball.words.clone());
+        Ok(((crate::reach(&problem, &settings, &options)?, words), problem))
+    };
+    let supervisor = Supervisor::new(arguments.search.options().width(arguments.width), asserts);
+    let mut progress = Progress::new(start, "{elapsed:>4} {wide_msg}");
+    let watched = supervisor.watch(start, timeout, job, |monitor| {
+        progress.show(0, 1, count(monitor.subproblems() as usize, "subproblem"));
+    });
+    drop(progress);
+    let ((mut answer, words), why) = match watched? {
+        Watched::Finished(result, why) => (result, why),
+        Watched::Abandoned(stop, monitor) => {
+            let partial = monitor.partial().reach.take();
+            let unread = || {
+                let mut answer = Reach::open(0);
+                answer.warnings.push(STILL_READING.to_owned());
+                answer
+            };
+            ((partial.unwrap_or_else(unread), None), Some(stop))
+        }
+    };
+    if let (Some(Reason::Stopped(stop @ Stop::Cancelled)), Some(why)) = (&mut answer.doubt, why) {
+        *stop = why;
+    }
+    answer.elapsed = start.elapsed();
+    let nothing = StarSets::default();
+    let stars = answer.stars().unwrap_or(&nothing);
+    // The ranges are worth showing even if the file cannot be written.
+    print(&if arguments.json { answer.to_json() + "\n" } else { answer.to_string() })?;
+    if let Some(file) = file {
+        file.write(&(stars.to_json() + "\n"))?;
+        if !stars.is_complete() {
+            answer.warnings.push("the file does not hold all stars, and says so".to_owned());
+        }
+    }
+    note(&[Vec::from_iter(words), summary(&answer)].concat().join("\n"));
+    Ok(ANSWERED)
+}
+
+fn summary(answer: &Reach) -> Vec<String> {
+    let mut lines = vec![match answer.reason() {
+        _ if answer.is_empty() => "The region is empty, so there is no output.".to_owned(),
+        Some(reason) => format!("The ranges hold over the reals, but are not exact: {reason}."),
+        None => "The ranges hold over the reals, and are exact up to rounding.".to_owned(),
+    }];
+    let polytopes = |number| count(number as usize, "polytope");
+    lines.extend(answer.counterexamples.map(|found| match found {
+        (0, true) => "No input meets the unsafe condition.".to_owned(),
+        (number, true) => {
+            format!("The inputs that meet the unsafe condition form {}.", polytopes(number))
+        }
+        (number, false) => format!(
+            "The search for counterexamples ended early, with {}; allow --method exact more time \
+             or memory.",
+            polytopes(number)
+        ),
+    }));
+    let (stars, seconds) =
+        (count(answer.star_count() as usize, "star"), answer.elapsed.as_secs_f64());
+    lines.push(format!("Found {stars} in {seconds:.3} s (method: {}).", answer.method_name()));
+    lines.extend(answer.warnings.iter().map(|warning| format!("warning: {warning}")));
+    lines
+}
