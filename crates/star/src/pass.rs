@@ -3,6 +3,8 @@
 //! A range comes from the cheapest source that decides the neuron: the box, then substitution of
 //! the facets down to the inputs, then points that are known to lie in the star, and last an LP.
 
+use std::sync::Arc;
+
 use nnprove_core::{Activation, Budget, Interval, Piece};
 
 use crate::condition::Judged;
@@ -14,6 +16,9 @@ use crate::{Form, Lost, OpenStar, Predicate, Row, Sum};
 
 /// A star remembers this many points.
 const POINTS: usize = 12;
+
+/// Beyond this many inputs or undecided neurons, the full LP is too dear to spend on steps freely.
+const MANY: usize = 60;
 
 /// A Relu whose smaller side is below this share of its argument's size is rounding alone.
 const SLIVER: f64 = 1e-12;
@@ -98,12 +103,21 @@ pub(crate) struct Builder<'a> {
     solver: Option<Solver>,
     /// The solver knows the variables before this one.
     covered: usize,
+    /// Its solutions, if it knows more than the inputs.
+    vertices: Vec<Arc<[f64]>>,
 }
 
 impl<'a> Builder<'a> {
     /// `star` has no neurons yet.
     pub fn new(pass: Pass<'a>, star: OpenStar) -> Result<Self, Lost> {
-        let mut builder = Self { pass, sum: Sum::default(), solver: None, covered: 0, star };
+        let mut builder = Self {
+            pass,
+            sum: Sum::default(),
+            solver: None,
+            covered: 0,
+            vertices: Vec::new(),
+            star,
+        };
         builder.cover(builder.star.inputs);
         if let Some(solver) = &builder.solver {
             let holds = |row: &Row, point| row.form.at(point) <= SLIVER * row.form.size;
@@ -186,7 +200,7 @@ impl<'a> Builder<'a> {
         let wants_piece = match self.pass.effort {
             Effort::Order => true,
             Effort::Inputs => function.is_step(),
-            Effort::Full => false,
+            Effort::Full => function.is_step() && self.star.neurons.len() > MANY,
         };
         let is_affine = |range| is_level(function, range) || function.piece(range) != Piece::Curved;
         for sign in [1.0, -1.0] {
@@ -199,8 +213,9 @@ impl<'a> Builder<'a> {
             };
             let end = Interval::point(if sign > 0.0 { range.lower } else { range.upper });
             let reaches = |z: f64| z != 0.0 && is_affine(end.hull(Interval::point(z)));
-            if by_lp && wants_piece && self.star.points.iter().any(|p| reaches(sign * floor.at(p)))
-            {
+            let points =
+                if floor.is_within(self.star.inputs) { &self.star.points } else { &self.vertices };
+            if by_lp && wants_piece && points.iter().any(|p| reaches(sign * floor.at(p))) {
                 continue;
             }
             let least =
@@ -247,6 +262,9 @@ impl<'a> Builder<'a> {
             self.star.points.remove(0);
         }
         self.star.points.push(solver.point[..self.star.inputs].into());
+        if self.covered > self.star.inputs && self.vertices.len() < 4 * POINTS {
+            self.vertices.push(solver.point[..].into());
+        }
         least
     }
 
@@ -255,11 +273,16 @@ impl<'a> Builder<'a> {
         let OpenStar { inputs, bounds, neurons, condition, .. } = &self.star;
         let on_inputs = condition.rows.iter().filter(|row| row.form.is_within(*inputs));
         let mut rows: Vec<Row> = on_inputs.cloned().collect();
-        neurons.iter().for_each(|neuron| add_facets(neuron, bounds, &mut self.sum, &mut rows));
+        // Many inputs hardly tie the steps on them together, but would be most of the columns.
+        let is_loose = |n: &Neuron| *inputs > MANY && n.function.is_step() && n.is_within(*inputs);
+        for neuron in neurons.iter().filter(|neuron| !is_loose(neuron)) {
+            add_facets(neuron, bounds, &mut self.sum, &mut rows);
+        }
         let bounds = bounds[..variables].to_vec();
         self.solver =
             (!rows.is_empty()).then(|| Solver::new(Predicate { bounds, rows }, self.pass.budget));
         self.covered = variables;
+        self.vertices.clear();
     }
 
     /// Drops the arguments of a maximum that never exceed its first, though their ranges overlap.

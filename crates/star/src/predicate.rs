@@ -17,7 +17,7 @@ const MOST_FLATS: usize = 8;
 const EXACT_STEPS: usize = 2000;
 
 /// Samples move between at most this many vertices.
-const VERTICES: usize = 8;
+const VERTICES: usize = 6;
 
 /// A box of variables, and rows over them.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -14,12 +14,13 @@ mod reach;
 mod search;
 mod witness;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use nnprove_bounds::{Isa, Network};
 use nnprove_check::Sink;
 use nnprove_core::{
-    Atom, AtomId, Budget, Case, Conjunction, Interval, Outcome, Problem, Reason, Stop, Verdict,
+    Atom, AtomId, Budget, Case, Conjunction, Interval, NodeId, Outcome, Problem, Reason, Stop,
+    Verdict,
 };
 use nnprove_star::{Condition, Effort, Lost, Needs, OpenStar, Pass, Relaxation, Row, obstacle};
 
@@ -45,7 +46,16 @@ impl Engine for StarEngine {
 
     fn refusal(&self, problem: &Problem) -> Option<String> {
         let atoms = problem.cases().iter().flat_map(mentioned).map(|id| problem.formula().atom(id));
-        let targets: Vec<_> = atoms.flat_map(|atom| &atom.terms).map(|term| term.0.node).collect();
+        let mut targets: Vec<_> =
+            atoms.flat_map(|atom| &atom.terms).map(|term| term.0.node).collect();
+        // Comparing logits may pass over a function that can leave its domain, which still counts.
+        let (graph, parsed) = (problem.graph(), &problem.formula().atoms);
+        let named: Vec<_> =
+            parsed.iter().flat_map(|atom| &atom.terms).map(|term| term.0.node).collect();
+        let used = (0..).map(NodeId).zip(graph.nodes()).zip(graph.uses(&named)).filter(|n| n.1 > 0);
+        targets.extend(used.filter_map(|((id, node), _)| {
+            (node.is_partial() && graph.node(*node.operands.last()?).varies).then_some(id)
+        }));
         let (needs, fault) = match self {
             Self::Exact => (Needs::Pieces, "needs a network of linear pieces, and cannot split"),
             Self::Approx(_) => (Needs::Hulls, "has no relaxation for"),
@@ -86,6 +96,7 @@ fn mentioned(case: &Case) -> Vec<AtomId> {
 struct Root {
     star: OpenStar,
     atoms: Vec<AtomId>,
+    narrowed: OnceLock<Result<Box<Root>, Lost>>,
 }
 
 impl Root {
@@ -99,10 +110,17 @@ impl Root {
             atoms.iter().map(|&id| problem.formula().atom(id)).chain(others).collect();
         // The full LP is worth its price only once the cheaper ranges have proved too loose.
         let effort = if pass.effort == Effort::Full { Effort::Inputs } else { pass.effort };
-        Ok(Self {
-            star: Pass { effort, ..pass }.lower(problem.real_graph(), region, &sides)?,
-            atoms,
-        })
+        let star = Pass { effort, ..pass }.lower(problem.real_graph(), region, &sides)?;
+        Ok(Self { star, atoms, narrowed: OnceLock::new() })
+    }
+
+    /// The same star after a pass with full LPs, which all disjuncts share.
+    fn narrowed(&self, pass: Pass) -> Result<&Self, Lost> {
+        let narrow = || {
+            let star = Pass { effort: Effort::Full, ..pass }.settle(self.star.clone())?;
+            Ok(Box::new(Self { star, atoms: self.atoms.clone(), narrowed: OnceLock::new() }))
+        };
+        self.narrowed.get_or_init(narrow).as_deref().map_err(|lost| *lost)
     }
 
     fn condition(&self, problem: &Problem, conjunction: &Conjunction) -> Condition {

@@ -107,7 +107,8 @@ impl<'a> Searcher<'a> {
     ) -> Result<(), Lost> {
         let problem = self.run.problem;
         let case = &problem.cases()[part.case];
-        let goal = part.root.condition(problem, &case.disjuncts[part.disjunct as usize]);
+        let disjunct = &case.disjuncts[part.disjunct as usize];
+        let goal = part.root.condition(problem, disjunct);
         let hunt = Hunt { run: self.run, case, root: &part.root.star, goal: &goal };
         let is_whole = star.is_none();
         let mut star = match star {
@@ -124,7 +125,12 @@ impl<'a> Searcher<'a> {
         let mut probe = star.probe(self.run.budget)?;
         hunt.try_point(&probe.point);
         if !self.splits_neurons && !star.is_exact() && !self.run.findings.has_witness() {
-            star = Pass { effort: Effort::Full, ..self.pass }.settle(star)?;
+            if star.condition.rows.iter().any(|row| row.form.is_within(case.region.len())) {
+                star = Pass { effort: Effort::Full, ..self.pass }.settle(star)?;
+            } else if is_whole {
+                let root = part.root.narrowed(self.pass)?;
+                star = self.pass.settle(root.meeting(root.condition(problem, disjunct)))?;
+            }
             probe = star.probe(self.run.budget)?;
             hunt.try_point(&probe.point);
         }

@@ -8,7 +8,7 @@ use crate::run::Run;
 /// The paper draws this many samples of the unsafe predicate.
 const SAMPLES: usize = 50;
 
-const VERTICES: usize = 16;
+const VERTICES: usize = 4;
 
 pub(super) struct Hunt<'a> {
     pub run: &'a Run<'a>,
