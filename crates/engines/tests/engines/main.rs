@@ -8,6 +8,7 @@ mod edges;
 mod faults;
 mod operators;
 mod resume;
+mod stars;
 mod steps;
 mod ties;
 mod wrong_proofs;
