@@ -16,6 +16,7 @@ mod witness;
 
 use std::sync::{Arc, OnceLock};
 
+use nnprove_boolean::is_binary;
 use nnprove_bounds::{Isa, Network};
 use nnprove_check::Sink;
 use nnprove_core::{
@@ -28,7 +29,9 @@ pub use self::reach::{Reachable, ReachableSets, reach_approx, reach_exact};
 use self::search::{Searcher, Task};
 use crate::Engine;
 use crate::driver::{self, Halt};
+use crate::portfolio::Strategy;
 use crate::run::{Meter, Run};
+use crate::sign::SignSearch;
 
 /// The star engines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +69,11 @@ impl Engine for StarEngine {
 
     fn solve(&self, problem: &Problem, budget: &Budget, _: Option<&dyn Sink>) -> Outcome {
         let network = Arc::new(Network::new(problem, Isa::best()));
-        let (run, meter) = (Run::new(problem, &network, budget), Meter::default());
+        let (mut run, meter) = (Run::new(problem, &network, budget), Meter::default());
+        run.attacks = false;
+        if let Some(outcome) = (*self == Self::Exact).then(|| by_patterns(&run)).flatten() {
+            return outcome;
+        }
         let roots = (0..problem.cases().len()).map(Task::Case).collect();
         let finished = driver::run(roots, budget, |_| Searcher::new(*self, &run, &meter));
         let (reason, open) = match finished.halt {
@@ -81,6 +88,26 @@ impl Engine for StarEngine {
         outcome.open = open.filter(|_| matches!(outcome.verdict, Verdict::Undecided(_)));
         outcome
     }
+}
+
+/// Past the first Sign layer of a binary network each exact star is one point, so a search over that
+/// layer's patterns covers them all. `None` if the network is of another kind, or that search gives up.
+fn by_patterns(run: &Run) -> Option<Outcome> {
+    let cases = run.problem.cases();
+    let is_bounded = cases.iter().all(|case| case.unbounded_inputs().next().is_none());
+    (is_bounded && is_binary(run.problem)).then_some(())?;
+    let mut search = SignSearch::new(run, &Vec::from_iter(0..cases.len()));
+    search.meter().pause_at(u64::MAX);
+    let reason = match search.advance() {
+        Some(Halt::Stopped(stop)) => Some(Reason::Stopped(stop)),
+        _ if search.meter().left_open.get().is_some() && !run.findings.has_witness() => {
+            return None;
+        }
+        _ => None,
+    };
+    let mut outcome = run.findings.conclude(reason, run.budget.progress.read());
+    outcome.open = search.worst_part().filter(|_| matches!(outcome.verdict, Verdict::Undecided(_)));
+    Some(outcome)
 }
 
 /// The atoms of a case's disjuncts, in order.
