@@ -220,7 +220,7 @@ impl Batch {
                     self.count(simd, chunks, k, thresholds[k] - least[k], span[k], first + k);
                 let is_usually_on = 2 * lanes > 64 * WORDS;
                 self.words[(first + k) / 64][1] |=
-                    u64::from(lanes % (64 * WORDS) != 0) << ((first + k) % 64);
+                    u64::from(!lanes.is_multiple_of(64 * WORDS)) << ((first + k) % 64);
                 on |= u64::from(is_usually_on) << k;
             }
             let shifted = u128::from(on) << (first % 64);
