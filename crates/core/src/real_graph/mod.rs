@@ -171,7 +171,9 @@ impl Reader<'_> {
         let mut signs = [-1, 0, 1];
         loop {
             let sum = &self.sums[id.index()];
-            let mut earlier = (0..id.0).map(NodeId).filter(|&x| self.graph.node(x).varies);
+            // Two sums that are only constants have a ratio whatever their sizes.
+            let is_alike = |node: &Node| node.varies && node.size() == self.graph.node(id).size();
+            let mut earlier = (0..id.0).map(NodeId).filter(|&x| is_alike(self.graph.node(x)));
             if let Some((first, ratio)) =
                 earlier.find_map(|x| Some((x, sum.ratio(&self.sums[x.index()])?)))
             {

@@ -138,6 +138,20 @@ fn a_function_with_a_domain_does_not_cancel() {
 }
 
 #[test]
+fn a_sign_is_not_read_from_a_tensor_of_another_size() {
+    let problem = problem(|d, x| {
+        let [_, ones] = [x, d.0.select(&[x], vec![4], vec![0, 1, 2, 0]).unwrap()].map(|x| {
+            let zeros = d.with(Mul, x, 0.0);
+            d.with(Add, zeros, 1.0)
+        });
+        let soft = d.apply(Activation::Tanh, ones);
+        d.apply(Activation::SIGN, soft)
+    });
+    let output = problem.real_graph().nodes().last().unwrap();
+    assert_eq!(problem.real_graph().node(output.operands[0]).size(), 4);
+}
+
+#[test]
 fn every_node_keeps_its_real_value() {
     const NUMBERS: [f64; 7] = [-2.0, -1.0, -0.5, 0.0, 0.1, 1.0, 3.0];
     let (relu, narrow) = (Activation::Relu, Activation::Round([-1.0, 2.0]));
