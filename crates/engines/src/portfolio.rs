@@ -122,24 +122,28 @@ impl Search {
             || Box::new(NeuronSearch::new(&run, &bounded, &saved)) as Box<dyn Strategy>;
         let free = bounded.iter().map(|&case| free_inputs(&cases[case])).max().unwrap_or(0);
         let is_small = network.nonlinear_count() <= MOST_NEURONS_IN_BASIS;
-        let (strategies, reserve) = match self {
-            Self::InputSplit => (vec![by_inputs()], None),
-            Self::NeuronSplit => (vec![by_neurons()], None),
-            Self::Auto if proof.is_some() => (vec![by_inputs()], None),
+        let (strategies, reserves) = match self {
+            Self::InputSplit => (vec![by_inputs()], vec![]),
+            Self::NeuronSplit => (vec![by_neurons()], vec![]),
+            Self::Auto if proof.is_some() => (vec![by_inputs()], vec![]),
             Self::Auto if is_binary(problem) => {
                 let by_signs = Box::new(SignSearch::new(&run, &bounded)) as Box<dyn Strategy>;
                 let beside = (free <= FEW_INPUTS && is_small).then(by_inputs);
-                ([by_signs].into_iter().chain(beside).collect(), Some(by_neurons()))
+                let last = (beside.is_none() && problem.grid().is_some()).then(by_inputs);
+                let strategies = [by_signs].into_iter().chain(beside).collect();
+                (strategies, last.into_iter().chain([by_neurons()]).collect())
             }
-            Self::Auto if free <= FEW_INPUTS && is_small => (vec![by_inputs(), by_neurons()], None),
-            Self::Auto if free <= SOME_INPUTS => (vec![by_neurons(), by_inputs()], None),
-            Self::Auto => (vec![by_neurons()], Some(by_inputs())),
+            Self::Auto if free <= FEW_INPUTS && is_small => {
+                (vec![by_inputs(), by_neurons()], vec![])
+            }
+            Self::Auto if free <= SOME_INPUTS => (vec![by_neurons(), by_inputs()], vec![]),
+            Self::Auto => (vec![by_neurons()], vec![by_inputs()]),
         };
         let mut stop =
             attack_cases(&run, &unbounded, LAST_ROUNDS.div_ceil(unbounded.len().max(1) as u32));
         let mut ending = Ending { reason: None, open: None };
         if stop.is_none() && !run.findings.suffice_after(0) {
-            ending = interleave(strategies, reserve, frontier, problem.grid().is_some());
+            ending = interleave(strategies, reserves, frontier, problem.grid().is_some());
         }
         if matches!(ending.reason, Some(Reason::Tie(_) | Reason::Loose))
             && run.refutes_all(&bounded)
@@ -187,11 +191,11 @@ struct Ending {
     open: Option<OpenPart>,
 }
 
-/// Runs the strategies in turns until one decides. The first starts as the leader, and `reserve`
-/// joins only once the others have given up.
+/// Runs the strategies in turns until one decides. The first starts as the leader, and each that
+/// gives up makes way for the last of `reserves`.
 fn interleave<'a>(
     mut active: Vec<Box<dyn Strategy + 'a>>,
-    mut reserve: Option<Box<dyn Strategy + 'a>>,
+    mut reserves: Vec<Box<dyn Strategy + 'a>>,
     frontier: Option<&mut Frontier>,
     on_grid: bool,
 ) -> Ending {
@@ -199,7 +203,7 @@ fn interleave<'a>(
     while let Some(leader) = active.first().map(|leader| leader.meter().work()) {
         let allowance = leader.saturating_sub(HEAD_START) / LEAD;
         let (turn, limit) = match active.get(1).map(|other| other.meter().work()) {
-            None if on_grid && reserve.is_some() => (0, leader + HEAD_START),
+            None if on_grid && !reserves.is_empty() => (0, leader + HEAD_START),
             None => (0, u64::MAX),
             Some(other) if other < allowance => (1, allowance),
             Some(other) => (0, (LEAD * other).max(leader) + HEAD_START + leader / 2),
@@ -224,7 +228,7 @@ fn interleave<'a>(
             }
             None => active[turn].meter().left_open.get().cloned(),
             Some(Halt::Stopped(Stop::Memory))
-                if active.len() > 1 || reserve.is_some() && frontier.is_none() =>
+                if active.len() > 1 || !reserves.is_empty() && frontier.is_none() =>
             {
                 Some(Reason::Stopped(Stop::Memory))
             }
@@ -247,7 +251,7 @@ fn interleave<'a>(
             // The other strategy would meet the same tie, or the same fault of the network.
             Some(Reason::Tie(_)) => return Ending { reason, open: part },
             Some(Reason::Domain(_) | Reason::Overflow) if gave_up.is_some() => active.clear(),
-            _ => active.extend(reserve.take()),
+            _ => active.extend(reserves.pop()),
         }
         if matches!(gave_up, None | Some(Reason::Loose | Reason::OffGrid)) {
             (gave_up, open) = (reason, part);

@@ -4,7 +4,7 @@
 use fastrand::Rng;
 use nnprove_core::{
     Activation, Binary, Conjunction, ElementType, GraphBuilder, Interval, NodeId, Problem,
-    Rational, Reason, Relation, Verdict,
+    Rational, Reason, Relation, Values, Verdict,
 };
 use nnprove_engines::{Engine, REGISTRY, Search};
 use nnprove_testing::random::{self, Draft, real};
@@ -261,6 +261,38 @@ fn the_optimum_on_a_grid_is_met_and_not_passed() {
             draft.formula.root.atoms.push(atom);
             assert_agrees(&draft, &real(0.25), !relation.is_strict(), seed);
         }
+    }
+}
+
+/// The output is the first input, behind so many weights of zero that no leaf is settled exactly.
+#[test]
+fn auto_splits_inputs_once_neurons_fail_between_grid_points() {
+    for has_sign in [false, true] {
+        let mut b = GraphBuilder::default();
+        let mut y = b.input("x", vec![41], ElementType::F32).unwrap();
+        for [rows, columns] in [[750, 41], [750, 750], [1, 750]] {
+            let weights = Values::F32((0..rows * columns).map(|i| f32::from(i == 0)).collect());
+            let weights = b.constant(vec![rows, columns], weights).unwrap();
+            let product = b.matmul(weights, y, false).unwrap();
+            y = b.activation(Activation::Relu, product).unwrap();
+        }
+        // The search on a circuit then goes first, and finds that there is none.
+        if has_sign {
+            let two = b.scalar(2.0, y).unwrap();
+            let z = b.binary(Binary::Sub, y, two).unwrap();
+            let zero = b.activation(Activation::STEP, z).unwrap();
+            y = b.binary(Binary::Add, y, zero).unwrap();
+        }
+        b.output("y", y);
+        let mut draft = Draft::new(b.finish(), &[Interval::new(0.0, 1.0); 41]);
+        for (factor, constant) in [(-1.0, 0.25), (1.0, -0.5)] {
+            let atom = draft.atom(&[(41, real(factor))], real(constant), Relation::AtMost);
+            draft.formula.root.atoms.push(atom);
+        }
+        let problem = Problem::on_grid(draft.graph, draft.formula, Some(Rational::ONE));
+        let verdict = |engine: Search| engine.solve(&problem, &budget(&engine, 1), None).verdict;
+        assert_eq!(verdict(Search::NeuronSplit), Verdict::Undecided(Reason::OffGrid));
+        assert_eq!(verdict(Search::Auto), Verdict::Unsat, "with a sign: {has_sign}");
     }
 }
 
