@@ -61,6 +61,24 @@ fn a_ball_around_rounded_pixels_reaches_whole_steps() {
 }
 
 #[test]
+fn each_sample_of_a_data_set_is_verified_on_the_grid() {
+    let folder = three_classes();
+    // The two pixels are 5, 4 and 2 steps apart, and each may move by whole steps only.
+    folder.write("data.csv", "0,132,127\n0,131,127\n1,127,129\n");
+    let assert_verdicts = |options: &str, expected: [&str; 3]| {
+        let words = format!("verify net.onnx --center data.csv --std 255 --json {options}");
+        let report = folder.run(&words).json();
+        let results = report["results"].as_array().unwrap();
+        assert_eq!(Vec::from_iter(results.iter().map(|result| &result["verdict"])), expected);
+        report
+    };
+    assert_verdicts("--epsilon 2.9", ["sat"; 3]);
+    assert_verdicts("--epsilon 2.9 --grid 1", ["unsat", "sat", "sat"]);
+    let report = assert_verdicts("--epsilon 1.9 --grid 1", ["unsat", "unsat", "sat"]);
+    assert_eq!(report["ball"]["grid"], "1");
+}
+
+#[test]
 fn a_bound_is_over_the_grid() {
     let answer = easy().run("bound net.onnx holds.vnnlib --maximize Y_0 --grid 0.3 --json").json();
     crate::radius::assert_brackets(&answer, 1.8);
