@@ -151,9 +151,19 @@ impl<'a> Point<'a> {
     /// The truth of an atom that bounds one input, which is judged at the real point.
     fn bound_holds(&self, id: AtomId) -> Option<bool> {
         let atom = self.problem.formula().atom(id);
-        let [(variable, _)] = atom.terms[..] else { return None };
-        let input = self.problem.graph().input_position(variable)?;
-        Some(atom.holds(|_| self.real(input)))
+        let [(variable, factor)] = &atom.terms[..] else { return None };
+        let real = self.real(self.problem.graph().input_position(*variable)?);
+        // An image has thousands of these, and comparing needs no gcd.
+        let negated = match factor {
+            _ if factor.is_one() => -real,
+            _ if *factor == Rational::NEG_ONE => real,
+            _ => -real * factor,
+        };
+        Some(if atom.relation.is_strict() {
+            atom.constant < negated
+        } else {
+            atom.constant <= negated
+        })
     }
 
     fn real_condition_holds(&self, mut other_atom: impl FnMut(AtomId) -> bool) -> bool {

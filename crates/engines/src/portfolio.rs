@@ -44,6 +44,11 @@ pub(crate) trait Strategy {
 
     fn meter(&self) -> &Meter;
 
+    /// Whether it may settle a tie that another strategy has given up on.
+    fn decides_ties(&self) -> bool {
+        false
+    }
+
     /// The open subproblem that is furthest from a proof.
     fn worst_part(&self) -> Option<OpenPart>;
 
@@ -129,7 +134,7 @@ impl Search {
             Self::Auto if is_binary(problem) => {
                 let by_signs = Box::new(SignSearch::new(&run, &bounded)) as Box<dyn Strategy>;
                 let beside = (free <= FEW_INPUTS && is_small).then(by_inputs);
-                let last = (beside.is_none() && problem.grid().is_some()).then(by_inputs);
+                let last = beside.is_none().then(by_inputs);
                 let strategies = [by_signs].into_iter().chain(beside).collect();
                 (strategies, last.into_iter().chain([by_neurons()]).collect())
             }
@@ -249,7 +254,9 @@ fn interleave<'a>(
         let part = active.remove(turn).meter().part_left_open();
         match reason {
             // The other strategy would meet the same tie, or the same fault of the network.
-            Some(Reason::Tie(_)) => return Ending { reason, open: part },
+            Some(Reason::Tie(_)) if !active.iter().any(|other| other.decides_ties()) => {
+                return Ending { reason, open: part };
+            }
             Some(Reason::Domain(_) | Reason::Overflow) if gave_up.is_some() => active.clear(),
             _ => active.extend(reserves.pop()),
         }

@@ -9,6 +9,9 @@ use nnprove_core::Interval;
 const FEASIBILITY_TOLERANCE: f64 = 1e-13;
 const SMALLEST_PIVOT: f64 = 1e-11;
 
+/// From this many columns on, a pivot uses the widest vectors that the CPU has.
+const WIDE: usize = 32;
+
 /// How a solve ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -220,9 +223,14 @@ impl Simplex {
         self.pivot_row
             .extend(self.tableau[row * width..][..width].iter().map(|entry| -entry * inverse));
         self.pivot_row[column] = inverse;
-        for other in self.tableau.chunks_exact_mut(width).chain([&mut self.reduced_costs[..]]) {
-            let factor = std::mem::take(&mut other[column]);
-            add_multiple(other, factor, &self.pivot_row);
+        let Self { tableau, reduced_costs, pivot_row, .. } = self;
+        let rows = tableau.chunks_exact_mut(width).chain([&mut reduced_costs[..]]);
+        match width < WIDE {
+            true => eliminate(rows, column, pivot_row),
+            false => pulp::Arch::new().dispatch(
+                #[inline(always)]
+                || eliminate(rows, column, pivot_row),
+            ),
         }
         self.tableau[row * width..][..width].copy_from_slice(&self.pivot_row);
 
@@ -235,9 +243,21 @@ impl Simplex {
 }
 
 #[inline(always)]
+fn eliminate<'a>(rows: impl Iterator<Item = &'a mut [f64]>, column: usize, pivot_row: &[f64]) {
+    for row in rows {
+        let factor = std::mem::take(&mut row[column]);
+        if factor != 0.0 {
+            add_multiple(row, factor, pivot_row);
+        }
+    }
+}
+
+#[inline(always)]
 fn add_multiple(sum: &mut [f64], factor: f64, row: &[f64]) {
     if factor != 0.0 {
-        sum.iter_mut().zip(row).for_each(|(sum, entry)| *sum += factor * entry);
+        for (sum, entry) in sum.iter_mut().zip(row) {
+            *sum += factor * entry;
+        }
     }
 }
 

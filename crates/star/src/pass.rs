@@ -304,7 +304,9 @@ impl<'a> Builder<'a> {
         else {
             return None;
         };
-        let limit = SLIVER * form.range(&self.star.bounds).width();
+        let rounding = (form.terms().len() + 3) as f64 * f64::EPSILON * form.size;
+        let limit = (SLIVER * form.range(&self.star.bounds).width())
+            .min(8.0 * (form.offset.width() + rounding));
         if !range.is_bounded() {
             None
         } else if range.upper <= limit {

@@ -40,6 +40,28 @@ pub enum Occupancy {
 }
 
 impl Predicate {
+    /// Whether points that hold up to rounding come near both ends of each range. An LP's safe
+    /// bound can be far from them where the rows are badly scaled.
+    pub fn attains(&self, forms: &[Form], ranges: &[Interval], budget: &Budget) -> bool {
+        let mut solver = Solver::new(self.clone(), budget);
+        let noise = |form: &Form, point: &[f64]| {
+            let here: f64 = form.terms().iter().map(|t| (t.1 * point[t.0 as usize]).abs()).sum();
+            FLAT * (here + form.offset.magnitude())
+                + form.offset.width()
+                + 16.0 * f64::EPSILON * form.size
+        };
+        forms.iter().zip(ranges).filter(|pair| !pair.0.terms().is_empty()).all(|(form, range)| {
+            [(form.clone(), range.lower), (form.negated(), -range.upper)].iter().all(
+                |(side, end)| {
+                    solver.lower(side);
+                    let point = &solver.point;
+                    side.at(point) - end <= noise(side, point) + FLAT * range.magnitude()
+                        && self.rows.iter().all(|row| row.form.at(point) <= noise(&row.form, point))
+                },
+            )
+        })
+    }
+
     /// A point with slack in every row that has any. `None` proves that there is no point.
     pub fn interior(&self, budget: &Budget) -> Option<Vec<f64>> {
         let mut solver = Solver::new(self.clone(), budget);

@@ -184,6 +184,21 @@ impl Symbols<'_> {
 
     /// The sensor's literal, or a constant if the box decides it.
     fn sensor(&mut self, sensor: Sensor) -> Option<Literal> {
+        let (mut centre, mut reach, mut size) = (0.0, 0.0, 0.0);
+        for &(input, weight) in &sensor.terms {
+            let side = self.sides[input as usize];
+            centre += weight * side.middle();
+            reach += weight.abs() * side.width();
+            size += weight.abs() * side.magnitude();
+        }
+        // Only a limit that is within rounding of an end of the range needs the careful sums below.
+        let error = (2 * sensor.terms.len() + 8) as f64 * f64::EPSILON * size + 1e-200;
+        let rooms =
+            [centre + 0.5 * reach - sensor.on_from, sensor.off_until - (centre - 0.5 * reach)];
+        if size < 1e100 && rooms.iter().all(|room| room.abs() > error) {
+            let [can_be_on, can_be_off] = rooms.map(|room| room > 0.0);
+            return Some(self.sensor_or_constant(sensor, can_be_on, can_be_off));
+        }
         let (mut least, mut most) = (Total::default(), Total::default());
         for &(input, weight) in &sensor.terms {
             let Interval { lower, upper } = self.sides[input as usize];
@@ -197,9 +212,11 @@ impl Symbols<'_> {
         let can_be_off =
             least < sensor.off_until || least == sensor.off_until && sensor.tie != Some(true);
         let is_tame = least.abs() < 1e100 && most.abs() < 1e100;
-        is_tame.then(|| {
-            if can_be_on && can_be_off { self.builder.sensor(sensor) } else { constant(can_be_on) }
-        })
+        is_tame.then(|| self.sensor_or_constant(sensor, can_be_on, can_be_off))
+    }
+
+    fn sensor_or_constant(&mut self, sensor: Sensor, can_be_on: bool, can_be_off: bool) -> Literal {
+        if can_be_on && can_be_off { self.builder.sensor(sensor) } else { constant(can_be_on) }
     }
 }
 

@@ -16,8 +16,8 @@ pub(super) struct Total {
 #[inline(always)]
 pub(super) fn multiply(a: f64, b: f64) -> (f64, f64) {
     let is_short = |x: f64| f64::from(x as f32) == x;
-    let is_trivial = |x: f64| (x == 0.0) | (x.abs() == 1.0);
-    let is_exact = is_short(a) & is_short(b) | is_trivial(a) | is_trivial(b);
+    let is_exact =
+        b.abs() == 1.0 || is_short(a) & is_short(b) | (a.abs() == 1.0) | (a == 0.0) | (b == 0.0);
     (a * b, if is_exact { 0.0 } else { (a * b).abs() * f64::EPSILON + f64::MIN_POSITIVE })
 }
 

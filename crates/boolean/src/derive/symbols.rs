@@ -15,6 +15,9 @@ use crate::{Builder, Literal};
 const MOST_EDGES: usize = 12_000_000;
 const EDGE_BYTES: usize = 80;
 
+/// Pooling again and again repeats values, so a maximum may compare only this many.
+const MOST_PARTS: usize = 4096;
+
 /// A maximum that is summed may take this many values.
 const MOST_LEVELS: usize = 8;
 
@@ -51,6 +54,8 @@ pub(super) struct Form {
 pub(super) struct Extreme {
     pub is_max: bool,
     pub of: [Value; 2],
+    /// How many values it compares, with repeats.
+    size: usize,
     /// The same value as a sum of bits, once that was needed.
     levelled: Option<Value>,
 }
@@ -134,13 +139,22 @@ impl<'a> Symbols<'a> {
         }
     }
 
+    fn size(&self, value: Value) -> usize {
+        if let Value::Extreme(id) = value { self.extremes[id as usize].size } else { 1 }
+    }
+
     fn extreme(&mut self, is_max: bool, of: [Value; 2]) -> Value {
         match of {
             [Value::Constant(a), Value::Constant(b)] if is_max => {
                 Value::Constant(Enclosure.binary(Binary::Max, &a, &b, ElementType::F64))
             }
+            _ if self.extremes.len() >= MOST_EDGES / 4 => Value::Opaque,
             _ => {
-                self.extremes.push(Extreme { is_max, of, levelled: None });
+                let size = of.iter().map(|part| self.size(*part)).sum();
+                if size > MOST_PARTS {
+                    return Value::Opaque;
+                }
+                self.extremes.push(Extreme { is_max, of, size, levelled: None });
                 Value::Extreme(self.extremes.len() as u32 - 1)
             }
         }
@@ -185,7 +199,8 @@ impl<'a> Symbols<'a> {
     pub fn dot(&mut self, pairs: impl Iterator<Item = (Value, Value)>) -> Value {
         let Some(mut unchecked) = self.unchecked else { return Value::Opaque };
         let (mut summands, mut constant, mut is_opaque) = (Vec::new(), Total::default(), false);
-        pairs.for_each(|pair| {
+        summands.reserve(pairs.size_hint().0);
+        for pair in pairs {
             unchecked += 1;
             match pair {
                 (value, Value::Constant(weight)) | (Value::Constant(weight), value) => {
@@ -193,7 +208,7 @@ impl<'a> Symbols<'a> {
                 }
                 _ => is_opaque = true,
             }
-        });
+        }
         unchecked += summands.len();
         let is_due = unchecked > 100_000;
         let has_room = self.terms.len() + self.builder.edge_count()
@@ -226,7 +241,12 @@ impl<'a> Symbols<'a> {
                 constant.add((moved, own_error + error));
                 summands.push((symbol, product));
             }
-            _ => return self.expand_form(value, weight, summands, constant),
+            _ => {
+                // A copy lets the common cases keep the total in registers.
+                let mut total = *constant;
+                self.expand_form(value, weight, summands, &mut total)?;
+                *constant = total;
+            }
         }
         Some(())
     }
@@ -262,6 +282,9 @@ impl<'a> Symbols<'a> {
 
     fn merge(&mut self, summands: &[(u32, f64)], mut constant: Total) -> Value {
         let start = self.terms.len();
+        let is_distinct = summands.is_sorted_by(|a, b| a.0 < b.0);
+        let (distinct, summands) = summands.split_at(if is_distinct { summands.len() } else { 0 });
+        self.terms.extend(distinct);
         for &(symbol, weight) in summands {
             if self.places.len() <= symbol as usize {
                 self.places.resize(symbol as usize + 1, ABSENT);

@@ -190,8 +190,25 @@ impl Affine {
         };
         let mut bias = vec![Interval::ZERO; size];
         if self.bias.iter().any(|&offset| offset != Interval::ZERO) {
-            let pairs = |j| factors(j).map(|(i, w)| (self.bias[i], weights.interval(w)));
-            bias = (0..size).map(|j| Interval::dot(pairs(j))).collect();
+            let balls: Vec<_> =
+                self.bias.iter().map(|b| (b.middle(), b.radius_about(b.middle()))).collect();
+            let error = (product.inner + 4) as f64 * f64::EPSILON + 2.0 * weights.error;
+            for (j, bias) in bias.iter_mut().enumerate() {
+                let (mut sum, mut size, mut radius) = (0.0, 0.0, 0.0);
+                for (i, w) in factors(j) {
+                    let (weight, (centre, own)) = (weights.values.get(w), balls[i]);
+                    sum += centre * weight;
+                    size += (centre * weight).abs();
+                    radius += own * weight.abs();
+                }
+                let slack = radius + error * (size + radius) + f64::MIN_POSITIVE;
+                let is_finite = (sum + slack).is_finite();
+                *bias = if is_finite {
+                    Interval::point(sum) + Interval::new(-slack, slack)
+                } else {
+                    Interval::ALL
+                };
+            }
         }
         let Picks { from, from_size, picks } = &self.picks[0];
         let non_zeros =

@@ -220,6 +220,10 @@ impl Strategy for SignSearch<'_> {
         &self.meter
     }
 
+    fn decides_ties(&self) -> bool {
+        true
+    }
+
     fn worst_part(&self) -> Option<OpenPart> {
         let case = *self.cases.last()?;
         let (region, among) = (self.run.problem.cases()[case].region.clone(), self.cases.len());

@@ -90,16 +90,19 @@ impl<'a> Gatherer<'a> {
     fn keep(&mut self, piece: &Piece, star: &OpenStar) -> Result<(), Lost> {
         let star = star.to_star();
         let occupancy = star.predicate.occupancy(&piece.inner, self.pass.budget);
-        let hull = match occupancy {
-            Occupancy::Empty => return Err(Lost::Empty),
-            Occupancy::Inhabited => &mut self.sure,
-            Occupancy::Doubtful => &mut self.doubtful,
-        };
+        if occupancy == Occupancy::Empty {
+            return Err(Lost::Empty);
+        }
         let ranges: Option<Vec<_>> =
             star.predicate.ranges(&star.coordinates, self.pass.budget).collect();
+        let ranges = ranges.ok_or(Lost::Empty)?;
+        let widens = |sure: &Vec<Interval>| sure.iter().zip(&ranges).any(|(a, &b)| a.hull(b) != *a);
+        let is_sure = occupancy == Occupancy::Inhabited
+            && (!self.sure.as_ref().is_none_or(widens)
+                || star.predicate.attains(&star.coordinates, &ranges, self.pass.budget));
         // An LP that was cut short leaves a range wider than the star.
         self.pass.budget.check()?;
-        include(hull, &ranges.ok_or(Lost::Empty)?);
+        include(if is_sure { &mut self.sure } else { &mut self.doubtful }, &ranges);
         self.count += 1;
         self.doubts += u64::from(occupancy == Occupancy::Doubtful);
         if self.limits.keeps_stars {

@@ -82,7 +82,7 @@ impl Reach {
                 "each undecided neuron was relaxed; --method exact splits them instead".into()
             }
             Reason::Tie(_) if self.obstacle.is_none() => {
-                "rounding cannot tell whether a star at the end of a range is empty".into()
+                "rounding cannot tell whether the end of a range is reached".into()
             }
             Reason::Tie(_) | Reason::RealOnly(_) => "rounding decides what is left of one".into(),
             other => wording::reason(other),

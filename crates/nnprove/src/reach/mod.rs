@@ -112,6 +112,11 @@ pub fn reach(
                 Some(obstacle) => format!("exact stars cannot pass {obstacle}"),
                 None => "stars need bounded inputs and values below 1e100".to_owned(),
             });
+            if has_condition && settings.method == Some(Method::Exact) {
+                job.answer
+                    .warnings
+                    .push("without exact stars, the counterexamples cannot be listed".to_owned());
+            }
             splitting::narrow(&mut job, &network, &region)?;
         }
     }

@@ -63,7 +63,8 @@ impl ImageStar {
         let ([in_channels, input @ ..], [out_channels, kernel @ ..]) = (self.shape, filters);
         check("the weights", weights, product(&filters).saturating_mul(in_channels))?;
         let length = |axis: usize| {
-            let padded = (padding[axis] < kernel[axis]).then(|| input[axis] + 2 * padding[axis])?;
+            let padded = (padding[axis] < kernel[axis])
+                .then(|| padding[axis].checked_mul(2)?.checked_add(input[axis]))??;
             Some(padded.checked_sub(kernel[axis])?.checked_div(stride[axis])? + 1)
         };
         let (Some(height), Some(width), 1..) = (length(0), length(1), out_channels) else {

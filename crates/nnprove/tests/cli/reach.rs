@@ -80,6 +80,19 @@ fn the_middle_of_a_sign_is_a_star_unless_a_strict_constraint_excludes_it() {
 }
 
 #[test]
+fn badly_scaled_ranges_are_tight_or_not_called_exact() {
+    let folder = shapes();
+    let declared = "(declare-const X_0 Real)(declare-const X_1 Real)(declare-const Y_0 Real)";
+    let far = "(assert (<= -1e13 X_0))(assert (<= X_0 5))(assert (= X_1 0))";
+    folder.write("far.vnnlib", format!("{declared}{far}"));
+    assert_eq!(folder.run("reach kink.onnx far.vnnlib --method exact --json").json()["stars"], 2);
+
+    folder.write("thin.vnnlib", on_square("(assert (<= (+ X_1 (* 4e-12 X_0)) 2e-12))"));
+    let answer = folder.run("reach kink.onnx thin.vnnlib --method exact --json").json();
+    assert_range(&answer, [0.0, 0.5], if answer["exact"] == true { 1e-3 } else { 0.6 });
+}
+
+#[test]
 fn the_file_holds_the_stars_and_all_counterexamples() {
     let folder = shapes();
     folder.write("steep.vnnlib", on_square("(assert (> Y_0 0.5))"));
