@@ -18,7 +18,7 @@ use crate::attack::attack_cases;
 use crate::driver::Halt;
 use crate::exact::{Effort, Settled};
 use crate::frontier::Frontier;
-use crate::input_split::InputSearch;
+use crate::input_split::{InputSearch, TILED_INPUTS};
 use crate::neuron_split::NeuronSearch;
 use crate::run::{MILLISECOND, Meter, Run};
 use crate::sign::SignSearch;
@@ -43,6 +43,11 @@ pub(crate) trait Strategy {
     fn advance(&mut self) -> Option<Halt>;
 
     fn meter(&self) -> &Meter;
+
+    /// Whether it stays the leader however much another strategy seems to have proved.
+    fn keeps_lead(&self) -> bool {
+        false
+    }
 
     /// Whether it may settle a tie that another strategy has given up on.
     fn decides_ties(&self) -> bool {
@@ -126,7 +131,8 @@ impl Search {
         let by_neurons =
             || Box::new(NeuronSearch::new(&run, &bounded, &saved)) as Box<dyn Strategy>;
         let free = bounded.iter().map(|&case| free_inputs(&cases[case])).max().unwrap_or(0);
-        let is_small = network.nonlinear_count() <= MOST_NEURONS_IN_BASIS;
+        let tiling = if free <= TILED_INPUTS { 5 } else { 1 };
+        let is_small = network.nonlinear_count() <= tiling * MOST_NEURONS_IN_BASIS;
         let (strategies, reserves) = match self {
             Self::InputSplit => (vec![by_inputs()], vec![]),
             Self::NeuronSplit => (vec![by_neurons()], vec![]),
@@ -223,7 +229,8 @@ fn interleave<'a>(
             }
             Some(Halt::Paused) => {
                 let left = |position: usize| 1.0 - active[position].meter().proved_share();
-                if turn == 1 && active[1].meter().proved_share() > 0.05 && left(1) < left(0) {
+                let is_ahead = || active[1].meter().proved_share() > 0.05 && left(1) < left(0);
+                if turn == 1 && is_ahead() && !active[0].keeps_lead() {
                     active.swap(0, 1);
                 }
                 continue;

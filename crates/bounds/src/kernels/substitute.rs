@@ -107,6 +107,10 @@ pub(crate) struct Rows {
     pub totals: [Matrix<f64>; 2],
     /// Each neuron's coefficient times its slope.
     carried: Matrix<f64>,
+    /// The columns whose carried factor is not zero, last first.
+    live: Vec<usize>,
+    /// The panels of products that listing them has saved so far, and those that it has not.
+    pub skipped: [u64; 2],
 }
 
 impl Rows {
@@ -120,7 +124,14 @@ impl Rows {
     pub fn new() -> Self {
         let lanes = |rows| Matrix::zeros(rows, LANES);
         let (coefficients, totals) = ([lanes(0), lanes(0)], [lanes(3), lanes(3)]);
-        Self { forms: lanes(0), coefficients, totals, carried: lanes(0) }
+        Self {
+            forms: lanes(0),
+            coefficients,
+            totals,
+            carried: lanes(0),
+            live: Vec::new(),
+            skipped: [0, 1],
+        }
     }
 
     /// Makes all forms zero, over the triangle's first `columns` columns.
@@ -161,6 +172,10 @@ impl Rows {
     }
 }
 
+/// From this many columns on, it pays to list those whose factor is not zero, and skip the others.
+/// The tests' networks are small, and must meet both ways.
+const LONG: usize = if cfg!(debug_assertions) { 14 } else { 200 };
+
 struct Substitution<'a, const SIDES: usize> {
     rows: &'a mut Rows,
     triangle: &'a Triangle,
@@ -174,7 +189,10 @@ impl<const SIDES: usize> WithSimd for Substitution<'_, SIDES> {
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
         for vector in 0..self.lanes.div_ceil(S::F64_LANES) {
-            self.one_vector(simd, vector);
+            match self.columns < LONG {
+                true => self.one_vector::<S, false>(simd, vector),
+                false => self.one_vector::<S, true>(simd, vector),
+            }
         }
     }
 }
@@ -190,9 +208,9 @@ fn add_least<S: Simd>(simd: S, sum: S::f64s, factor: S::f64s, low: f64, high: f6
 impl<const SIDES: usize> Substitution<'_, SIDES> {
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "constant ranges unroll into registers")]
-    fn one_vector<S: Simd>(&mut self, simd: S, vector: usize) {
+    fn one_vector<S: Simd, const SKIPS: bool>(&mut self, simd: S, vector: usize) {
         let (Triangle { ranges, first, lines, panels }, columns) = (self.triangle, self.columns);
-        let Rows { forms, coefficients: [low, high], totals, carried } = self.rows;
+        let Rows { forms, coefficients: [low, high], totals, carried, live, skipped } = self.rows;
         let at = |row: usize| row * (LANES / S::F64_LANES) + vector;
         let forms: &[S::f64s] = bytemuck::cast_slice(forms.padded());
         let coefficients: [&mut [S::f64s]; 2] = [
@@ -202,6 +220,7 @@ impl<const SIDES: usize> Substitution<'_, SIDES> {
         let carried: &mut [S::f64s] = bytemuck::cast_slice_mut(carried.padded_mut());
         let carried = carried.as_chunks_mut::<SIDES>().0;
 
+        live.clear();
         let zero = simd.splat_f64s(0.0);
         let [mut intercepts, mut extent, mut direct] = [[zero; SIDES]; 3];
         for p in (0..columns.div_ceil(PANEL)).rev() {
@@ -219,8 +238,10 @@ impl<const SIDES: usize> Substitution<'_, SIDES> {
             }
             let arguments = panels.get(p).map_or(&[][..], |panel| &panel.later);
             let beyond = ranges.len() - arguments.len();
-            if beyond < columns {
-                for (factors, argument) in carried[beyond..columns].iter().zip(arguments) {
+            macro_rules! carry {
+                ($factors:expr, $argument:expr) => {{
+                    let (factors, argument): (&[S::f64s; SIDES], &[f64; PANEL]) =
+                        ($factors, $argument);
                     for k in 0..PANEL {
                         let weight = simd.splat_f64s(argument[k]);
                         for side in 0..SIDES {
@@ -228,6 +249,18 @@ impl<const SIDES: usize> Substitution<'_, SIDES> {
                                 simd.mul_add_e_f64s(factors[side], weight, sums[side][k]);
                         }
                     }
+                }};
+            }
+            if SKIPS {
+                let reading = &live[..live.partition_point(|&column| column >= beyond)];
+                skipped[0] += (columns.saturating_sub(beyond) - reading.len()) as u64;
+                skipped[1] += reading.len() as u64;
+                for &column in reading {
+                    carry!(&carried[column], &arguments[column - beyond]);
+                }
+            } else if beyond < columns {
+                for (factors, argument) in carried[beyond..columns].iter().zip(arguments) {
+                    carry!(factors, argument);
                 }
             }
             macro_rules! eliminate {
@@ -255,6 +288,17 @@ impl<const SIDES: usize> Substitution<'_, SIDES> {
             }
             // A loop this long is not unrolled, and then the sums would leave their registers.
             eliminate!(3, 2, 1, 0);
+            for column in
+                (start.max(*first)..if SKIPS { columns.min(start + PANEL) } else { 0 }).rev()
+            {
+                let mut bits = 0;
+                for word in bytemuck::cast_slice::<_, u64>(&carried[column][..]) {
+                    bits |= word << 1;
+                }
+                if bits != 0 {
+                    live.push(column);
+                }
+            }
         }
         for side in 0..SIDES {
             let totals: &mut [S::f64s] = bytemuck::cast_slice_mut(totals[side].padded_mut());

@@ -126,6 +126,13 @@ impl<'a> LinearBounds<'a> {
         &self.layers[0].columns
     }
 
+    /// The share of its products that substitution through long bases has needed so far.
+    #[inline]
+    pub fn density(&self) -> f64 {
+        let [saved, made] = self.rows.skipped;
+        made as f64 / (saved + made) as f64
+    }
+
     /// The neurons in the basis, in order.
     #[inline]
     pub fn relaxed(&self) -> &[Relaxed] {

@@ -22,8 +22,16 @@ use self::search::Searcher;
 use self::subproblem::Subproblem;
 use crate::driver::{self, Halt};
 use crate::frontier::Frontier;
-use crate::portfolio::Strategy;
+use crate::portfolio::{Strategy, free_inputs};
 use crate::run::{Meter, Run};
+
+/// A box of up to this many free inputs starts as tiles. Halving its sides about halves its unstable
+/// neurons, whose cube is the cost of bounding it.
+pub(crate) const TILED_INPUTS: usize = 2;
+
+/// Each side is cut into one part for this many neurons, but into no more than that many.
+const NEURONS_PER_TILE: usize = 500;
+const MOST_TILES: usize = 24;
 
 pub(crate) struct InputSearch<'a> {
     shared: Shared<'a>,
@@ -48,7 +56,15 @@ impl<'a> InputSearch<'a> {
         let frontier: Vec<_> = match &saved.boxes {
             Some(boxes) => boxes.iter().map(|open| Subproblem::restored(open, all)).collect(),
             None => {
-                cases.iter().map(|&case| Subproblem::root(case, 1.0 / all.len() as f64)).collect()
+                let roots =
+                    cases.iter().map(|&case| Subproblem::root(case, 1.0 / all.len() as f64));
+                let can_tile = sink.is_none() && run.problem.grid().is_none();
+                let parts = if can_tile {
+                    run.network.nonlinear_count() / cases.len().max(1) / NEURONS_PER_TILE
+                } else {
+                    0
+                };
+                roots.flat_map(|root| root.tiles(all, parts.min(MOST_TILES))).collect()
             }
         };
         let open: f64 = frontier.iter().map(|open| open.share).sum();
@@ -69,6 +85,11 @@ impl Strategy for InputSearch<'_> {
 
     fn meter(&self) -> &Meter {
         &self.shared.meter
+    }
+
+    // In so few dimensions its progress is steady, while a tree of neurons is slowest at its end.
+    fn keeps_lead(&self) -> bool {
+        self.shared.run.problem.cases().iter().all(|case| free_inputs(case) <= TILED_INPUTS)
     }
 
     fn worst_part(&self) -> Option<OpenPart> {

@@ -4,6 +4,8 @@ use nnprove_bounds::NeuronRange;
 use nnprove_check::TreeNode;
 use nnprove_core::{Case, Interval};
 
+use super::TILED_INPUTS;
+use super::branch::can_halve;
 use crate::driver;
 use crate::frontier::OpenBox;
 
@@ -31,6 +33,33 @@ pub(super) struct Subproblem {
 impl Subproblem {
     pub fn root(case: usize, share: f64) -> Self {
         Self { case, share, bound: f64::NEG_INFINITY, margin: f64::NEG_INFINITY, ..Self::default() }
+    }
+
+    /// A root with each free side cut into `parts`, if it has few enough of them.
+    pub fn tiles(self, cases: &[Case], parts: usize) -> Vec<Self> {
+        let whole = &cases[self.case].region;
+        let free = (0..whole.len()).filter(|&input| can_halve(whole[input]));
+        if parts < 2 || free.clone().count() > TILED_INPUTS {
+            return vec![self];
+        }
+        let mut tiles = vec![Self { region: whole.clone(), ..self }];
+        for input in free {
+            let Interval { lower, upper } = whole[input];
+            // Neighbours share an end, and the outer ends are exact, so the tiles cover the side.
+            let cut = |part: usize| {
+                let share = part as f64 / parts as f64;
+                (lower * (1.0 - share) + upper * share).clamp(lower, upper)
+            };
+            let narrowed = |tile: &Self, part: usize| {
+                let mut tile = Self { share: tile.share / parts as f64, ..tile.clone() };
+                tile.region[input] =
+                    Interval::point(cut(part)).hull(Interval::point(cut(part + 1)));
+                tile
+            };
+            tiles =
+                tiles.iter().flat_map(|tile| (0..parts).map(|part| narrowed(tile, part))).collect();
+        }
+        tiles
     }
 
     pub fn restored(open: &OpenBox, cases: &[Case]) -> Self {

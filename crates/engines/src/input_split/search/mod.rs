@@ -86,7 +86,8 @@ impl Worker for Searcher<'_> {
             }
             let relaxed = self.refuter.bounds.relaxed().len() as u64;
             let evaluations = 8 + self.refuter.region.len() as u64 + relaxed;
-            let work = 1500 + (evaluations * self.evaluation_cost + relaxed.pow(3) / 2) / 40;
+            let substitution = (relaxed.pow(3) as f64 * self.refuter.bounds.density()) as u64 / 2;
+            let work = 1500 + (evaluations * self.evaluation_cost + substitution) / 40;
             self.unreported.0 += 1;
             self.unreported.1 += work;
             let pauses = self.unreported.1 > REPORT_WORK && self.report_progress();
