@@ -1,0 +1,107 @@
+//! One compiled part, and the walk from its root to a leaf. `template.c` does the same in C.
+
+use crate::Status;
+use crate::planes::Planes;
+
+/// A part in compact form. All its numbers are finite, and all its indices are in range.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Lookup {
+    pub sides: Vec<[f64; 2]>,
+    pub axes: Vec<u32>,
+    pub nodes: Vec<Packed>,
+    pub planes: Planes,
+}
+
+/// A node in 16 bytes, as in the file. As an enum it would take 24, and miss the cache more often.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Packed {
+    /// The input that a split reads, or [`NONE`] in a leaf.
+    pub input: u32,
+    /// The lower child of a split, or the first plane of a leaf.
+    pub first: u32,
+    /// The cut of a split, or the two counts of a leaf.
+    pub payload: u64,
+}
+
+/// What a [`Packed`] node means.
+#[derive(Clone, Copy)]
+pub(crate) enum Step {
+    Split {
+        input: usize,
+        cut: f64,
+        first: usize,
+    },
+    /// From `first` on come the safe planes and then the violating ones.
+    Leaf {
+        first: usize,
+        safe: Option<usize>,
+        violating: Option<usize>,
+    },
+}
+
+const NONE: u32 = u32::MAX;
+
+impl Step {
+    pub const UNDECIDED: Self = Self::Leaf { first: 0, safe: None, violating: None };
+
+    pub fn pack(self) -> Packed {
+        let word = crate::file::word;
+        match self {
+            Self::Split { input, cut, first } => {
+                Packed { input: word(input), first: word(first), payload: cut.to_bits() }
+            }
+            Self::Leaf { first, safe, violating } => {
+                let [low, high] = [safe, violating].map(|count| count.map_or(NONE, word));
+                let payload = u64::from(low) | u64::from(high) << 32;
+                Packed { input: NONE, first: word(first), payload }
+            }
+        }
+    }
+}
+
+impl Packed {
+    #[inline]
+    pub fn unpack(self) -> Step {
+        let first = self.first as usize;
+        if self.input != NONE {
+            let cut = f64::from_bits(self.payload);
+            return Step::Split { input: self.input as usize, cut, first };
+        }
+        let count = |word: u32| (word != NONE).then_some(word as usize);
+        let (safe, violating) = (count(self.payload as u32), count((self.payload >> 32) as u32));
+        Step::Leaf { first, safe, violating }
+    }
+}
+
+impl Lookup {
+    pub fn leaves(&self) -> usize {
+        self.nodes.iter().filter(|node| node.input == NONE).count()
+    }
+
+    pub fn contains(&self, state: &[f64]) -> bool {
+        self.sides.iter().zip(state).all(|(&[low, high], &value)| low <= value && value <= high)
+    }
+
+    /// What is proved about a state that this part contains.
+    pub fn status(&self, state: &[f64]) -> Status {
+        let mut index = 0;
+        let (first, safe, violating) = loop {
+            match self.nodes[index].unpack() {
+                Step::Split { input, cut, first } => {
+                    index = first + usize::from(state[input] > cut)
+                }
+                Step::Leaf { first, safe, violating } => break (first, safe, violating),
+            }
+        };
+        let hold = |first: usize, count: Option<usize>| {
+            count.is_some_and(|count| self.planes.hold(first..first + count, &self.axes, state))
+        };
+        if hold(first, safe) {
+            Status::Safe
+        } else if hold(first + safe.unwrap_or(0), violating) {
+            Status::Violating
+        } else {
+            Status::Undecided
+        }
+    }
+}
