@@ -13,6 +13,7 @@ mod intervals;
 pub mod kernels;
 mod linear;
 mod network;
+pub mod phases;
 mod points;
 mod surrogate;
 

@@ -59,6 +59,33 @@ impl Problem {
         Self { graph, real_graph, formula, on_logits, cases, observed, grid: step }
     }
 
+    /// Another question about the same graph and grid.
+    pub fn with_formula(&self, formula: Formula) -> Self {
+        Self::on_grid(self.graph.clone(), formula, self.grid.clone())
+    }
+
+    /// Moves the ends of each input inwards to the exact bounds of a case.
+    pub fn narrow_to_bounds(&self, case: &Case, sides: &mut [[Option<Rational>; 2]]) {
+        for atom in case.bounds.iter().map(|&id| self.formula.atom(id)) {
+            let (variable, factor) = &atom.terms[0];
+            let input = self.graph.input_position(*variable).expect("it bounds an input");
+            let (is_upper, value) = (*factor > Rational::ZERO, -&atom.constant / factor);
+            let end = &mut sides[input][usize::from(is_upper)];
+            if end.as_ref().is_none_or(|end| (value < *end) == is_upper) {
+                *end = Some(value);
+            }
+        }
+    }
+
+    /// The condition as parsed, with every atom about the network taken as true.
+    pub fn region(&self) -> Conjunction {
+        self.formula.root.keeping(&|id| self.is_about_inputs(id))
+    }
+
+    fn is_about_inputs(&self, id: AtomId) -> bool {
+        self.formula.atom(id).terms.iter().all(|term| self.graph.input_position(term.0).is_some())
+    }
+
     /// The step of which every input is a multiple, if there is one.
     pub fn grid(&self) -> Option<&Rational> {
         self.grid.as_ref()
@@ -99,22 +126,13 @@ impl Problem {
     /// The problem with every atom about the network taken as true, so that it is unsatisfiable
     /// only if the region is empty. `None` if the boxes of the cases already tell that.
     pub fn region_alone(&self) -> Option<Self> {
-        let is_about_inputs = |id: AtomId| {
-            self.formula
-                .atom(id)
-                .terms
-                .iter()
-                .all(|term| self.graph.input_position(term.0).is_some())
-        };
         // Rewriting may empty the cases of a region that is not empty.
         let mut goes_beyond_boxes = self.cases.is_empty() && self.on_logits.is_some();
         for disjunct in self.cases.iter().flat_map(|case| &case.disjuncts) {
-            disjunct.for_each_atom(&mut |id| goes_beyond_boxes |= is_about_inputs(id));
+            disjunct.for_each_atom(&mut |id| goes_beyond_boxes |= self.is_about_inputs(id));
         }
         goes_beyond_boxes.then(|| {
-            let root = self.formula.root.keeping(&is_about_inputs);
-            let formula = Formula { atoms: self.formula.atoms.clone(), root };
-            Self::on_grid(self.graph.clone(), formula, self.grid.clone())
+            self.with_formula(Formula { atoms: self.formula.atoms.clone(), root: self.region() })
         })
     }
 }

@@ -12,6 +12,7 @@ mod hunt;
 mod input_split;
 mod neuron_split;
 mod portfolio;
+pub mod rate;
 mod run;
 mod sign;
 pub mod star;

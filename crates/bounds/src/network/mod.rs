@@ -212,6 +212,21 @@ impl Network {
         self.layers.iter().flat_map(|layer| &layer.terms).map(|term| term.map.cost()).sum()
     }
 
+    /// For each input, the sum of the absolute values of the weights that leave it.
+    pub fn input_weights(&self) -> Vec<f64> {
+        let mut sums = vec![0.0; self.layers[0].size()];
+        for layer in &self.layers {
+            let mut row = vec![0.0; layer.size()];
+            for term in layer.terms.iter().filter(|term| term.from == 0) {
+                for (input, sum) in sums.iter_mut().enumerate() {
+                    term.map.add_row(input, &mut row);
+                    *sum += row.iter_mut().map(|weight| std::mem::take(weight).abs()).sum::<f64>();
+                }
+            }
+        }
+        sums
+    }
+
     /// The number of positions in each channel of a layer, or 1 if it is no image.
     pub(crate) fn area(&self, number: usize) -> usize {
         let layer = &self.layers[number];

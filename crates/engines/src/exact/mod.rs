@@ -7,6 +7,7 @@
 //! Other functions are only relaxed. No proof step expresses any of this, so it stays off while
 //! steps are recorded.
 
+mod affine;
 mod form;
 mod model;
 mod outputs;
@@ -21,6 +22,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use nnprove_core::eval::Enclosure;
 use nnprove_core::{Atom, Budget, Conjunction, Interval, Problem, Rational, exact};
 
+pub(crate) use self::affine::{affine_left_side, decide_by_intervals};
 use self::model::Model;
 pub(crate) use self::outputs::intervals_refute;
 use self::search::{End, Goal, Search};

@@ -52,6 +52,11 @@ impl<'a> Model<'a> {
 
     /// `None` if the fuel runs out, or a Softmax is in the way. Every function must be defined.
     pub fn new(problem: &'a Problem, leaf: Leaf<'a>, fuel: &Fuel) -> Option<Self> {
+        Self::on_sides(problem, leaf, exact_sides(problem, leaf), fuel)
+    }
+
+    /// The same between these ends of each input. It does not read the leaf's case.
+    pub fn on_sides(problem: &'a Problem, leaf: Leaf<'a>, sides: Vec<[Option<Rational>; 2]>, fuel: &Fuel) -> Option<Self> {
         let (graph, formula) = (problem.real_graph(), problem.formula());
         let mut ids = Vec::new();
         leaf.condition.for_each_atom(&mut |id| ids.push(id));
@@ -70,7 +75,7 @@ impl<'a> Model<'a> {
         }
         let (columns, known) = Default::default();
         let mut forms = Forms { graph, fuel, limits, columns, known };
-        let inputs = forms.inputs(problem, leaf);
+        let inputs = forms.inputs(sides, leaf);
         let values = graph.evaluate(&mut forms, &inputs, &targets);
         let left_side = |atom: &Atom| {
             let terms = atom.terms.iter().map(|(v, c)| (c.clone().into(), values.get(*v).clone()));
@@ -123,21 +128,18 @@ fn ends_of(range: Interval) -> [Option<Rational>; 2] {
     [range.lower, range.upper].map(exact::from_float)
 }
 
+/// The ends of a leaf's box, within the exact bounds of its case.
+fn exact_sides(problem: &Problem, leaf: Leaf) -> Vec<[Option<Rational>; 2]> {
+    let ends = |&side| problem.grid().map_or_else(|| ends_of(side), |s| grid::ends(s, side));
+    let mut sides: Vec<_> = leaf.region.iter().map(ends).collect();
+    problem.narrow_to_bounds(&problem.cases()[leaf.case], &mut sides);
+    sides
+}
+
 impl Forms<'_> {
     /// An input that the box pins is a constant. The search adds the case's bounds as rows, so
     /// neither their strictness nor an empty box is lost here.
-    fn inputs(&self, problem: &Problem, leaf: Leaf) -> Vec<Form> {
-        let ends = |&side| problem.grid().map_or_else(|| ends_of(side), |s| grid::ends(s, side));
-        let mut sides: Vec<_> = leaf.region.iter().map(ends).collect();
-        for &id in &problem.cases()[leaf.case].bounds {
-            let atom = problem.formula().atom(id);
-            let input = self.graph.input_position(atom.terms[0].0).expect("it bounds an input");
-            let (side, value) = limit(atom);
-            let end = &mut sides[input][side];
-            if end.as_ref().is_none_or(|end| (value < *end) == (side == 1)) {
-                *end = Some(value);
-            }
-        }
+    fn inputs(&self, sides: Vec<[Option<Rational>; 2]>, leaf: Leaf) -> Vec<Form> {
         let form = |(input, ends): (usize, [Option<Rational>; 2])| match ends {
             [Some(lower), Some(upper)] if lower == upper => lower.into(),
             _ => {

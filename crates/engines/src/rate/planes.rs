@@ -1,0 +1,110 @@
+//! For each open atom of a box, a half-space where it surely fails and one where it surely holds.
+
+use nnprove_bounds::Isa;
+use nnprove_core::Interval;
+
+use super::condition::Literal;
+use super::volume;
+
+const NONE: u32 = u32::MAX;
+
+/// A share this small is not worth a plane.
+const NEGLIGIBLE: f64 = 1e-12;
+
+pub(super) struct Planes {
+    isa: Isa,
+    pub sides: Vec<Interval>,
+    /// For each side, see [`super::density`].
+    pub bends: Vec<Interval>,
+    /// For each atom, where its two literals' planes are in the lists below.
+    slots: Vec<[u32; 2]>,
+    used: Vec<usize>,
+    /// Over the inputs, and over the unit cube of the box's measure.
+    raw: Vec<f64>,
+    unit: Vec<f64>,
+    shares: Vec<Interval>,
+    steps: Vec<f64>,
+}
+
+/// What became of a plane.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    /// It holds on the whole box.
+    Everywhere,
+    /// It holds on about this share of the box, which may be none.
+    Share(f64),
+}
+
+impl Planes {
+    pub fn new(isa: Isa, atoms: usize) -> Self {
+        let (sides, bends, used, raw, unit, shares, steps) = Default::default();
+        Self { isa, sides, bends, slots: vec![[NONE; 2]; atoms], used, raw, unit, shares, steps }
+    }
+
+    /// Forgets all planes. The caller then sets the sides and the bends.
+    pub fn clear(&mut self) {
+        self.used.drain(..).for_each(|atom| self.slots[atom] = [NONE; 2]);
+        self.raw.clear();
+        self.unit.clear();
+        self.shares.clear();
+    }
+
+    pub fn isa(&self) -> Isa {
+        self.isa
+    }
+
+    /// Takes a plane over the axes where `literal` holds. Unless it `may_cut`, only a whole box counts.
+    pub fn add(&mut self, literal: Literal, plane: &[f64], may_cut: bool) -> Reach {
+        let (mut least, mut greatest, mut corner, mut size) = (plane[0], plane[0], plane[0], plane[0].abs());
+        for (&factor, side) in plane[1..].iter().zip(&self.sides) {
+            let (low, high) = (factor * side.lower, factor * side.upper);
+            (least, greatest) = (least + low.min(high), greatest + low.max(high));
+            (corner, size) = (corner + low, size + low.abs() + high.abs());
+        }
+        let error = (2 * plane.len() + 8) as f64 * f64::EPSILON * size + 1e-290;
+        if least > error && size.is_finite() {
+            return Reach::Everywhere;
+        }
+        if !(may_cut && greatest > error && size < 1e290) {
+            return Reach::Share(0.0);
+        }
+        let start = self.unit.len();
+        self.unit.push(corner - 2.0 * error);
+        for ((&factor, side), bend) in plane[1..].iter().zip(&self.sides).zip(&self.bends) {
+            let step = factor * side.width();
+            self.unit[start] += (step * bend.lower).min(step * bend.upper);
+            self.unit.push(step);
+        }
+        let Self { unit, steps, .. } = self;
+        let share = self.isa.vectorise(
+            #[inline(always)]
+            || volume::share(&unit[start..], steps),
+        );
+        if share.lower < NEGLIGIBLE {
+            self.unit.truncate(start);
+            return Reach::Share(0.0);
+        }
+        self.slots[literal.atom()][usize::from(literal.value())] = self.shares.len() as u32;
+        self.used.push(literal.atom());
+        self.raw.extend_from_slice(plane);
+        self.shares.push(share);
+        Reach::Share(share.lower)
+    }
+
+    /// The number of a literal's plane, if it has one.
+    pub fn find(&self, literal: Literal) -> Option<u32> {
+        Some(self.slots[literal.atom()][usize::from(literal.value())]).filter(|&slot| slot != NONE)
+    }
+
+    pub fn share(&self, plane: u32) -> Interval {
+        self.shares[plane as usize]
+    }
+
+    pub fn raw(&self, plane: u32) -> &[f64] {
+        &self.raw[plane as usize * (self.sides.len() + 1)..][..=self.sides.len()]
+    }
+
+    pub fn unit(&self, plane: u32) -> &[f64] {
+        &self.unit[plane as usize * (self.sides.len() + 1)..][..=self.sides.len()]
+    }
+}

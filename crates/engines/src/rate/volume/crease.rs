@@ -1,0 +1,134 @@
+//! Two planes at once.
+//!
+//! The first cuts a signed sum of simplices from the cube, one at each corner. They are all alike,
+//! so the share of each where the second holds is one spline, read at different places.
+
+use super::*;
+
+/// The least that a step of the first plane is raised to, and the factor between tries.
+const LEAST_STEP: f64 = 1e-9;
+const RAISE: f64 = 4.0;
+
+/// At or below the share of the cube where both planes hold. `axes` is scratch space.
+#[inline(always)]
+pub(in crate::rate) fn both(planes: [&[f64]; 2], axes: &mut Vec<[f64; 2]>) -> f64 {
+    let norms = planes.map(|plane| plane[1..].iter().map(|k| k.abs()).sum::<f64>());
+    if !(norms[0] > 0.0 && norms[1] > 0.0) {
+        return 0.0;
+    }
+    axes.clear();
+    for (a, b) in planes[0][1..].iter().zip(&planes[1][1..]) {
+        axes.push([a / norms[0], b / norms[1]]);
+    }
+    let mut constants = [0, 1].map(|side| {
+        let constant = planes[side][0] / norms[side];
+        constant - (4 * axes.len() + 16) as f64 * f64::EPSILON * (1.0 + constant.abs())
+    });
+    // An axis that is left out counts at its worst.
+    let weight = |axis: &[f64; 2]| axis[0].abs() + axis[1].abs();
+    axes.sort_unstable_by(|a, b| weight(b).total_cmp(&weight(a)));
+    let n = axes.partition_point(|axis| weight(axis) > 1e-5).min(MOST_AXES);
+    for axis in &axes[n..] {
+        constants = [constants[0] + axis[0].min(0.0), constants[1] + axis[1].min(0.0)];
+    }
+    if n == 0 {
+        return 0.0;
+    }
+    let balance = |side: usize| axes[..n].iter().map(|k| k[side].abs() + 1e-4).product::<f64>();
+    let first = usize::from(balance(1) > balance(0));
+
+    // Seen from its highest corner, the first holds where the steps sum to less than `threshold`.
+    let (mut threshold, mut start) = (constants[first], constants[1 - first]);
+    let (mut steps, mut rises) = ([0.0; MOST_AXES], [0.0; MOST_AXES]);
+    for axis in 0..n {
+        let (step, rise) = (axes[axis][first], axes[axis][1 - first]);
+        (steps[axis], rises[axis]) = (step.abs(), if step > 0.0 { -rise } else { rise });
+        if step > 0.0 {
+            (threshold, start) = (threshold + step, start + rise);
+        }
+    }
+    let (steps, rises) = (&mut steps[..n], &rises[..n]);
+    // The error bound needs a second plane that is not nearly flat on these axes.
+    if threshold <= 0.0 || rises.iter().map(|rise| rise.abs()).sum::<f64>() < 0.5 {
+        return 0.0;
+    }
+    let threshold = threshold.min(1.0);
+    let (product, error) = raise_small_steps(steps, threshold);
+    let share = signed_sum(steps, rises, threshold, start) / (factorial(n) * product);
+    (share - error - SLACK).max(0.0)
+}
+
+/// Larger steps only shrink the share, and they cancel less. Returns their product and the error.
+#[inline(always)]
+fn raise_small_steps(steps: &mut [f64], threshold: f64) -> (f64, f64) {
+    let mut least = LEAST_STEP;
+    loop {
+        let (mut product, mut added) = (1.0, 0.0);
+        for step in steps.iter() {
+            (product, added) = (product * step.max(least), added + (least - step).max(0.0));
+        }
+        let error = 4.0 * cancellation(steps.len(), threshold, product);
+        if error <= added.max(1e-9) || least > 0.02 {
+            for step in steps.iter_mut() {
+                *step = step.max(least);
+            }
+            return (product, error);
+        }
+        least = RAISE * steps.iter().fold(1.0f64, |a, &b| a.min(b)).max(least).min(0.02);
+    }
+}
+
+#[inline(always)]
+fn signed_sum(steps: &[f64], rises: &[f64], threshold: f64, start: f64) -> f64 {
+    let n = steps.len();
+    let mut knots = [0.0; MOST_AXES + 1];
+    for axis in 0..n {
+        knots[axis] = rises[axis] / steps[axis];
+    }
+    knots[..=n].sort_unstable_by(f64::total_cmp);
+    let mut inverse_spans = [[0.0; MOST_AXES]; MOST_AXES];
+    for order in 1..=n {
+        for i in 0..=n - order {
+            inverse_spans[order - 1][i] = 1.0 / (knots[i + order] - knots[i]).max(1e-200);
+        }
+    }
+
+    let outer = n.saturating_sub(LANE_AXES);
+    let ((sums, signs), heights) = (lane_corners(&steps[outer..]), lane_corners(&rises[outer..]).0);
+    let mut totals = [0.0; CORNERS];
+    for subset in 0..1u32 << outer {
+        let room = threshold - subset_sum(steps, subset);
+        if room <= 0.0 {
+            continue;
+        }
+        let (sizes, volumes) = simplices(room, &sums, &signs, n);
+        let (base, mut level) = (start + subset_sum(rises, subset), [0.0; CORNERS]);
+        for lane in 0..CORNERS {
+            level[lane] = -(base + heights[lane]) / (sizes[lane] + 1e-50);
+        }
+        // De Boor's recurrence, for the share of a simplex above `level`. It only averages.
+        let mut above = [[0.0; CORNERS]; MOST_AXES + 1];
+        for i in 0..=n {
+            for lane in 0..CORNERS {
+                above[i][lane] = if knots[i] > level[lane] { 1.0 } else { 0.0 };
+            }
+        }
+        for order in 1..=n {
+            for i in 0..=n - order {
+                let (knot, inverse) = (knots[i + order], inverse_spans[order - 1][i]);
+                let (low, high) = (above[i], above[i + 1]);
+                for lane in 0..CORNERS {
+                    let weight = (knot - level[lane]) * inverse;
+                    let weight = if weight < 1.0 { weight } else { 1.0 };
+                    let weight = if weight > 0.0 { weight } else { 0.0 };
+                    above[i][lane] = low[lane] + weight * (high[lane] - low[lane]);
+                }
+            }
+        }
+        let sign = if subset.count_ones() % 2 == 0 { 1.0 } else { -1.0 };
+        for lane in 0..CORNERS {
+            totals[lane] += sign * volumes[lane] * above[0][lane];
+        }
+    }
+    totals.iter().sum()
+}

@@ -1,0 +1,101 @@
+//! What a problem remembers of its files, beyond the formula.
+
+use std::path::PathBuf;
+
+use nnprove_core::{AtomId, Conjunction, Fingerprint, Formula, Rational};
+use nnprove_formats::InputError;
+
+use crate::{Error, Heuristic, Problem};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Origin {
+    /// The hashes of the files. Region files store them, so they must never change.
+    pub network: u64,
+    pub property: Option<u64>,
+    pub path: Option<PathBuf>,
+    /// The region, where the assertions set it apart from the unsafe condition.
+    pub premise: Option<Conjunction>,
+    pub rules: Vec<Rule>,
+    pub hints: Hints,
+}
+
+/// In this box, these actions are never to be chosen.
+#[derive(Clone, Debug)]
+pub(crate) struct Rule {
+    pub region: Vec<[Rational; 2]>,
+    pub forbidden: Vec<usize>,
+    pub prefers_lowest: bool,
+}
+
+/// What one of ProVe's files says about its own method. A list may be empty.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Hints {
+    pub heuristic: Option<Heuristic>,
+    pub precision: Vec<f64>,
+    pub ranges: Vec<f64>,
+}
+
+impl Problem {
+    /// The problem whose region is the union of the regions, and which is violated where one of
+    /// `problems` is. They must be about the same network.
+    pub fn union(problems: &[Self]) -> Result<Self, Error> {
+        let is_alike = |first: &&Self| {
+            problems.iter().all(|other| other.origin.network == first.origin.network && other.inner.grid() == first.inner.grid())
+        };
+        let first = problems.first().filter(is_alike).ok_or_else(|| {
+            Error::request("a union needs one or more properties of one network", "read them all for the same network")
+        })?;
+        let (mut atoms, mut roots, mut regions, mut hash) = (Vec::new(), Vec::new(), Vec::new(), Fingerprint::default());
+        for problem in problems {
+            let (formula, offset) = (problem.inner.formula(), atoms.len() as u32);
+            atoms.extend_from_slice(&formula.atoms);
+            roots.push(shifted(&formula.root, offset));
+            regions.push(shifted(&problem.region(), offset));
+            // The order of the properties makes no difference to what is proved.
+            hash.0 = hash.0.wrapping_add(problem.fingerprint());
+        }
+        let origin = Origin {
+            property: Some(hash.0),
+            path: None,
+            premise: Some(Conjunction::any(regions)),
+            rules: problems.iter().flat_map(|problem| problem.origin.rules.clone()).collect(),
+            ..first.origin.clone()
+        };
+        let inner = first.inner.with_formula(Formula { atoms, root: Conjunction::any(roots) });
+        let mut warnings: Vec<_> = problems.iter().flat_map(|problem| problem.warnings.clone()).collect();
+        warnings.dedup();
+        Ok(Self { inner, asserts: first.asserts, ball: None, grid: first.grid.clone(), warnings, origin })
+    }
+
+    /// The inputs that the property is about, in the formula's table of atoms.
+    pub(crate) fn region(&self) -> Conjunction {
+        self.origin.premise.clone().unwrap_or_else(|| self.inner.region())
+    }
+
+    /// The hash of the property's file, or where there is none, of its comparisons.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        self.origin.property.unwrap_or_else(|| {
+            let (formula, mut hash) = (self.inner.formula(), Fingerprint::default());
+            formula.root.for_each_atom(&mut |id| {
+                hash.add_text(format_args!("{};", formula.atom(id).constant));
+                for (variable, factor) in &formula.atom(id).terms {
+                    hash.add_text(format_args!("{}*{factor};", variable.element));
+                }
+            });
+            hash.0
+        })
+    }
+
+    /// An error about the property as a whole.
+    pub(crate) fn refuse(&self, cause: &str, remedy: &str) -> Error {
+        match &self.origin.path {
+            Some(path) => InputError::new(path, cause, remedy).into(),
+            None => Error::request(cause, remedy),
+        }
+    }
+}
+
+fn shifted(conjunction: &Conjunction, offset: u32) -> Conjunction {
+    let choices = conjunction.choices.iter().map(|choice| choice.iter().map(|branch| shifted(branch, offset)).collect());
+    Conjunction { atoms: conjunction.atoms.iter().map(|id| AtomId(id.0 + offset)).collect(), choices: choices.collect() }
+}

@@ -1,0 +1,33 @@
+//! Inputs that are not uniform.
+
+use std::path::Path;
+
+use nnprove_core::Law;
+use nnprove_formats::{File, distribution};
+
+use crate::{Error, Network};
+
+/// An independent distribution for each input: uniform, truncated normal, or a histogram.
+#[derive(Clone, Debug)]
+pub struct Distribution(Vec<Law>);
+
+impl Distribution {
+    /// Reads one for the inputs of `network` from a YAML or JSON file.
+    pub fn read(network: &Network, path: impl AsRef<Path>) -> Result<Self, Error> {
+        Ok(Self(distribution::read(&File::read(path.as_ref())?, network.input_count())?))
+    }
+
+    /// Reads one from its text, such as `X_0: {normal: {mean: 0.5, std: 0.1}}`.
+    pub fn parse(network: &Network, text: &str) -> Result<Self, Error> {
+        let file = File::from_bytes(Path::new("<distribution>"), text.into())?;
+        Ok(Self(distribution::read(&file, network.input_count())?))
+    }
+
+    pub(super) fn laws(&self, inputs: usize) -> Result<Vec<Law>, Error> {
+        if self.0.len() != inputs {
+            let cause = format!("the distribution is for {} inputs, but a network has {inputs}", self.0.len());
+            return Err(Error::request(&cause, "read it for that network"));
+        }
+        Ok(self.0.clone())
+    }
+}

@@ -1,0 +1,112 @@
+//! Shares the time between searches: in equal parts, among those that still need it.
+
+use std::time::Instant;
+
+use nnprove_core::{Interval, Reason, Stop};
+use nnprove_engines::rate::{Allowance, Pause, Question, Search};
+
+use super::{Ending, Guard, Rate, Rating, refusal};
+use crate::{Error, Options, Problem};
+
+/// The widths at which a run ends by default, without a timeout and with one.
+const WIDTH: f64 = 1e-2;
+const TIMED_WIDTH: f64 = 1e-6;
+
+/// A turn bounds this many boxes at first, then a share of all so far, and never more than take
+/// about a tenth of a second.
+const FIRST_TURN: u64 = 16;
+const GROWTH: u64 = 4;
+const TURN_COST: u64 = 200_000_000;
+
+struct Entry<'a> {
+    problem: &'a Problem,
+    question: &'a Question<'a>,
+    is_ranked: bool,
+    /// Dropped when it ends, which frees its memory for the others.
+    search: Option<Search<'a>>,
+    answer: Rate,
+}
+
+/// Rates each problem. Those marked true are ranked against each other.
+pub(crate) fn rate_all(problems: &[(&Problem, bool)], rating: &Rating, options: &Options) -> Result<Vec<Rate>, Error> {
+    let start = Instant::now();
+    let (budget, asked) = (options.budget(start), options.absolute_width()?);
+    let width = asked.unwrap_or(if budget.deadline.is_some() { TIMED_WIDTH } else { WIDTH });
+    let mut questions = Vec::new();
+    for &(problem, _) in problems {
+        let question = Question::new(&problem.inner, &problem.region(), rating.settings(problem)?, &budget);
+        questions.push(question.map_err(|why| refusal(problem, why))?);
+    }
+    let allowance = Allowance::new(budget.memory);
+    let entries = problems.iter().zip(&questions).map(|(&(problem, is_ranked), question)| {
+        let search = Search::new(question, &allowance, budget.seed);
+        let mut answer = Rate::open(rating.method_name());
+        (answer.sample, answer.warnings) = (search.sample(), warnings(problem, question));
+        Entry { problem, question, is_ranked, search: Some(search), answer }
+    });
+    let mut entries: Vec<_> = entries.collect();
+
+    let mut stop = None;
+    while stop.is_none() {
+        options.publish(|partial| partial.rates = entries.iter().map(|entry| entry.answer.clone()).collect());
+        let wanted = wanted(&entries);
+        let least_served = |only_wanted: bool| {
+            let open = (0..entries.len()).filter(|&i| entries[i].search.is_some() && (wanted[i] || !only_wanted));
+            open.min_by_key(|&i| entries[i].answer.boxes * entries[i].box_cost())
+        };
+        let Some(next) = least_served(true).or_else(|| least_served(false).filter(|_| asked.is_some())) else { break };
+        let entry = &mut entries[next];
+        let boxes = (FIRST_TURN + entry.answer.boxes / GROWTH).min(budget.threads as u64 * (1 + TURN_COST / entry.box_cost()));
+        let search = entry.search.as_mut().expect("it is open");
+        let pause = search.advance(&budget, width, boxes).map_err(|why| refusal(entry.problem, why))?;
+        (entry.answer.interval, entry.answer.sample, entry.answer.boxes) = (search.rate(), search.sample(), search.boxes());
+        match pause {
+            Pause::Turn => {}
+            Pause::Narrow => entry.finish(Ending::Narrow),
+            Pause::Exhausted => entry.finish(entry.question.obstacle().cloned().map_or(Ending::Finest, Ending::Undecided)),
+            Pause::Stopped(why) => stop = Some(why),
+        }
+    }
+    for (wanted, entry) in wanted(&entries).into_iter().zip(&mut entries) {
+        let stopped = |stop: Stop| Ending::Undecided(Reason::Stopped(stop));
+        entry.finish(stop.filter(|_| wanted || asked.is_some()).map_or(Ending::Apart, stopped));
+        entry.answer.elapsed = start.elapsed();
+    }
+    Ok(entries.into_iter().map(|entry| entry.answer).collect())
+}
+
+/// For each entry, whether it is unranked, alone, or overlaps another that is ranked.
+fn wanted(entries: &[Entry]) -> Vec<bool> {
+    let ranked = || entries.iter().filter(|entry| entry.is_ranked).map(|entry| entry.answer.interval);
+    let overlaps = |a: Interval| ranked().filter(|b| a.lower <= b.upper && b.lower <= a.upper).nth(1).is_some();
+    let is_alone = ranked().count() == 1;
+    entries.iter().map(|entry| !entry.is_ranked || is_alone || overlaps(entry.answer.interval)).collect()
+}
+
+fn warnings(problem: &Problem, question: &Question) -> Vec<String> {
+    let [fewest, most] = question.free_inputs();
+    let mixed = (fewest != most).then(|| {
+        format!(
+            "the region's boxes free from {fewest} to {most} inputs; each weighs the product of its \
+             free sides, so the rate depends on the inputs' units"
+        )
+    });
+    problem.warnings.iter().cloned().chain(mixed).collect()
+}
+
+impl Entry<'_> {
+    fn box_cost(&self) -> u64 {
+        (self.question.cost() as u64 + 4000) * (1 + self.question.free_inputs()[1] as u64 / 8)
+    }
+
+    fn finish(&mut self, ending: Ending) {
+        let Some(search) = self.search.take() else { return };
+        self.answer.ending = ending;
+        if let Some((tree, outgrown)) = search.into_tree() {
+            self.answer.guard = Some(Guard::new(tree, self.problem));
+            self.answer.warnings.extend(outgrown.map(|rate| {
+                format!("the regions reached their size limit when the interval was {:.1e} wide, and leave at least that share undecided", rate.width())
+            }));
+        }
+    }
+}
