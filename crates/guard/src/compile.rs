@@ -1,12 +1,8 @@
 //! Turns an exact part into a compact one. Nothing here recurses, because trees can be deep.
 
-use crate::lookup::{Lookup, Packed, Step};
+use crate::lookup::{BLOCK_LEVELS, Lookup, Packed, Step};
 use crate::planes::Planes;
 use crate::{Node, Part};
-
-/// How many levels of a subtree are stored together. Six take 2 KiB, so that a walk changes pages
-/// seldom.
-const BLOCK_LEVELS: usize = 6;
 
 /// The compact form, or `None` if the part is no box of `inputs` sides or is empty.
 pub(crate) fn part(part: &Part, inputs: usize) -> Option<Lookup> {

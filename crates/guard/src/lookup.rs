@@ -1,7 +1,14 @@
 //! One compiled part, and the walk from its root to a leaf. `template.c` does the same in C.
 
+use std::hint::black_box;
+
 use crate::Status;
 use crate::planes::Planes;
+
+/// How many levels of a subtree are stored together, and fetched at once.
+pub(crate) const BLOCK_LEVELS: usize = 5;
+const BLOCK_NODES: usize = (2 << BLOCK_LEVELS) - 2;
+const CACHE_LINE: usize = 64;
 
 /// A part in compact form. All its numbers are finite, and all its indices are in range.
 #[derive(Clone, Debug, PartialEq)]
@@ -84,15 +91,22 @@ impl Lookup {
 
     /// What is proved about a state that this part contains.
     pub fn status(&self, state: &[f64]) -> Status {
-        let mut index = 0;
+        let (mut index, mut level) = (0, 0);
         let (first, safe, violating) = loop {
             match self.nodes[index].unpack() {
                 Step::Split { input, cut, first } => {
-                    index = first + usize::from(state[input] > cut)
+                    if level % BLOCK_LEVELS == 0 {
+                        prefetch(&self.nodes[first..self.nodes.len().min(first + BLOCK_NODES)]);
+                    }
+                    index = first + usize::from(state[input] > cut);
+                    level += 1;
                 }
                 Step::Leaf { first, safe, violating } => break (first, safe, violating),
             }
         };
+        let (end, width) = (first + safe.unwrap_or(0) + violating.unwrap_or(0), self.axes.len());
+        prefetch(&self.planes.constants[first..end]);
+        prefetch(&self.planes.coefficients[first * width..end * width]);
         let hold = |first: usize, count: Option<usize>| {
             count.is_some_and(|count| self.planes.hold(first..first + count, &self.axes, state))
         };
@@ -104,4 +118,14 @@ impl Lookup {
             Status::Undecided
         }
     }
+}
+
+/// Reads from every cache line of a slice. In a large tree the misses are most of the time, and
+/// this way they overlap.
+#[inline]
+fn prefetch<T: Copy>(items: &[T]) {
+    for line in items.chunks(CACHE_LINE / size_of::<T>()) {
+        black_box(line[0]);
+    }
+    black_box(items.last().copied());
 }
