@@ -1,7 +1,7 @@
 //! The guard against the exact reading of its tree.
 
 use fastrand::Rng;
-use nnprove_guard::{Guard, Status};
+use nnprove_guard::{Guard, Node, Part, Status, Tree};
 
 use crate::oracle::{contains, proves};
 use crate::random::{self, EXTREME, ORDINARY};
@@ -51,4 +51,28 @@ fn a_comfortable_margin_is_claimed() {
         }
     }
     assert!(claims > 2000, "only {claims} claims");
+}
+
+/// With no constant and nothing to narrow, only the bound on evaluation keeps these sound.
+#[test]
+fn cancelling_terms_do_not_mislead() {
+    let mut rng = Rng::with_seed(0);
+    for _ in 0..200 {
+        let mut plane = vec![0.0, 1.0];
+        plane.extend((0..7).map(|_| f64::from(rng.f32() - 0.5)));
+        let nodes = vec![Node::Leaf { safe: Some(plane.clone()), violating: None }];
+        let parts = vec![Part { sides: vec![[-4e9, 4e9]; 8], axes: (0..8).collect(), nodes }];
+        let tree =
+            Tree { network: 0, property: 0, inputs: 8, outputs: 0, parts, rules: Vec::new() };
+        let guard = Guard::new(&tree);
+        let mut state = [(); 8].map(|()| 1e9 * rng.f64());
+        let rest: f64 = plane[2..].iter().zip(&state[1..]).map(|(factor, x)| factor * x).sum();
+        for step in -20..20 {
+            state[0] = f64::from(step) * 1e-8 - rest;
+            let is_proved = proves(&tree.parts[0], &state, Status::Safe, |_| 0.0);
+            assert!(is_proved || guard.status(&state) != Status::Safe, "{plane:?} at {state:?}");
+        }
+        state[0] += 1e-3;
+        assert_eq!(guard.status(&state), Status::Safe);
+    }
 }
