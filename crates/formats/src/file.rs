@@ -4,19 +4,23 @@ use std::borrow::Cow;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::InputError;
+use nnprove_core::Fingerprint;
+
+use crate::{InputError, decision};
 
 /// The most bytes that a compressed file may unpack to: protobuf's own limit.
 const UNPACKED_LIMIT: u64 = 1 << 31;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
+const HDF5_MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
+
 /// What a file appears to hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// An ONNX model.
+    /// An ONNX or Keras model.
     Network,
-    /// A VNN-LIB property.
+    /// A VNN-LIB or YAML property.
     Property,
     /// Neither.
     Other,
@@ -63,17 +67,44 @@ impl File {
         crc.sum()
     }
 
-    /// Guesses the kind from the first bytes.
+    /// A hash of the unpacked content. Users' files store it, so it must never change.
+    pub fn fingerprint(&self) -> u64 {
+        with_bytes(Fingerprint::default(), &self.bytes).0
+    }
+
+    /// Guesses the kind from the content.
     pub fn kind(&self) -> Kind {
-        // A model opens with the tag of `ir_version`, which no text does.
-        if self.bytes.first() == Some(&0x08) {
-            return Kind::Network;
+        if self.opens_like_onnx() || self.is_keras() {
+            Kind::Network
+        } else if self.opens_like_vnnlib() || self.is_yaml() {
+            Kind::Property
+        } else {
+            Kind::Other
         }
-        let head = decode(&self.bytes[..self.bytes.len().min(4096)]);
-        match head.trim_start().chars().next() {
-            Some('(' | ';') => Kind::Property,
-            _ => Kind::Other,
-        }
+    }
+
+    /// Whether it is an HDF5 file, which is how Keras stores a model.
+    pub fn is_keras(&self) -> bool {
+        self.bytes.starts_with(HDF5_MAGIC)
+    }
+
+    /// Whether it seems meant as a YAML property, well formed or not.
+    pub fn is_yaml(&self) -> bool {
+        let is_binary = self.opens_like_onnx() || self.is_keras() || self.head().contains('\0');
+        !is_binary && !self.opens_like_vnnlib() && decision::resembles(&self.text())
+    }
+
+    /// A model opens with the tag of `ir_version`, which no text does.
+    fn opens_like_onnx(&self) -> bool {
+        self.bytes.first() == Some(&0x08)
+    }
+
+    fn opens_like_vnnlib(&self) -> bool {
+        self.head().trim_start().starts_with(['(', ';'])
+    }
+
+    fn head(&self) -> Cow<'_, str> {
+        decode(&self.bytes[..self.bytes.len().min(4096)])
     }
 
     /// The content as text, from UTF-8 or marked UTF-16.
@@ -84,6 +115,17 @@ impl File {
     pub(crate) fn error(&self, cause: impl Into<String>, remedy: impl Into<String>) -> InputError {
         InputError::new(&self.path, cause, remedy)
     }
+}
+
+/// Mixes in the length, then the bytes as little-endian words, the last padded with zeros.
+pub(crate) fn with_bytes(mut hash: Fingerprint, bytes: &[u8]) -> Fingerprint {
+    hash.add(bytes.len() as u64);
+    let (words, rest) = bytes.as_chunks();
+    words.iter().for_each(|&word| hash.add(u64::from_le_bytes(word)));
+    if !rest.is_empty() {
+        hash.add(rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)));
+    }
+    hash
 }
 
 fn unpack(path: &Path, packed: &[u8]) -> Result<Vec<u8>, InputError> {

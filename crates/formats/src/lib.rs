@@ -3,11 +3,13 @@
 //! This crate is internal. Programs use the `nnprove` crate, whose API is stable.
 
 pub mod competition;
+pub mod decision;
 mod error;
 mod file;
 pub mod onnx;
 pub mod samples;
 pub mod vnnlib;
+mod yaml;
 
 pub use error::{InputError, Place};
 pub use file::{File, Kind};

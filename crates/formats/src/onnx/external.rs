@@ -1,13 +1,38 @@
 //! Reads the bytes of a tensor that lies in a file beside the model.
 
+use std::cell::Cell;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Component, Path};
 
+use nnprove_core::Fingerprint;
 use onnx_rs::ast::TensorProto;
 
 use super::node::{Fault, Lowered};
+use crate::file::{File, with_bytes};
 
-pub(super) fn bytes(proto: &TensorProto, model: &Path, length: usize) -> Lowered<Vec<u8>> {
+/// The files of one model, and a hash of all that has been read from them.
+pub(super) struct Storage<'a> {
+    model: &'a Path,
+    hash: Cell<Fingerprint>,
+}
+
+impl<'a> Storage<'a> {
+    pub fn of(model: &'a File) -> Self {
+        Self { model: model.path(), hash: Cell::new(Fingerprint(model.fingerprint())) }
+    }
+
+    pub fn bytes(&self, proto: &TensorProto, length: usize) -> Lowered<Vec<u8>> {
+        let bytes = fetch(proto, self.model, length)?;
+        self.hash.update(|hash| with_bytes(hash, &bytes));
+        Ok(bytes)
+    }
+
+    pub fn fingerprint(&self) -> u64 {
+        self.hash.get().0
+    }
+}
+
+fn fetch(proto: &TensorProto, model: &Path, length: usize) -> Lowered<Vec<u8>> {
     let entry = |key| proto.external_data().iter().find(|e| e.key == key).map(|e| e.value);
     let number = |key| {
         let parse = |text: &str| text.parse::<u64>().map_err(|_| format!("the {key} is `{text}`"));

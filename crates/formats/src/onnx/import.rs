@@ -6,6 +6,7 @@ use nnprove_core::{ElementType, GraphBuilder};
 use onnx_rs::ast;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::external::Storage;
 use super::node::{Lowering, label};
 use super::value::{self, Kind, Value};
 use super::{EXPORT_AGAIN, Model, ops, tensor};
@@ -19,8 +20,14 @@ pub(super) fn import(file: &File, model: &ast::Model) -> Result<Model, InputErro
     let Some(opset) = standard.map(|set| set.version).or(needs_none.then_some(0)) else {
         return Err(file.error("the model imports no standard operator set", EXPORT_AGAIN));
     };
-    let mut importer =
-        Importer { file, opset, builder: GraphBuilder::default(), tensors: FxHashMap::default() };
+    let storage = &Storage::of(file);
+    let mut importer = Importer {
+        file,
+        storage,
+        opset,
+        builder: GraphBuilder::default(),
+        tensors: FxHashMap::default(),
+    };
     let parameters = importer.initializers(graph)?;
     importer.inputs(graph)?;
     let order = dependency_order(file, graph, &importer.tensors)?;
@@ -35,7 +42,14 @@ pub(super) fn import(file: &File, model: &ast::Model) -> Result<Model, InputErro
         *operators.entry(node.op_type.as_str().to_owned()).or_default() += 1;
     }
     let producer = format!("{} {}", model.producer_name, model.producer_version).trim().to_owned();
-    Ok(Model { graph: importer.builder.finish(), opset, producer, operators, parameters })
+    Ok(Model {
+        graph: importer.builder.finish(),
+        opset,
+        producer,
+        operators,
+        parameters,
+        fingerprint: storage.fingerprint(),
+    })
 }
 
 fn refuse_unsupported_operators(file: &File, graph: &ast::Graph) -> Result<(), InputError> {
@@ -104,6 +118,7 @@ fn dependency_order(
 
 struct Importer<'a> {
     file: &'a File,
+    storage: &'a Storage<'a>,
     opset: i64,
     builder: GraphBuilder,
     tensors: FxHashMap<&'a str, Value>,
@@ -131,7 +146,7 @@ impl<'a> Importer<'a> {
         let mut parameters = 0;
         for proto in &graph.initializer {
             let value =
-                tensor::constant(&mut self.builder, proto, self.file.path()).map_err(|fault| {
+                tensor::constant(&mut self.builder, proto, self.storage).map_err(|fault| {
                     self.file.error(
                         format!("the weights `{}`: {}", proto.name(), fault.cause),
                         fault.remedy,
@@ -199,7 +214,7 @@ impl<'a> Importer<'a> {
             node,
             operands,
             opset: self.opset,
-            model_path: file.path(),
+            storage: self.storage,
             result: first.map_or(Kind::Tensor(ast::DataType::Undefined), |value| value.kind),
             more_results: Vec::new(),
             more_kinds: Vec::new(),

@@ -29,6 +29,8 @@ pub struct Model {
     pub operators: BTreeMap<String, usize>,
     /// The number of stored floating-point values.
     pub parameters: usize,
+    /// The file's fingerprint, with any external weights mixed in.
+    pub fingerprint: u64,
 }
 
 const EXPORT_AGAIN: &str = "copy or export the model again";
@@ -39,8 +41,15 @@ pub fn read(file: &File) -> Result<Model, InputError> {
     let is_whole = |model: &onnx_rs::Model| model.graph.is_some() && !model.opset_import.is_empty();
     match (model, file.kind()) {
         (Ok(model), _) if is_whole(&model) => import::import(file, &model),
+        _ if file.is_keras() => Err(file.error(
+            "this is a Keras model, not an ONNX model",
+            "export the network to ONNX, for instance with tf2onnx",
+        )),
         (_, Kind::Property) => Err(file.error(
-            "this is a VNN-LIB property, not an ONNX model",
+            format!(
+                "this is a {} property, not an ONNX model",
+                if file.is_yaml() { "YAML" } else { "VNN-LIB" }
+            ),
             "are the arguments swapped? The network comes first, then the property",
         )),
         (_, Kind::Other) if file.bytes.is_empty() => Err(file.error("it is empty", EXPORT_AGAIN)),

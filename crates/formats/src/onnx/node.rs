@@ -1,11 +1,10 @@
 //! What a lowering function sees: one node's operands and attributes, and the graph to add to.
 
-use std::path::Path;
-
 use nnprove_core::shape::ELEMENT_LIMIT;
 use nnprove_core::{GraphBuilder, NodeId, Values};
 use onnx_rs::ast::{self, AttributeType, DataType};
 
+use super::external::Storage;
 use super::value::{Kind, Value};
 
 /// Why a node or a tensor cannot be imported.
@@ -44,7 +43,7 @@ pub(super) struct Lowering<'a> {
     /// `None` stands for an optional operand that is left out.
     pub operands: Vec<Option<Value>>,
     pub opset: i64,
-    pub model_path: &'a Path,
+    pub storage: &'a Storage<'a>,
     /// What the results are. It starts as what the first operand is.
     pub result: Kind,
     /// The results after the one that the lowering returns.

@@ -1,13 +1,12 @@
 //! Decodes a stored tensor, wherever its bytes are.
 
 use std::borrow::Cow;
-use std::path::Path;
 
 use nnprove_core::shape::checked_size;
 use nnprove_core::{GraphBuilder, Values};
 use onnx_rs::ast::{DataLocation, DataType, TensorProto};
 
-use super::external;
+use super::external::Storage;
 use super::node::{Fault, Lowered};
 use super::value::{Kind, USE_FINITE, Value};
 
@@ -15,14 +14,14 @@ use super::value::{Kind, USE_FINITE, Value};
 pub(super) fn constant(
     graph: &mut GraphBuilder,
     proto: &TensorProto,
-    model: &Path,
+    storage: &Storage,
 ) -> Lowered<Value> {
     let shape: Result<Vec<usize>, _> = proto.dims().iter().map(|&n| usize::try_from(n)).collect();
     let (shape, of) = (shape.map_err(|_| "an axis has a negative length")?, proto.data_type());
     let (size, is_packed) = (checked_size(&shape)?, matches!(of, DataType::Int4 | DataType::Uint4));
     let length = if is_packed { size.div_ceil(2) } else { size * width(of)? };
     let raw = match proto.data_location() {
-        DataLocation::External => Some(Cow::Owned(external::bytes(proto, model, length)?)),
+        DataLocation::External => Some(Cow::Owned(storage.bytes(proto, length)?)),
         DataLocation::Default => proto.as_raw().map(Cow::Borrowed),
     };
     let values = match raw {

@@ -65,8 +65,9 @@ pub struct Query {
 /// Parses a property without a network.
 pub fn parse(file: &File) -> Result<Query, InputError> {
     if file.kind() == Kind::Network {
+        let model = if file.is_keras() { "a Keras" } else { "an ONNX" };
         return Err(file.error(
-            "this is an ONNX model, not a VNN-LIB property",
+            format!("this is {model} model, not a VNN-LIB property"),
             "are the arguments swapped? The network comes first, then the property",
         ));
     }

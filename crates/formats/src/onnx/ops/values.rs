@@ -13,7 +13,7 @@ pub(super) fn constant(n: &mut Lowering) -> Lowered {
     let (float, int) = (DataType::Float, DataType::Int64);
     let mut add = |shape, values, of| tensor::admit(n.graph, shape, values, of);
     let value = match (value.r#type, &value.t) {
-        (AttributeType::Tensor, Some(proto)) => tensor::constant(n.graph, proto, n.model_path),
+        (AttributeType::Tensor, Some(proto)) => tensor::constant(n.graph, proto, n.storage),
         (AttributeType::Float, _) => add(vec![], Values::F32(vec![value.f]), float),
         (AttributeType::Floats, _) => {
             add(vec![value.floats.len()], Values::F32(value.floats.clone()), float)
@@ -31,7 +31,7 @@ pub(super) fn constant(n: &mut Lowering) -> Lowered {
 pub(super) fn constant_of_shape(n: &mut Lowering) -> Lowered {
     let shape = lengths("shape", &n.required_int_list("shape", 0)?, 0)?;
     let value = match n.attribute("value", AttributeType::Tensor)?.and_then(|a| a.t.as_ref()) {
-        Some(proto) => tensor::constant(n.graph, proto, n.model_path)?,
+        Some(proto) => tensor::constant(n.graph, proto, n.storage)?,
         None => tensor::admit(n.graph, vec![], Values::F32(vec![0.0]), DataType::Float)?,
     };
     if value.kind == Kind::Infinity {
