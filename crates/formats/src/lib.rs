@@ -7,6 +7,7 @@ pub mod decision;
 pub mod distribution;
 mod error;
 mod file;
+pub mod keras;
 pub mod onnx;
 pub mod samples;
 pub mod vnnlib;
