@@ -3,11 +3,15 @@
 //! This crate is internal. Programs use the `nnprove` crate, whose API is stable.
 
 pub mod competition;
+pub mod decision;
+pub mod distribution;
 mod error;
 mod file;
+pub mod keras;
 pub mod onnx;
 pub mod samples;
 pub mod vnnlib;
+mod yaml;
 
 pub use error::{InputError, Place};
 pub use file::{File, Kind};
