@@ -26,7 +26,8 @@ pub fn pack(base: &[NeuronRange], ranges: &[NeuronRange], words: &mut [u64]) {
                 Some(own) => (own.neuron == entry.neuron, own.range.lower >= 0.0),
                 None => (false, false),
             };
-            *word |= (GONE * u64::from(!is_kept) + NON_NEGATIVE * u64::from(is_kept & is_on)) << (2 * place);
+            *word |= (GONE * u64::from(!is_kept) + NON_NEGATIVE * u64::from(is_kept & is_on))
+                << (2 * place);
             next += usize::from(is_kept);
         }
     }
@@ -41,7 +42,8 @@ pub fn unpack(base: &[NeuronRange], words: &[u64], ranges: &mut Vec<NeuronRange>
             let bits = word >> (2 * place);
             let floor = [f64::NEG_INFINITY, 0.0][usize::from(bits & NON_NEGATIVE != 0)];
             ranges[kept] = *entry;
-            ranges[kept].range.lower = if entry.range.lower > floor { entry.range.lower } else { floor };
+            ranges[kept].range.lower =
+                if entry.range.lower > floor { entry.range.lower } else { floor };
             kept += usize::from(bits & GONE == 0);
         }
     }

@@ -60,6 +60,11 @@ impl File {
         &self.path
     }
 
+    /// Its content.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// A checksum that tells whether the content has changed.
     pub fn checksum(&self) -> u32 {
         let mut crc = flate2::Crc::new();

@@ -8,6 +8,7 @@ pub mod distribution;
 mod error;
 mod file;
 pub mod keras;
+mod network;
 pub mod onnx;
 pub mod samples;
 pub mod vnnlib;
@@ -15,3 +16,4 @@ mod yaml;
 
 pub use error::{InputError, Place};
 pub use file::{File, Kind};
+pub use network::read_network;

@@ -46,7 +46,7 @@ pub(crate) fn verify_from(
     answer.open = open;
     answer.grid = problem.grid.clone();
     if answer.witness().is_none() {
-        answer.warnings.extend(problem.warning.clone());
+        answer.warnings.extend(problem.warnings.clone());
     }
     Ok(answer)
 }

@@ -25,7 +25,8 @@
 //! [`Center::ball`] states robustness with no property file, and [`accuracy`] measures it over a
 //! data set. [`radius`] and [`bound`] bracket a number between a proof and a witness.
 //! [`reach`] gives the range of every output, as [`Star`] sets.
-//! [`Network::on_grid`] restricts all but `reach` to quantized inputs.
+//! [`rate`] and [`rank`] certify how often a property fails, and a [`Guard`] knows where.
+//! [`Network::on_grid`] restricts all but `reach` and those to quantized inputs.
 
 mod answer;
 mod bracket;
@@ -39,7 +40,9 @@ mod inspect;
 mod machine;
 mod open_part;
 mod options;
+mod origin;
 mod problem;
+mod rate;
 mod reach;
 mod robustness;
 mod star;
@@ -53,6 +56,7 @@ pub use grid::Grid;
 pub use inspect::{Description, inspect};
 pub use options::{Monitor, Options};
 pub use problem::{Asserts, Network, Problem};
+pub use rate::{Distribution, Guard, Heuristic, Rate, Rating, Status, rank, rate};
 pub use reach::{Method, Reach, Reachability, reach};
 pub use robustness::{Accuracy, Center, DataSet, Layout, Robustness, accuracy};
 pub use star::{ImageStar, Star, StarSets};

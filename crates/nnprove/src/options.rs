@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use nnprove_core::{Budget, Progress};
 
-use crate::{Accuracy, Bracket, Error, Reach, machine};
+use crate::{Accuracy, Bracket, Error, Rate, Reach, machine};
 
 /// More threads than this would only wait for each other.
 const MOST_THREADS: usize = 1024;
@@ -57,6 +57,9 @@ impl Options {
 
     /// Ends [`crate::radius`] and [`crate::bound`] once `upper - lower` is at most this share of the
     /// larger end, or its square if zero lies between them. The default is 0.001.
+    ///
+    /// Ends [`crate::rate`] once `upper - lower` is at most this. There the default is 0.01, or with
+    /// a timeout `1e-6`.
     pub fn width(self, width: f64) -> Self {
         Self { width: Some(width), ..self }
     }
@@ -73,6 +76,16 @@ impl Options {
                 &format!("--width: {width} is not between 0 and 1"),
                 "give a share of the answer, like 0.01",
             )),
+        }
+    }
+
+    pub(crate) fn absolute_width(&self) -> Result<Option<f64>, Error> {
+        match self.width {
+            Some(width) if !(0.0..=1.0).contains(&width) => Err(Error::request(
+                &format!("--width: {width} is not from 0 to 1"),
+                "give a fraction of 1, like 0.001",
+            )),
+            width => Ok(width),
         }
     }
 
@@ -121,6 +134,7 @@ pub(crate) struct Partial {
     pub bracket: Option<Bracket>,
     pub accuracy: Option<Accuracy>,
     pub reach: Option<Reach>,
+    pub rates: Vec<Rate>,
 }
 
 impl Monitor {

@@ -40,12 +40,19 @@ impl Problem {
     /// `problems` is. They must be about the same network.
     pub fn union(problems: &[Self]) -> Result<Self, Error> {
         let is_alike = |first: &&Self| {
-            problems.iter().all(|other| other.origin.network == first.origin.network && other.inner.grid() == first.inner.grid())
+            problems.iter().all(|other| {
+                other.origin.network == first.origin.network
+                    && other.inner.grid() == first.inner.grid()
+            })
         };
         let first = problems.first().filter(is_alike).ok_or_else(|| {
-            Error::request("a union needs one or more properties of one network", "read them all for the same network")
+            Error::request(
+                "a union needs one or more properties of one network",
+                "read them all for the same network",
+            )
         })?;
-        let (mut atoms, mut roots, mut regions, mut hash) = (Vec::new(), Vec::new(), Vec::new(), Fingerprint::default());
+        let (mut atoms, mut roots, mut regions, mut hash) =
+            (Vec::new(), Vec::new(), Vec::new(), Fingerprint::default());
         for problem in problems {
             let (formula, offset) = (problem.inner.formula(), atoms.len() as u32);
             atoms.extend_from_slice(&formula.atoms);
@@ -62,9 +69,17 @@ impl Problem {
             ..first.origin.clone()
         };
         let inner = first.inner.with_formula(Formula { atoms, root: Conjunction::any(roots) });
-        let mut warnings: Vec<_> = problems.iter().flat_map(|problem| problem.warnings.clone()).collect();
+        let mut warnings: Vec<_> =
+            problems.iter().flat_map(|problem| problem.warnings.clone()).collect();
         warnings.dedup();
-        Ok(Self { inner, asserts: first.asserts, ball: None, grid: first.grid.clone(), warnings, origin })
+        Ok(Self {
+            inner,
+            asserts: first.asserts,
+            ball: None,
+            grid: first.grid.clone(),
+            warnings,
+            origin,
+        })
     }
 
     /// The inputs that the property is about, in the formula's table of atoms.
@@ -96,6 +111,12 @@ impl Problem {
 }
 
 fn shifted(conjunction: &Conjunction, offset: u32) -> Conjunction {
-    let choices = conjunction.choices.iter().map(|choice| choice.iter().map(|branch| shifted(branch, offset)).collect());
-    Conjunction { atoms: conjunction.atoms.iter().map(|id| AtomId(id.0 + offset)).collect(), choices: choices.collect() }
+    let choices = conjunction
+        .choices
+        .iter()
+        .map(|choice| choice.iter().map(|branch| shifted(branch, offset)).collect());
+    Conjunction {
+        atoms: conjunction.atoms.iter().map(|id| AtomId(id.0 + offset)).collect(),
+        choices: choices.collect(),
+    }
 }

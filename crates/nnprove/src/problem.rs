@@ -5,30 +5,41 @@ use std::path::Path;
 use std::sync::Arc;
 
 use nnprove_core::{Formula, Graph};
-use nnprove_formats::{File, onnx, vnnlib};
+use nnprove_formats::{File, InputError, decision, read_network, vnnlib};
 
+use crate::origin::{Hints, Origin, Rule};
 use crate::robustness::Ball;
-use crate::{Error, Grid};
+use crate::{Error, Grid, Heuristic};
 
 /// A network. It is cheap to clone, and many problems and threads can share one.
 #[derive(Clone)]
 pub struct Network {
     graph: Arc<Graph>,
     pub(crate) grid: Option<Grid>,
+    /// The hash of its files.
+    pub(crate) fingerprint: u64,
 }
 
 impl Network {
-    /// Reads an ONNX file, which may be gzip-compressed or keep its weights in files beside it.
+    /// Reads a dense Keras `.h5` model or an ONNX file, which may be gzip-compressed or keep its
+    /// weights in files beside it.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::from_file(&File::read(path.as_ref())?)
+        Self::from_file(&File::read(path.as_ref())?, false)
     }
 
-    pub(crate) fn from_file(file: &File) -> Result<Self, Error> {
-        Ok(Self::of(onnx::read(file)?.graph))
+    /// Reads a Keras model whose last layer is a Lambda, as the duelling head
+    /// `a[0] + a[1:] - mean(a[1:])`. The layer's own code is never run.
+    pub fn read_duelling(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::from_file(&File::read(path.as_ref())?, true)
+    }
+
+    pub(crate) fn from_file(file: &File, duelling: bool) -> Result<Self, Error> {
+        let model = read_network(file, duelling)?;
+        Ok(Self { fingerprint: model.fingerprint, ..Self::of(model.graph) })
     }
 
     pub(crate) fn of(graph: Graph) -> Self {
-        Self { graph: Arc::new(graph), grid: None }
+        Self { graph: Arc::new(graph), grid: None, fingerprint: 0 }
     }
 
     /// The network on quantized inputs: in every question about it, only the points of `grid` count.
@@ -89,11 +100,12 @@ pub struct Problem {
     pub(crate) ball: Option<Arc<Ball>>,
     pub(crate) grid: Option<Grid>,
     /// What may surprise in the way that it was read.
-    pub(crate) warning: Option<String>,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) origin: Origin,
 }
 
 impl Problem {
-    /// Reads a VNN-LIB property of `network` from a file, which may be gzip-compressed.
+    /// Reads a VNN-LIB or YAML property of `network` from a file, which may be gzip-compressed.
     pub fn read(
         network: &Network,
         path: impl AsRef<Path>,
@@ -102,7 +114,16 @@ impl Problem {
         Self::from_file(network, &File::read(path.as_ref())?, asserts)
     }
 
-    /// Reads a VNN-LIB property of `network` from its text.
+    /// Reads a VNN-LIB or YAML property of `network` from its text.
+    ///
+    /// ```
+    /// # use nnprove::{Asserts, Network, Problem};
+    /// # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).unwrap();
+    /// # let network = Network::read("examples/cruise.onnx")?;
+    /// let text = "input_area: [[0, 1], [0, 1], [0, 1]]\noutput_range: {0: [-3, 2]}";
+    /// let stays_in_range = Problem::parse(&network, text, Asserts::Unsafe)?;
+    /// # Ok::<(), nnprove::Error>(())
+    /// ```
     pub fn parse(network: &Network, text: &str, asserts: Asserts) -> Result<Self, Error> {
         Self::from_file(network, &File::from_bytes(Path::new("<property>"), text.into())?, asserts)
     }
@@ -112,11 +133,59 @@ impl Problem {
         file: &File,
         asserts: Asserts,
     ) -> Result<Self, Error> {
-        let reading = match asserts {
-            Asserts::Unsafe => vnnlib::Asserts::Unsafe,
-            Asserts::Safe => vnnlib::Asserts::Safe,
+        let mut problem = match asserts {
+            Asserts::Unsafe if file.is_yaml() => Self::of_decision(network, file)?,
+            Asserts::Safe if file.is_yaml() => {
+                let cause = "a YAML property says by its keys what is safe";
+                return Err(
+                    InputError::new(file.path(), cause, "leave out `--asserts safe`").into()
+                );
+            }
+            Asserts::Unsafe => Self::of_vnnlib(network, file, asserts, vnnlib::Asserts::Unsafe)?,
+            Asserts::Safe => Self::of_vnnlib(network, file, asserts, vnnlib::Asserts::Safe)?,
         };
-        Ok(Self::new(network, vnnlib::read(file, &network.graph, reading)?, asserts))
+        problem.origin.property = Some(file.fingerprint() ^ u64::from(asserts == Asserts::Safe));
+        problem.origin.path = Some(file.path().to_owned());
+        Ok(problem)
+    }
+
+    fn of_vnnlib(
+        network: &Network,
+        file: &File,
+        asserts: Asserts,
+        reading: vnnlib::Asserts,
+    ) -> Result<Self, Error> {
+        let (formula, premise) = vnnlib::read_with_premise(file, &network.graph, reading)?;
+        let mut problem = Self::new(network, formula, asserts);
+        problem.origin.premise = premise;
+        Ok(problem)
+    }
+
+    fn of_decision(network: &Network, file: &File) -> Result<Self, Error> {
+        let decision::Property {
+            formula,
+            region,
+            rule,
+            heuristic,
+            precision,
+            ranges,
+            warnings,
+            ..
+        } = decision::read(file, &network.graph)?;
+        let mut problem = Self::new(network, formula, Asserts::Unsafe);
+        problem.warnings.extend(warnings);
+        let rule = rule.map(|decision::Rule { forbidden, prefers_lowest }| Rule {
+            region,
+            forbidden,
+            prefers_lowest,
+        });
+        problem.origin.rules.extend(rule);
+        problem.origin.hints = Hints {
+            heuristic: heuristic.as_deref().and_then(Heuristic::named),
+            precision: precision.unwrap_or_default(),
+            ranges: ranges.unwrap_or_default(),
+        };
+        Ok(problem)
     }
 
     pub(crate) fn new(network: &Network, formula: Formula, asserts: Asserts) -> Self {
@@ -128,7 +197,8 @@ impl Problem {
             asserts,
             ball: None,
             grid,
-            warning,
+            warnings: Vec::from_iter(warning),
+            origin: Origin { network: network.fingerprint, ..Origin::default() },
         }
     }
 }

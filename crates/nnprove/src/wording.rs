@@ -78,7 +78,7 @@ pub(crate) fn warning(warning: &Warning) -> String {
     }
 }
 
-fn point(values: &[f64]) -> String {
+pub(crate) fn point(values: &[f64]) -> String {
     format!("X = ({})", list(values.iter().map(|value| format!("{value:?}"))))
 }
 

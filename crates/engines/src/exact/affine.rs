@@ -9,16 +9,31 @@ use crate::rate::Affine;
 use crate::run::MILLISECOND;
 
 /// Whether an atom holds on all of a box or on none, if intervals that keep exact zeros can tell.
-pub(crate) fn decide_by_intervals(problem: &Problem, region: &[Interval], atom: AtomId) -> Option<bool> {
+pub(crate) fn decide_by_intervals(
+    problem: &Problem,
+    region: &[Interval],
+    atom: AtomId,
+) -> Option<bool> {
     let ranges = problem.real_graph().evaluate(&mut Enclosure, region, problem.observed());
-    problem.formula().atom(atom).decide(|variable| *ranges.get(variable)).filter(|_| ranges.outside_domain().is_none())
+    problem
+        .formula()
+        .atom(atom)
+        .decide(|variable| *ranges.get(variable))
+        .filter(|_| ranges.outside_domain().is_none())
 }
 
 /// The left side of an atom, if it is affine on the box and that is quickly shown. Every function
 /// must be defined on the box.
-pub(crate) fn affine_left_side(problem: &Problem, ends: &[[Rational; 2]], atom: AtomId, budget: &Budget) -> Option<Affine> {
+pub(crate) fn affine_left_side(
+    problem: &Problem,
+    ends: &[[Rational; 2]],
+    atom: AtomId,
+    budget: &Budget,
+) -> Option<Affine> {
     let fuel = Fuel::new(budget, 100 * MILLISECOND);
-    let enclose = |[lower, upper]: &[Rational; 2]| Interval::enclosing(lower).hull(Interval::enclosing(upper));
+    let enclose = |[lower, upper]: &[Rational; 2]| {
+        Interval::enclosing(lower).hull(Interval::enclosing(upper))
+    };
     let region: Vec<_> = ends.iter().map(enclose).collect();
     let leaf = Leaf { case: 0, condition: &Conjunction::of(atom), region: &region, splits: &[] };
     let sides = ends.iter().map(|ends| ends.clone().map(Some)).collect();
@@ -30,5 +45,8 @@ pub(crate) fn affine_left_side(problem: &Problem, ends: &[[Rational; 2]], atom: 
         _ => None,
     };
     // The common denominator is positive, so it does not matter to a comparison with zero.
-    Some(Affine { terms: form.terms.iter().map(term).collect::<Option<_>>()?, constant: form.constant.clone().into() })
+    Some(Affine {
+        terms: form.terms.iter().map(term).collect::<Option<_>>()?,
+        constant: form.constant.clone().into(),
+    })
 }

@@ -56,7 +56,12 @@ impl<'a> Model<'a> {
     }
 
     /// The same between these ends of each input. It does not read the leaf's case.
-    pub fn on_sides(problem: &'a Problem, leaf: Leaf<'a>, sides: Vec<[Option<Rational>; 2]>, fuel: &Fuel) -> Option<Self> {
+    pub fn on_sides(
+        problem: &'a Problem,
+        leaf: Leaf<'a>,
+        sides: Vec<[Option<Rational>; 2]>,
+        fuel: &Fuel,
+    ) -> Option<Self> {
         let (graph, formula) = (problem.real_graph(), problem.formula());
         let mut ids = Vec::new();
         leaf.condition.for_each_atom(&mut |id| ids.push(id));

@@ -5,7 +5,9 @@
 
 use std::collections::HashMap;
 
-use nnprove_core::{Atom, AtomId, Case, Conjunction, Interval, Law, Problem, Rational, cases, exact};
+use nnprove_core::{
+    Atom, AtomId, Case, Conjunction, Interval, Law, Problem, Rational, cases, exact,
+};
 
 use super::Refusal;
 use super::condition::{Condition, Literal};
@@ -54,7 +56,8 @@ pub(super) fn split(
     densities: &[Density],
 ) -> Result<Vec<Cell>, Refusal> {
     let graph = problem.graph();
-    let formula = nnprove_core::Formula { atoms: problem.formula().atoms.clone(), root: region.clone() };
+    let formula =
+        nnprove_core::Formula { atoms: problem.formula().atoms.clone(), root: region.clone() };
     let types: Vec<_> = graph.input_types().collect();
     let mut boxes = Vec::new();
     let (mut massless, parts) = (None, cases::split(&formula, &types, |v| graph.input_position(v)));
@@ -73,10 +76,12 @@ pub(super) fn split(
     for (position, neighbours) in overlaps(&all).iter().enumerate().take(boxes.len()) {
         let mut maker = Maker::new(problem, boxes[position].0.clone());
         let earlier = neighbours.iter().filter(|&&other| other < position);
-        let mut inside: Vec<_> = earlier.map(|&other| maker.case(boxes[other].1).negated()).collect();
+        let mut inside: Vec<_> =
+            earlier.map(|&other| maker.case(boxes[other].1).negated()).collect();
         inside.push(maker.case(boxes[position].1));
         let unsafe_cases = neighbours.iter().filter_map(|other| other.checked_sub(boxes.len()));
-        let violates = Condition::join(false, unsafe_cases.map(|case| maker.case(&problem.cases()[case])));
+        let violates =
+            Condition::join(false, unsafe_cases.map(|case| maker.case(&problem.cases()[case])));
         let inside = Condition::join(true, inside);
         if inside != Condition::constant(false) {
             cells.push(maker.finish(inside, violates));
@@ -101,13 +106,15 @@ fn exact_box(problem: &Problem, case: &Case, laws: &[Law]) -> Result<Vec<[Ration
             for (side, limit) in support(law).into_iter().enumerate() {
                 limit.inspect(|limit| narrow(&mut ends[side], side, limit));
             }
-            if matches!(ends, [Some(lower), Some(upper)] if lower >= upper) {
+            if matches!(&*ends, [Some(lower), Some(upper)] if lower >= upper) {
                 return Err(Refusal::NoMass(input));
             }
         }
     }
-    let is_bounded = |end: &Option<Rational>| end.as_ref().is_some_and(|end| exact::nearest(end).abs() < 1e100);
-    let unbounded: Vec<_> = (0..ends.len()).filter(|&input| !ends[input].iter().all(is_bounded)).collect();
+    let is_bounded =
+        |end: &Option<Rational>| end.as_ref().is_some_and(|end| exact::nearest(end).abs() < 1e100);
+    let unbounded: Vec<_> =
+        (0..ends.len()).filter(|&input| !ends[input].iter().all(is_bounded)).collect();
     match unbounded.is_empty() {
         true => Ok(ends.into_iter().map(|ends| ends.map(Option::unwrap_or_default)).collect()),
         false => Err(Refusal::Unbounded(unbounded)),
@@ -129,7 +136,8 @@ fn overlaps(boxes: &[&[Interval]]) -> Vec<Vec<usize>> {
     for (rank, &a) in order.iter().enumerate() {
         let is_near = |&&b: &&usize| boxes[b][input].lower <= boxes[a][input].upper;
         for &b in order[rank + 1..].iter().take_while(is_near) {
-            if boxes[a].iter().zip(boxes[b]).all(|(a, b)| a.lower <= b.upper && b.lower <= a.upper) {
+            if boxes[a].iter().zip(boxes[b]).all(|(a, b)| a.lower <= b.upper && b.lower <= a.upper)
+            {
                 found[a].push(b);
                 found[b].push(a);
             }
@@ -152,7 +160,10 @@ fn weigh(cells: &mut Vec<Cell>, densities: &[Density]) -> Option<usize> {
                 massless = Some(input);
                 return false;
             }
-            let rims = cell.ends[input].iter().map(Interval::enclosing).filter(|rim| rim.lower < rim.upper);
+            let rims = cell.ends[input]
+                .iter()
+                .map(Interval::enclosing)
+                .filter(|rim| rim.lower < rim.upper);
             cell.excess += rims.map(|rim| 2.0 * density.mass(rim).upper / mass.lower).sum::<f64>();
             cell.scales.push(Interval::point(1.0) / mass);
             let own = libm::ilogb((cell.mass * mass).upper);
@@ -165,7 +176,8 @@ fn weigh(cells: &mut Vec<Cell>, densities: &[Density]) -> Option<usize> {
     let unit = exponents.iter().max().map_or(0, |largest| largest + 2 + cells.len().ilog2() as i32);
     for (cell, exponent) in cells.iter_mut().zip(exponents) {
         let factor = libm::scalbn(1.0, (exponent - unit).max(-900));
-        cell.mass = cell.mass * Interval::new(if exponent - unit < -900 { 0.0 } else { factor }, factor);
+        cell.mass =
+            cell.mass * Interval::new(if exponent - unit < -900 { 0.0 } else { factor }, factor);
     }
     massless
 }
@@ -190,14 +202,18 @@ impl<'a> Maker<'a> {
         if walls == Condition::constant(false) {
             return walls;
         }
-        let rest = Condition::join(false, case.disjuncts.iter().map(|disjunct| self.conjunction(disjunct)));
+        let rest = Condition::join(
+            false,
+            case.disjuncts.iter().map(|disjunct| self.conjunction(disjunct)),
+        );
         Condition::join(true, [walls, rest])
     }
 
     fn conjunction(&mut self, conjunction: &Conjunction) -> Condition {
         let mut parts: Vec<_> = conjunction.atoms.iter().map(|&id| self.atom(id)).collect();
         for choice in &conjunction.choices {
-            parts.push(Condition::join(false, choice.iter().map(|branch| self.conjunction(branch))));
+            parts
+                .push(Condition::join(false, choice.iter().map(|branch| self.conjunction(branch))));
         }
         Condition::join(true, parts)
     }
@@ -220,13 +236,20 @@ impl<'a> Maker<'a> {
     }
 
     fn left_side(&self, atom: &Atom) -> Option<Affine> {
-        let term = |(variable, factor): &(_, Rational)| Some((self.problem.graph().input_position(*variable)?, factor.clone()));
-        Some(Affine { terms: atom.terms.iter().map(term).collect::<Option<_>>()?, constant: atom.constant.clone() })
+        let term = |(variable, factor): &(_, Rational)| {
+            Some((self.problem.graph().input_position(*variable)?, factor.clone()))
+        };
+        Some(Affine {
+            terms: atom.terms.iter().map(term).collect::<Option<_>>()?,
+            constant: atom.constant.clone(),
+        })
     }
 
     fn finish(self, inside: Condition, violates: Condition) -> Cell {
         let Self { ends, axes, atoms, .. } = self;
-        let enclose = |[lower, upper]: &[Rational; 2]| Interval::enclosing(lower).hull(Interval::enclosing(upper));
+        let enclose = |[lower, upper]: &[Rational; 2]| {
+            Interval::enclosing(lower).hull(Interval::enclosing(upper))
+        };
         let (region, mass) = (ends.iter().map(enclose).collect(), Interval::point(1.0));
         Cell { ends, region, axes, atoms, inside, violates, mass, scales: Vec::new(), excess: 0.0 }
     }

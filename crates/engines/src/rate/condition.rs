@@ -73,12 +73,18 @@ impl Condition {
     pub fn negated(&self) -> Self {
         match self {
             Self::Literal(literal) => Self::Literal(literal.is(false)),
-            Self::Join(is_all, parts) => Self::Join(!is_all, parts.iter().map(Self::negated).collect()),
+            Self::Join(is_all, parts) => {
+                Self::Join(!is_all, parts.iter().map(Self::negated).collect())
+            }
         }
     }
 
     /// Its value, if the known literals give one. Otherwise it adds the atoms that matter to `open`.
-    pub fn decide(&self, known: &impl Fn(Literal) -> Option<bool>, open: &mut Vec<usize>) -> Option<bool> {
+    pub fn decide(
+        &self,
+        known: &impl Fn(Literal) -> Option<bool>,
+        open: &mut Vec<usize>,
+    ) -> Option<bool> {
         let start = open.len();
         match self {
             Self::Literal(literal) => known(*literal).or_else(|| {

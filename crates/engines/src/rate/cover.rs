@@ -44,7 +44,13 @@ pub(super) struct Cover {
 
 impl Cover {
     /// At or below the share where all `conditions` have their values, or if not `is_all`, where one does.
-    pub fn share(&mut self, is_all: bool, conditions: &[(&Condition, bool)], truths: &Truths, planes: &Planes) -> f64 {
+    pub fn share(
+        &mut self,
+        is_all: bool,
+        conditions: &[(&Condition, bool)],
+        truths: &Truths,
+        planes: &Planes,
+    ) -> f64 {
         self.terms.clear();
         self.members.clear();
         self.join(is_all, conditions.iter().copied(), truths, planes);
@@ -68,23 +74,37 @@ impl Cover {
     }
 
     /// Pushes the terms of a conjunction or a disjunction, the largest first.
-    fn join<'c>(&mut self, is_all: bool, parts: impl Iterator<Item = (&'c Condition, bool)>, truths: &Truths, planes: &Planes) {
+    fn join<'c>(
+        &mut self,
+        is_all: bool,
+        parts: impl Iterator<Item = (&'c Condition, bool)>,
+        truths: &Truths,
+        planes: &Planes,
+    ) {
         let (base, whole) = (self.terms.len(), Term { start: 0, end: 0, size: 2.0 });
         self.terms.extend(is_all.then_some(whole));
         for (part, value) in parts {
             let middle = self.terms.len();
             match part {
-                Condition::Literal(literal) => match (truths.of(literal.is(value)), planes.find(literal.is(value))) {
-                    (Some(true), _) if is_all => continue,
-                    (Some(true), _) => self.terms.push(whole),
-                    (None, Some(plane)) => {
-                        let start = self.members.len();
-                        self.members.push(plane);
-                        self.terms.push(Term { start, end: start + 1, size: planes.share(plane).lower });
+                Condition::Literal(literal) => {
+                    match (truths.of(literal.is(value)), planes.find(literal.is(value))) {
+                        (Some(true), _) if is_all => continue,
+                        (Some(true), _) => self.terms.push(whole),
+                        (None, Some(plane)) => {
+                            let start = self.members.len();
+                            self.members.push(plane);
+                            self.terms.push(Term {
+                                start,
+                                end: start + 1,
+                                size: planes.share(plane).lower,
+                            });
+                        }
+                        _ => {}
                     }
-                    _ => {}
-                },
-                Condition::Join(all, nested) => self.nested(*all == value, nested, value, truths, planes),
+                }
+                Condition::Join(all, nested) => {
+                    self.nested(*all == value, nested, value, truths, planes)
+                }
             }
             if is_all {
                 self.multiply(base, middle);
@@ -98,7 +118,14 @@ impl Cover {
         }
     }
 
-    fn nested(&mut self, is_all: bool, parts: &[Condition], value: bool, truths: &Truths, planes: &Planes) {
+    fn nested(
+        &mut self,
+        is_all: bool,
+        parts: &[Condition],
+        value: bool,
+        truths: &Truths,
+        planes: &Planes,
+    ) {
         self.join(is_all, parts.iter().map(|part| (part, value)), truths, planes);
     }
 
@@ -116,7 +143,12 @@ impl Cover {
                     }
                 }
                 // Of two with the same tightest plane, the one with fewer others is the larger.
-                let size = a.size.min(b.size) * if self.members.len() - start > (a.end - a.start).max(b.end - b.start) { 0.9 } else { 1.0 };
+                let size = a.size.min(b.size)
+                    * if self.members.len() - start > (a.end - a.start).max(b.end - b.start) {
+                        0.9
+                    } else {
+                        1.0
+                    };
                 self.terms.push(Term { start, end: self.members.len(), size });
             }
         }
@@ -129,8 +161,11 @@ impl Cover {
         self.sides.clear();
         self.sides.extend(own.iter().map(|&plane| Side { plane, is_flipped: false }));
         for earlier in &self.terms[..position] {
-            let others = self.members[earlier.start..earlier.end].iter().filter(|plane| !own.contains(plane));
-            let tightest = others.min_by(|&&a, &&b| planes.share(a).lower.total_cmp(&planes.share(b).lower));
+            let others = self.members[earlier.start..earlier.end]
+                .iter()
+                .filter(|plane| !own.contains(plane));
+            let tightest =
+                others.min_by(|&&a, &&b| planes.share(a).lower.total_cmp(&planes.share(b).lower));
             let Some(&plane) = tightest else { return false };
             let side = Side { plane, is_flipped: true };
             if !self.sides.contains(&side) {
@@ -155,7 +190,12 @@ impl Cover {
             if taken.min(left) > SMALL_GAIN && rank <= MOST_PAIRS {
                 for (buffer, side) in self.flipped.iter_mut().zip([tightest, other]) {
                     buffer.clear();
-                    buffer.extend(planes.unit(side.plane).iter().map(|&k| if side.is_flipped { -k } else { k }));
+                    buffer.extend(
+                        planes
+                            .unit(side.plane)
+                            .iter()
+                            .map(|&k| if side.is_flipped { -k } else { k }),
+                    );
                 }
                 let (pair, scratch) = ([&self.flipped[0][..], &self.flipped[1]], &mut self.scratch);
                 let both = planes.isa().vectorise(

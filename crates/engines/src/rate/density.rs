@@ -35,7 +35,8 @@ pub(super) fn support(law: &Law) -> [Option<&Rational>; 2] {
         Law::Normal { limits, .. } => limits.each_ref().map(Option::as_ref),
         Law::Histogram { edges, weights } => {
             let is_filled = |weight: &Rational| !weight.is_zero();
-            let (first, last) = (weights.iter().position(is_filled), weights.iter().rposition(is_filled));
+            let (first, last) =
+                (weights.iter().position(is_filled), weights.iter().rposition(is_filled));
             [first.map(|bin| &edges[bin]), last.map(|bin| &edges[bin + 1])]
         }
     }
@@ -53,12 +54,14 @@ impl Density {
     pub fn new(law: &Law) -> Self {
         match law {
             Law::Uniform => Self::Uniform,
-            Law::Normal { mean, deviation, .. } => {
-                Self::Normal { mean: Interval::enclosing(mean), deviation: Interval::enclosing(deviation) }
-            }
+            Law::Normal { mean, deviation, .. } => Self::Normal {
+                mean: Interval::enclosing(mean),
+                deviation: Interval::enclosing(deviation),
+            },
             Law::Histogram { edges, weights } => {
                 let whole = weights.iter().fold(Rational::ZERO, |sum, weight| sum + weight);
-                let (mut total, mut totals, mut heights) = (Rational::ZERO, vec![Interval::ZERO], Vec::new());
+                let (mut total, mut totals, mut heights) =
+                    (Rational::ZERO, vec![Interval::ZERO], Vec::new());
                 for (ends, weight) in edges.windows(2).zip(weights) {
                     let mass = weight / &whole;
                     heights.push(Interval::enclosing(&(&mass / (&ends[1] - &ends[0]))));
@@ -124,8 +127,11 @@ impl Density {
             Self::Normal { .. } => self.bulk(side).middle(),
             Self::Histogram(histogram) => {
                 let edges = histogram.edges_in(side).map(|edge| histogram.edges[edge].lower);
-                let inner = edges.filter(|&edge| side.lower.next_up() < edge && edge < side.upper.next_down());
-                inner.min_by(|a, b| (a - middle).abs().total_cmp(&(b - middle).abs())).unwrap_or(middle)
+                let inner = edges
+                    .filter(|&edge| side.lower.next_up() < edge && edge < side.upper.next_down());
+                inner
+                    .min_by(|a, b| (a - middle).abs().total_cmp(&(b - middle).abs()))
+                    .unwrap_or(middle)
             }
         }
     }
@@ -148,15 +154,20 @@ impl Density {
                 let (bulk, mean) = (self.bulk(side), mean.middle());
                 let energy = |x: f64| 0.5 * ((x - mean) / deviation.middle()).powi(2);
                 let least = energy(mean.clamp(side.lower, side.upper));
-                let mut tries = std::iter::repeat_with(|| (Self::Uniform.draw(bulk, rng), rng.f64())).take(1000);
-                tries.find(|&(x, chance)| chance < (least - energy(x)).exp()).map_or(bulk.middle(), |pair| pair.0)
+                let mut tries =
+                    std::iter::repeat_with(|| (Self::Uniform.draw(bulk, rng), rng.f64()))
+                        .take(1000);
+                tries
+                    .find(|&(x, chance)| chance < (least - energy(x)).exp())
+                    .map_or(bulk.middle(), |pair| pair.0)
             }
             Self::Histogram(histogram) => {
                 let Histogram { edges, totals, heights } = histogram;
                 let [from, to] = [side.lower, side.upper].map(|x| histogram.below(x).middle());
                 let total = from + (to - from) * rng.f64();
                 let bin = totals[1..heights.len()].partition_point(|below| below.middle() <= total);
-                let x = edges[bin].middle() + (total - totals[bin].middle()) / heights[bin].middle();
+                let x =
+                    edges[bin].middle() + (total - totals[bin].middle()) / heights[bin].middle();
                 x.max(side.lower).min(side.upper)
             }
         }
@@ -191,7 +202,8 @@ impl Histogram {
     fn heights_on(&self, side: Interval) -> Interval {
         let edges = self.edges_in(side);
         let height = |after: usize| after.checked_sub(1).and_then(|bin| self.heights.get(bin));
-        let heights = (edges.start..=edges.end).map(|edge| *height(edge).unwrap_or(&Interval::ZERO));
+        let heights =
+            (edges.start..=edges.end).map(|edge| *height(edge).unwrap_or(&Interval::ZERO));
         heights.reduce(Interval::hull).unwrap_or(Interval::ZERO)
     }
 
@@ -221,7 +233,8 @@ mod tests {
     #[allow(clippy::type_complexity)]
     fn examples() -> [(Density, fn(f64) -> f64, Interval); 2] {
         let normal = Law::Normal { mean: 1.into(), deviation: 2.into(), limits: [None, None] };
-        let (edges, weights) = (decimals(&["0.1", "0.3", "0.5", "0.9"]), decimals(&["1", "0", "3"]));
+        let (edges, weights) =
+            (decimals(&["0.1", "0.3", "0.5", "0.9"]), decimals(&["1", "0", "3"]));
         let bins = |x: f64| match x {
             0.1..0.3 => 1.25,
             0.5..0.9 => 1.875,
@@ -240,23 +253,33 @@ mod tests {
         for (density, value, range) in examples() {
             for round in 0..150 {
                 let lower = [Density::Uniform.draw(range, &mut rng), 0.1, 0.5][round % 3];
-                let side = Interval::new(lower, lower + 0.3 * range.width() * rng.f64().powi(4) + 1e-9);
+                let side =
+                    Interval::new(lower, lower + 0.3 * range.width() * rng.f64().powi(4) + 1e-9);
                 let step = side.width() / 20_000.0;
                 let mut sums = vec![0.0];
                 for i in 0..20_000 {
                     sums.push(sums[i] + step * value(lower + step * (i as f64 + 0.5)));
                 }
                 let (mass, whole) = (density.mass(side), sums[20_000]);
-                assert!((mass.middle() - whole).abs() <= 1e-3 * whole + 1e-15, "{side:?}: {mass:?}");
+                assert!(
+                    (mass.middle() - whole).abs() <= 1e-3 * whole + 1e-15,
+                    "{side:?}: {mass:?}"
+                );
                 assert!(mass.width() <= 1e-5 * whole + 1e-15, "{side:?}: {mass:?}");
                 if whole > 1e-200 {
                     let bend = density.bend(side, mass);
                     for (i, sum) in sums.iter().enumerate() {
                         let actual = i as f64 / 20_000.0 - sum / whole;
-                        assert!(bend.lower - 1e-3 <= actual && actual <= bend.upper + 1e-3, "{side:?}");
+                        assert!(
+                            bend.lower - 1e-3 <= actual && actual <= bend.upper + 1e-3,
+                            "{side:?}"
+                        );
                     }
                     let low = (0..2000).filter(|_| density.draw(side, &mut rng) < side.middle());
-                    assert!((low.count() as f64 / 2000.0 - sums[10_000] / whole).abs() < 0.06, "{side:?}");
+                    assert!(
+                        (low.count() as f64 / 2000.0 - sums[10_000] / whole).abs() < 0.06,
+                        "{side:?}"
+                    );
                 }
             }
         }

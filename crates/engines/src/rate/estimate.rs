@@ -45,7 +45,11 @@ fn least_rate(hits: u64, points: u64) -> f64 {
     let mut range = Interval::new(0.0, k / n.max(1.0));
     for _ in 0..if hits == 0 { 0 } else { 40 } {
         let middle = range.middle();
-        *if tail(middle) < 0.5 * (1.0 - CONFIDENCE) { &mut range.lower } else { &mut range.upper } = middle;
+        *if tail(middle) < 0.5 * (1.0 - CONFIDENCE) {
+            &mut range.lower
+        } else {
+            &mut range.upper
+        } = middle;
     }
     range.lower
 }
@@ -60,7 +64,12 @@ pub(super) struct Sampler<'a> {
 
 impl<'a> Sampler<'a> {
     pub fn new(question: &'a Question<'a>, seed: u64) -> Self {
-        Self { question, points: PointBatch::new(&question.plan), rng: Rng::with_seed(seed), values: Default::default() }
+        Self {
+            question,
+            points: PointBatch::new(&question.plan),
+            rng: Rng::with_seed(seed),
+            values: Default::default(),
+        }
     }
 
     /// Draws one batch from the cells, and counts the points that are in the region.
@@ -68,7 +77,8 @@ impl<'a> Sampler<'a> {
         let Question { cells, masses_up_to, densities, problem, network, .. } = self.question;
         let chosen: [_; BATCH] = std::array::from_fn(|lane| {
             let mass = self.rng.f64() * masses_up_to[cells.len() - 1];
-            let cell = &cells[masses_up_to[..cells.len() - 1].partition_point(|&total| total <= mass)];
+            let cell =
+                &cells[masses_up_to[..cells.len() - 1].partition_point(|&total| total <= mass)];
             for (input, side) in self.points.inputs.iter_mut().zip(&cell.region) {
                 input[lane] = side.lower as f32;
             }
@@ -91,12 +101,14 @@ impl<'a> Sampler<'a> {
                         terms.fold(left[0].lower, |sum, (factor, x)| sum + factor.lower * x)
                     }
                 };
-                let holds = left < 0.0 || left == 0.0 && !problem.formula().atom(*id).relation.is_strict();
+                let holds =
+                    left < 0.0 || left == 0.0 && !problem.formula().atom(*id).relation.is_strict();
                 Some(holds == literal.value())
             };
             if cell.inside.decide(&known, &mut Vec::new()) == Some(true) {
                 sample.points += 1;
-                sample.violations += u64::from(cell.violates.decide(&known, &mut Vec::new()) == Some(true));
+                sample.violations +=
+                    u64::from(cell.violates.decide(&known, &mut Vec::new()) == Some(true));
             }
         }
     }

@@ -23,7 +23,9 @@ mod volume;
 use std::sync::{Arc, OnceLock};
 
 use nnprove_bounds::{IntervalBounds, Isa, Network, Plan, phases};
-use nnprove_core::{Budget, Conjunction, ElementType, Formula, Interval, Law, Problem, Reason, Relation, Verdict};
+use nnprove_core::{
+    Budget, Conjunction, ElementType, Formula, Interval, Law, Problem, Reason, Relation, Verdict,
+};
 
 pub use self::assess::Heuristic;
 pub(crate) use self::cells::Affine;
@@ -38,7 +40,13 @@ use crate::Engine;
 
 pub(crate) fn knob(i: usize) -> f64 {
     static K: OnceLock<Vec<f64>> = OnceLock::new();
-    K.get_or_init(|| std::env::var("K").unwrap_or("1,4,0,0,0".into()).split(',').map(|x| x.parse().unwrap()).collect())[i]
+    K.get_or_init(|| {
+        std::env::var("K")
+            .unwrap_or("1,4,0,0,0".into())
+            .split(',')
+            .map(|x| x.parse().unwrap())
+            .collect()
+    })[i]
 }
 
 /// How boxes are bounded.
@@ -101,7 +109,12 @@ pub struct Question<'a> {
 
 impl<'a> Question<'a> {
     /// `region` is a formula over the inputs alone, in the problem's table of atoms.
-    pub fn new(problem: &'a Problem, region: &Conjunction, mut settings: Settings, budget: &Budget) -> Result<Self, Refusal> {
+    pub fn new(
+        problem: &'a Problem,
+        region: &Conjunction,
+        mut settings: Settings,
+        budget: &Budget,
+    ) -> Result<Self, Refusal> {
         let (inputs, isa) = (problem.graph().input_count(), Isa::best());
         settings.laws.resize(inputs, Law::Uniform);
         settings.precision.resize(inputs, 0.0);
@@ -130,7 +143,11 @@ impl<'a> Question<'a> {
             problem,
             isa,
             plan,
-            input_weights: if settings.method == Method::Linear { Vec::new() } else { network.input_weights() },
+            input_weights: if settings.method == Method::Linear {
+                Vec::new()
+            } else {
+                network.input_weights()
+            },
             network,
             densities,
             masses_up_to: masses_up_to.collect(),
@@ -159,8 +176,12 @@ impl<'a> Question<'a> {
 
     /// A guard meets a fixed input as the nearest `f32`, so a recorded proof covers that too.
     fn searched_region(&self, cell: &Cell) -> Vec<Interval> {
-        let widen = |(side, [lower, upper]): (&Interval, &[_; 2])| match self.settings.records && lower == upper {
-            true => side.hull(Interval::point(ElementType::F32.round_exact(lower).clamp(-1e100, 1e100))),
+        let widen = |(side, [lower, upper]): (&Interval, &[_; 2])| match self.settings.records
+            && lower == upper
+        {
+            true => {
+                side.hull(Interval::point(ElementType::F32.round_exact(lower).clamp(-1e100, 1e100)))
+            }
             false => *side,
         };
         cell.region.iter().zip(&cell.ends).map(widen).collect()
@@ -182,5 +203,7 @@ fn is_flat(problem: &Problem, region: &Conjunction, cells: &[Cell], budget: &Bud
         }
     }
     let quiet = Budget { progress: Arc::default(), ..budget.clone() };
-    has_constraint && crate::Search::Auto.solve(&problem.with_formula(formula), &quiet, None).verdict == Verdict::Unsat
+    has_constraint
+        && crate::Search::Auto.solve(&problem.with_formula(formula), &quiet, None).verdict
+            == Verdict::Unsat
 }

@@ -27,7 +27,12 @@ impl Tally {
     /// What follows from two tallies of the same box.
     pub fn meet(self, Self(other): Self) -> Self {
         let Self(own) = self;
-        Self([own[0].max(other[0]), own[1].min(other[1]), own[2].max(other[2]), own[3].min(other[3])])
+        Self([
+            own[0].max(other[0]),
+            own[1].min(other[1]),
+            own[2].max(other[2]),
+            own[3].min(other[3]),
+        ])
     }
 
     /// Encloses the violating share of the mass, if up to `excess` of it is not in the region.
@@ -118,14 +123,18 @@ impl Piece {
     }
 
     pub fn pack(&self, layout: Layout, words: &mut Vec<u64>) {
-        let (end, pair) = (words.len() + layout.words(), |low: u32, high: u32| u64::from(low) | u64::from(high) << 32);
+        let (end, pair) = (words.len() + layout.words(), |low: u32, high: u32| {
+            u64::from(low) | u64::from(high) << 32
+        });
         // A priority's last bits make room for the strikes.
         let priority = self.priority.to_bits() & !0xff | u32::from(self.strikes);
         words.extend([pair(self.cell, self.node), pair(self.axis, priority), self.cut.to_bits()]);
         words.extend(self.tally.0);
         words.extend_from_slice(&self.truths.0);
         words.extend_from_slice(&self.phases);
-        words.extend(self.sides.iter().flat_map(|side| [side.lower.to_bits(), side.upper.to_bits()]));
+        words.extend(
+            self.sides.iter().flat_map(|side| [side.lower.to_bits(), side.upper.to_bits()]),
+        );
         words.resize(end, 0);
     }
 
@@ -143,6 +152,9 @@ impl Piece {
         phases.clone_into(&mut self.phases);
         self.sides.clear();
         let sides = sides.as_chunks().0[..axes(self.cell)].iter();
-        self.sides.extend(sides.map(|&[lower, upper]| Interval::new(f64::from_bits(lower), f64::from_bits(upper))));
+        self.sides
+            .extend(sides.map(|&[lower, upper]| {
+                Interval::new(f64::from_bits(lower), f64::from_bits(upper))
+            }));
     }
 }

@@ -55,7 +55,8 @@ impl Planes {
 
     /// Takes a plane over the axes where `literal` holds. Unless it `may_cut`, only a whole box counts.
     pub fn add(&mut self, literal: Literal, plane: &[f64], may_cut: bool) -> Reach {
-        let (mut least, mut greatest, mut corner, mut size) = (plane[0], plane[0], plane[0], plane[0].abs());
+        let (mut least, mut greatest, mut corner, mut size) =
+            (plane[0], plane[0], plane[0], plane[0].abs());
         for (&factor, side) in plane[1..].iter().zip(&self.sides) {
             let (low, high) = (factor * side.lower, factor * side.upper);
             (least, greatest) = (least + low.min(high), greatest + low.max(high));

@@ -42,7 +42,14 @@ impl Recording {
         });
         let graph = question.problem.graph();
         let (inputs, outputs) = (graph.input_count(), graph.elements(graph.outputs()).count());
-        let tree = Tree { network: 0, property: 0, inputs, outputs, parts: parts.collect(), rules: Vec::new() };
+        let tree = Tree {
+            network: 0,
+            property: 0,
+            inputs,
+            outputs,
+            parts: parts.collect(),
+            rules: Vec::new(),
+        };
         Self { tree, numbers: 0, nodes: 0, rate: Interval::new(0.0, 1.0) }
     }
 

@@ -76,7 +76,8 @@ impl<'a> Search<'a> {
         root.truths.0 = vec![0; layout.truths];
         root.node = if question.settings.records { 0 } else { UNRECORDED };
         for (number, cell) in (0..).zip(&question.cells) {
-            (root.cell, root.sides) = (number, cell.axes.iter().map(|&input| cell.region[input]).collect());
+            (root.cell, root.sides) =
+                (number, cell.axes.iter().map(|&input| cell.region[input]).collect());
             root.tally = Tally::new(cell.mass, Interval::new(0.0, 1.0), Interval::new(0.0, 1.0));
             root.priority = (cell.mass.upper as f32).max(2.0 * LEAST_PRIORITY);
             totals += root.tally;
@@ -87,7 +88,8 @@ impl<'a> Search<'a> {
         (0..points.div_ceil(BATCH)).for_each(|_| worker.sampler.draw(&mut sample));
         let recording = question.settings.records.then(|| Recording::new(question));
         let rate = Interval::new(0.0, 1.0);
-        let state = State { store, totals, rate, boxes: 0, sample, recording, busy: 0, pause: None };
+        let state =
+            State { store, totals, rate, boxes: 0, sample, recording, busy: 0, pause: None };
         Self { question, state: Mutex::new(state), workers: vec![worker] }
     }
 
@@ -95,10 +97,16 @@ impl<'a> Search<'a> {
     pub fn advance(&mut self, budget: &Budget, width: f64, boxes: u64) -> Result<Pause, Refusal> {
         let mut state = lock(&self.state);
         state.pause = None;
-        let turn = Turn { state: &self.state, budget, width, until_boxes: state.boxes.saturating_add(boxes) };
+        let turn = Turn {
+            state: &self.state,
+            budget,
+            width,
+            until_boxes: state.boxes.saturating_add(boxes),
+        };
         let threads = if state.store.count() < SURPLUS { 1 } else { budget.threads.max(1) };
         drop(state);
-        let added = (self.workers.len()..threads).map(|index| Worker::new(self.question, budget.seed, index));
+        let added = (self.workers.len()..threads)
+            .map(|index| Worker::new(self.question, budget.seed, index));
         self.workers.extend(added.collect::<Vec<_>>());
         let (first, others) = self.workers[..threads].split_first_mut().expect("there is a thread");
         thread::scope(|scope| {
@@ -172,7 +180,14 @@ impl<'a> Worker<'a> {
         let back_end = Box::new(Processor::new(question, !seed));
         let children = vec![Piece::default(); back_end.batch_size()];
         let parents = children[..children.len() / 2].to_vec();
-        Self { question, back_end, sampler: Sampler::new(question, seed), credit: 0, parents, children }
+        Self {
+            question,
+            back_end,
+            sampler: Sampler::new(question, seed),
+            credit: 0,
+            parents,
+            children,
+        }
     }
 
     fn work(&mut self, turn: Turn<'_, 'a>) {
@@ -186,8 +201,12 @@ impl<'a> Worker<'a> {
             }
             let dives = state.store.is_full();
             // Taking more of a short list would leave its order, and the other threads, behind.
-            let wanted = (state.store.count() / 16).clamp(1, if dives { 1 } else { self.parents.len() });
-            let taken = self.parents[..wanted].iter_mut().map_while(|parent| state.store.pop(parent, axes)).count();
+            let wanted =
+                (state.store.count() / 16).clamp(1, if dives { 1 } else { self.parents.len() });
+            let taken = self.parents[..wanted]
+                .iter_mut()
+                .map_while(|parent| state.store.pop(parent, axes))
+                .count();
             let records = state.recording.as_ref().is_some_and(Recording::has_room);
             state.busy += usize::from(taken > 0);
             drop(state);
@@ -222,7 +241,8 @@ impl<'a> Worker<'a> {
                 continue;
             }
             let rate = state.rate;
-            if let Some(recording) = state.recording.as_mut().filter(|_| parent.node != UNRECORDED) {
+            if let Some(recording) = state.recording.as_mut().filter(|_| parent.node != UNRECORDED)
+            {
                 recording.add(parent, own, rate);
             }
             state.totals -= parent.tally;
@@ -243,7 +263,8 @@ impl<'a> Worker<'a> {
             if piece.priority > floor && result.is_ok() {
                 let halves = &mut self.children[..2];
                 (0..2).for_each(|half| halves[half].become_half(&piece, half));
-                result = turn.budget.check().and_then(|()| self.back_end.assess(halves, turn.budget));
+                result =
+                    turn.budget.check().and_then(|()| self.back_end.assess(halves, turn.budget));
                 if result.is_ok() {
                     stack.extend_from_slice(halves);
                     count += 2;
@@ -281,7 +302,8 @@ impl<'a> Worker<'a> {
 
 impl State<'_> {
     fn narrow(&mut self, question: &Question) {
-        self.rate = self.totals.rate(question.excess).map_or(self.rate, |rate| rate.intersect(self.rate));
+        self.rate =
+            self.totals.rate(question.excess).map_or(self.rate, |rate| rate.intersect(self.rate));
     }
 }
 

@@ -76,20 +76,35 @@ pub fn parse(file: &File) -> Result<Query, InputError> {
 
 /// Reads the unsafe condition, region included, over the tensors of `graph`.
 pub fn read(file: &File, graph: &Graph, asserts: Asserts) -> Result<Formula, InputError> {
+    Ok(read_with_premise(file, graph, asserts)?.0)
+}
+
+/// Also gives the assertions about inputs alone, if they are the premise of a safe condition.
+pub fn read_with_premise(
+    file: &File,
+    graph: &Graph,
+    asserts: Asserts,
+) -> Result<(Formula, Option<Conjunction>), InputError> {
     let Query { declarations, mut formula } = parse(file)?;
     let bindings = bind::resolve(&declarations, graph).map_err(|fault| fault.in_file(file))?;
-    if asserts == Asserts::Safe && !negate_conclusion(&mut formula, &bindings) {
-        return Err(file.error(
+    let no_conclusion = || {
+        file.error(
             "it asserts nothing about the outputs, so there is no safe condition to prove",
             "assert the safe condition, or read the file with `--asserts unsafe`",
-        ));
-    }
-    Ok(bind::substitute(formula, &bindings))
+        )
+    };
+    let premise = match asserts {
+        Asserts::Unsafe => None,
+        Asserts::Safe => {
+            Some(negate_conclusion(&mut formula, &bindings).ok_or_else(no_conclusion)?)
+        }
+    };
+    Ok((bind::substitute(formula, &bindings), premise))
 }
 
 /// Keeps the conjuncts that mention only inputs, and negates the rest as one.
-/// Returns false if there is no rest.
-fn negate_conclusion(formula: &mut Formula<u32>, bindings: &[Binding]) -> bool {
+/// Returns the kept ones, unless there is no rest.
+fn negate_conclusion(formula: &mut Formula<u32>, bindings: &[Binding]) -> Option<Conjunction> {
     let Formula { atoms, root } = formula;
     let is_premise =
         |id: AtomId| atoms[id.index()].terms.iter().all(|term| bindings[term.0 as usize].is_input);
@@ -100,9 +115,10 @@ fn negate_conclusion(formula: &mut Formula<u32>, bindings: &[Binding]) -> bool {
         choice.iter().for_each(|branch| branch.for_each_atom(&mut |id| all &= is_premise(id)));
         !all
     }));
+    let premise = root.clone();
     root.and(conclusion.negated(&mut |id| {
         atoms.push(atoms[id.index()].negated());
         AtomId(atoms.len() as u32 - 1)
     }));
-    conclusion != Conjunction::default()
+    (conclusion != Conjunction::default()).then_some(premise)
 }

@@ -44,8 +44,14 @@ impl Objective {
         expression: &str,
     ) -> Result<Self, Error> {
         let least = vnnlib::read_expression(expression, network.graph())?;
-        let (region, ignores_assertions) =
-            vnnlib::read_region(&File::read(region.as_ref())?, network.graph())?;
+        let file = File::read(region.as_ref())?;
+        let (region, ignores_assertions) = match file.is_yaml() {
+            false => vnnlib::read_region(&file, network.graph())?,
+            true => {
+                let problem = Problem::from_file(network, &file, Asserts::Unsafe)?;
+                (Formula { root: problem.region(), ..problem.inner.formula().clone() }, true)
+            }
+        };
         let (network, expression) = (network.clone(), expression.to_owned());
         Ok(Self { network, region, least, is_maximum: false, expression, ignores_assertions })
     }

@@ -57,7 +57,7 @@ pub(super) fn narrow(
         let answer = verify(&problem, &options.for_step().timeout(slice.min(time_left(&budget))))?;
         bracket.probes += 1;
         if bracket.probes == 1 && threshold == f64::INFINITY {
-            bracket.warnings.extend(problem.warning.clone());
+            bracket.warnings.extend(problem.warnings.clone());
         }
         if bracket.probes == 1 && answer.reason.is_none() {
             schedule.allow_for(began.elapsed());

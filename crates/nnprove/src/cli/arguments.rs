@@ -1,7 +1,7 @@
 //! The commands and their options.
 
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, Parser, Subcommand};
@@ -9,12 +9,14 @@ use nnprove_engines::REGISTRY;
 use nnprove_formats::competition::parse_seconds;
 
 use crate::options::DEFAULT_WIDTH;
-use crate::{Asserts, Center, DataSet, Error, Grid, Layout, Method, Options, Robustness, Verdict};
+use crate::{
+    Asserts, Center, DataSet, Error, Grid, Layout, Method, Network, Options, Robustness, Verdict,
+};
 
 const EXIT_STATUS: &str = "Exit status: 0 for any answer, 2 for input that is refused, \
     3 when --expect fails, 1 for a fault in nnprove.";
 
-const BALL: &str = "Robustness";
+pub(super) const BALL: &str = "Robustness";
 
 /// Proves a property of a neural network, or shows an input that breaks it.
 #[derive(Debug, Parser)]
@@ -35,11 +37,15 @@ pub(super) enum Command {
     Bound(Bound),
     /// Give the range of every output over a region, its stars, and the set of all counterexamples
     Reach(Reach),
+    /// Enclose how often a property fails, and rank networks by that
+    Rate(super::rate::Arguments),
+    /// Look up a state in the regions that `rate` saved, or export them as C
+    Guard(super::guard::Arguments),
     /// Verify every row of a list; run it again to resume after an interruption
     Batch(Batch),
     /// Describe a network or a property in plain words
     Inspect {
-        /// An ONNX or a VNN-LIB file
+        /// A network or a property
         file: PathBuf,
         /// Print one JSON object instead
         #[arg(long)]
@@ -49,9 +55,9 @@ pub(super) enum Command {
 
 #[derive(Debug, Args)]
 pub(super) struct Verify {
-    /// An ONNX file, which may be gzipped
+    /// An ONNX or a Keras .h5 file, which may be gzipped
     pub network: PathBuf,
-    /// A VNN-LIB file, which may be gzipped
+    /// A VNN-LIB or a YAML file, which may be gzipped
     #[arg(required_unless_present = "center", conflicts_with_all = ["center", "epsilon", "Ball"])]
     pub property: Option<PathBuf>,
     /// Verify a ball around this input (.npy, CSV row, PNG), or around each sample of a data set
@@ -90,7 +96,7 @@ pub(super) struct Verify {
 
 #[derive(Debug, Args)]
 pub(super) struct Radius {
-    /// An ONNX file, which may be gzipped
+    /// An ONNX or a Keras .h5 file, which may be gzipped
     pub network: PathBuf,
     /// The input: a .npy file, a CSV row or a PNG
     #[arg(long, value_name = "X", help_heading = BALL)]
@@ -104,7 +110,7 @@ pub(super) struct Radius {
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("objective").required(true))]
 pub(super) struct Bound {
-    /// An ONNX file, which may be gzipped
+    /// An ONNX or a Keras .h5 file, which may be gzipped
     pub network: PathBuf,
     /// A VNN-LIB file; only its assertions about the inputs count
     pub region: PathBuf,
@@ -120,7 +126,7 @@ pub(super) struct Bound {
 
 #[derive(Debug, Args)]
 pub(super) struct Reach {
-    /// An ONNX file, which may be gzipped
+    /// An ONNX or a Keras .h5 file, which may be gzipped
     pub network: PathBuf,
     /// A VNN-LIB file: a region, with or without an unsafe condition
     #[arg(required_unless_present = "center", conflicts_with_all = ["center", "epsilon", "Ball"])]
@@ -149,6 +155,8 @@ pub(super) struct Reach {
     #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]
+    pub model: Model,
+    #[command(flatten)]
     pub search: Search,
     #[command(flatten)]
     pub ball: Ball,
@@ -174,7 +182,7 @@ pub(super) struct Narrowing {
     pub search: Search,
 }
 
-#[derive(Clone, Debug, Args)]
+#[derive(Clone, Debug, Default, PartialEq, Args)]
 #[command(next_help_heading = BALL)]
 pub(super) struct Ball {
     /// The class that must win [default: the file's label, or else the centre's class]
@@ -256,6 +264,21 @@ pub(super) struct Inputs {
     /// --center, in the units of the centre
     #[arg(long, value_name = "STEP", allow_hyphen_values = true)]
     grid: Option<String>,
+    #[command(flatten)]
+    pub model: Model,
+}
+
+#[derive(Clone, Copy, Debug, Args)]
+pub(super) struct Model {
+    /// Read the last layer of a Keras model, a Lambda, as a[0] + a[1:] - mean(a[1:])
+    #[arg(long)]
+    pub duelling: bool,
+}
+
+impl Model {
+    pub fn read(self, path: impl AsRef<Path>) -> Result<Network, Error> {
+        if self.duelling { Network::read_duelling(path) } else { Network::read(path) }
+    }
 }
 
 impl Inputs {
@@ -270,21 +293,33 @@ pub(super) struct Search {
     /// proves, auto combines the three, and the star engines pass star sets through the network
     #[arg(long, default_value = "auto", value_parser = engine_parser())]
     engine: String,
-    /// The most threads to use [default: one for each core]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZero<usize>>,
-    /// Stop with `unknown` above this much memory, like 500M or 4G [default: 3/4 of the machine's]
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    memory: Option<usize>,
-    /// Seed of the attack; with one thread it reproduces a finished run
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    #[command(flatten)]
+    resources: Resources,
 }
 
 impl Search {
     pub fn options(&self) -> Options {
+        self.resources.options().engine(&self.engine)
+    }
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Resources {
+    /// The most threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<usize>>,
+    /// Stop with the answer so far above this much memory, like 500M or 4G [default: 3/4 of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    memory: Option<usize>,
+    /// Seed of every random choice; with one thread it reproduces a finished run
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+impl Resources {
+    pub fn options(&self) -> Options {
         let threads = self.threads.map_or(0, NonZero::get);
-        let options = Options::default().engine(&self.engine).threads(threads).seed(self.seed);
+        let options = Options::default().threads(threads).seed(self.seed);
         let memory = self.memory.unwrap_or_else(|| options.memory_limit());
         options.memory(memory)
     }

@@ -12,14 +12,13 @@ use super::progress::Progress;
 use super::supervisor::{STILL_READING, Supervisor, Watched, duration};
 use crate::bracket::Ending;
 use crate::wording::count;
-use crate::{Asserts, Bracket, DataSet, Error, Network, Objective, Options};
+use crate::{Asserts, Bracket, DataSet, Error, Objective, Options};
 
 pub(super) fn radius(arguments: Radius, start: Instant) -> Result<u8, Error> {
     let Radius { network, center, ball, narrowing } = arguments;
-    let grid = narrowing.inputs.grid()?;
+    let (grid, model) = (narrowing.inputs.grid()?, narrowing.inputs.model);
     let read = move || {
-        let data =
-            DataSet::read(&Network::read(network)?.on_grid(grid), center, &ball.robustness())?;
+        let data = DataSet::read(&model.read(network)?.on_grid(grid), center, &ball.robustness())?;
         let center = ball.center_in(&data)?;
         let opening = format!(
             "The L-infinity distance from {} to the nearest failure: lower is proved, and upper \
@@ -40,9 +39,9 @@ pub(super) fn radius(arguments: Radius, start: Instant) -> Result<u8, Error> {
 
 pub(super) fn bound(arguments: Bound, start: Instant) -> Result<u8, Error> {
     let Bound { network, region, maximize, minimize, narrowing } = arguments;
-    let grid = narrowing.inputs.grid()?;
+    let (grid, model) = (narrowing.inputs.grid()?, narrowing.inputs.model);
     let read = move || {
-        let network = Network::read(network)?.on_grid(grid);
+        let network = model.read(network)?.on_grid(grid);
         let (objective, opening) = match (maximize, minimize.unwrap_or_default()) {
             (Some(text), _) => (
                 Objective::maximize(&network, &region, &text)?,

@@ -143,6 +143,6 @@ impl Checkpoint {
             checksum: checksum(&frontier),
             frontier: &frontier,
         };
-        self.output.write(&(serde_json::to_string(&stored).expect("the keys are strings") + "\n"))
+        self.output.write(serde_json::to_string(&stored).expect("the keys are strings") + "\n")
     }
 }

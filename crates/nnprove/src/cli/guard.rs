@@ -47,23 +47,36 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
         let read = |path| Problem::read(&network, path, arguments.reading.asserts);
         let problems = arguments.property.iter().map(read).collect::<Result<Vec<_>, _>>()?;
         if !guard.is_for(&Problem::union(&problems)?) {
-            let remedy = "name the unchanged files that they were proved for, or run `rate --regions` again";
-            return Err(InputError::new(&arguments.regions, "these regions belong to another property", remedy).into());
+            let remedy =
+                "name the unchanged files that they were proved for, or run `rate --regions` again";
+            return Err(InputError::new(
+                &arguments.regions,
+                "these regions belong to another property",
+                remedy,
+            )
+            .into());
         }
     }
-    let (mut text, mut object) = (String::new(), json!({ "version": JSON_VERSION, "parts": guard.leaves() }));
+    let (mut text, mut object) =
+        (String::new(), json!({ "version": JSON_VERSION, "parts": guard.leaves() }));
     if let Some(state) = &arguments.state {
         let action = guard.best_action(state, &scores(&network, state)?);
-        (object["status"], object["action"]) = (guard.status(state).to_string().into(), action.into());
-        text = format!("{}\n", guard.status(state)) + &action.map_or(String::new(), |action| format!("action {action}\n"));
+        (object["status"], object["action"]) =
+            (guard.status(state).to_string().into(), action.into());
+        text = format!("{}\n", guard.status(state))
+            + &action.map_or(String::new(), |action| format!("action {action}\n"));
     }
     if let Some(path) = &arguments.source {
-        let inputs = [&arguments.network, &arguments.regions].into_iter().chain(&arguments.property);
+        let inputs =
+            [&arguments.network, &arguments.regions].into_iter().chain(&arguments.property);
         let inputs: Vec<_> = inputs.map(PathBuf::as_path).collect();
         OutputFile::prepare(path, &inputs)?.write(guard.to_c(&arguments.prefix))?;
     }
     print(&if arguments.json { format!("{object}\n") } else { text })?;
-    note(&format!("The regions belong to this network, and have {}.", count(guard.leaves(), "part")));
+    note(&format!(
+        "The regions belong to this network, and have {}.",
+        count(guard.leaves(), "part")
+    ));
     Ok(ANSWERED)
 }
 
@@ -71,11 +84,15 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
 fn scores(network: &Network, state: &[f64]) -> Result<Vec<f64>, Error> {
     let graph = network.graph();
     if state.len() != graph.input_count() || !state.iter().all(|value| value.is_finite()) {
-        let cause = format!("--state needs {}, one for each input", count(graph.input_count(), "finite number"));
+        let cause = format!(
+            "--state needs {}, one for each input",
+            count(graph.input_count(), "finite number")
+        );
         return Err(Error::request(&cause, "separate them with commas"));
     }
-    let inputs: Vec<_> = state.iter().zip(graph.input_types()).map(|(&value, of)| of.round(value)).collect();
+    let inputs: Vec<_> =
+        state.iter().zip(graph.input_types()).map(|(&value, of)| of.round(value)).collect();
     let targets: Vec<_> = graph.outputs().iter().map(|port| port.node).collect();
-    let values = graph.evaluate(&mut Native::default(), &inputs, &targets);
+    let values = graph.evaluate(&mut Native::Documented, &inputs, &targets);
     Ok(graph.elements(graph.outputs()).map(|output| *values.get(output)).collect())
 }

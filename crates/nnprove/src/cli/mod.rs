@@ -5,8 +5,10 @@ mod arguments;
 mod batch;
 mod bracket;
 mod checkpoint;
+mod guard;
 mod output;
 mod progress;
+mod rate;
 mod reach;
 mod supervisor;
 mod verify;
@@ -56,6 +58,8 @@ fn dispatch(command: Command, start: Instant) -> Result<u8, Error> {
         Command::Radius(arguments) => bracket::radius(arguments, start),
         Command::Bound(arguments) => bracket::bound(arguments, start),
         Command::Reach(arguments) => reach::run(arguments, start),
+        Command::Rate(arguments) => rate::run(arguments, start),
+        Command::Guard(arguments) => guard::run(&arguments),
         Command::Batch(arguments) => batch::run(&arguments),
         Command::Inspect { file, json } => {
             let description = crate::inspect(file)?;

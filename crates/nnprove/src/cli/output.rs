@@ -62,13 +62,13 @@ impl OutputFile {
         Ok(Self { path: target, draft: Some(draft) })
     }
 
-    pub fn write(&self, text: &str) -> Result<(), Error> {
+    pub fn write(&self, content: impl AsRef<[u8]>) -> Result<(), Error> {
         let written = match &self.draft {
             None => std::fs::File::options()
                 .append(true)
                 .open(&self.path)
-                .and_then(|mut file| file.write_all(text.as_bytes())),
-            Some(draft) => std::fs::write(draft, text)
+                .and_then(|mut file| file.write_all(content.as_ref())),
+            Some(draft) => std::fs::write(draft, content)
                 .and_then(|()| std::fs::rename(draft, &self.path))
                 .inspect_err(|_| drop(std::fs::remove_file(draft))),
         };

@@ -11,10 +11,10 @@ use super::output::{OutputFile, note, print};
 use super::progress::Progress;
 use super::supervisor::{STILL_READING, Supervisor, Watched, duration};
 use crate::wording::count;
-use crate::{DataSet, Error, Network, Options, Problem, Reach, Reachability, StarSets};
+use crate::{DataSet, Error, Options, Problem, Reach, Reachability, StarSets};
 
 pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Error> {
-    let arguments::Reach { network, epsilon, timeout, ball, .. } = arguments;
+    let arguments::Reach { network, epsilon, timeout, ball, model, .. } = arguments;
     let question = arguments.property.or(arguments.center).unwrap_or_default();
     let mut inputs = vec![network.as_path(), &question];
     inputs.extend(ball.possible_files().chain(&epsilon).map(Path::new));
@@ -27,7 +27,7 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
 
     let asserts = arguments.reading.asserts;
     let job = move |options: Options| {
-        let network = Network::read(network)?;
+        let network = model.read(network)?;
         options.publish(|partial| partial.reach = Some(Reach::open(network.output_count())));
         let problem = match epsilon {
             None => Problem::read(&network, question, asserts)?,
@@ -66,7 +66,7 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
     // The ranges are worth showing even if the file cannot be written.
     print(&if arguments.json { answer.to_json() + "\n" } else { answer.to_string() })?;
     if let Some(file) = file {
-        file.write(&(stars.to_json() + "\n"))?;
+        file.write(stars.to_json() + "\n")?;
         if !stars.is_complete() {
             answer.warnings.push("the file does not hold all stars, and says so".to_owned());
         }

@@ -16,8 +16,8 @@ const TICK: Duration = Duration::from_millis(40);
 /// A run that has not wound down this long after it should have is left behind.
 const PATIENCE: Duration = Duration::from_millis(400);
 
-/// After Ctrl-C there is no timeout to keep, and a checkpoint is worth this longer wait.
-const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(10);
+/// Regions are worth this longer wait, and so is a checkpoint after Ctrl-C.
+const SAVING_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Formulas are walked recursively, up to the parser's limit on nesting.
 const STACK_BYTES: usize = 16 << 20;
@@ -34,6 +34,8 @@ pub(super) struct Supervisor {
     pub checkpoint: Option<Arc<Checkpoint>>,
     /// That of its problems, for the answer of a run that is left behind.
     pub grid: Option<Grid>,
+    /// Whether a job that was told to stop must still put together a file.
+    pub has_work_to_save: bool,
 }
 
 /// How a job ended.
@@ -57,7 +59,14 @@ impl Supervisor {
             // Without the handler the signal still ends the process, only less gracefully.
             let _ = signal_hook::flag::register(signal, interrupted.clone());
         }
-        Self { options, asserts, interrupted, checkpoint: None, grid: None }
+        Self {
+            options,
+            asserts,
+            interrupted,
+            checkpoint: None,
+            grid: None,
+            has_work_to_save: false,
+        }
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -169,7 +178,11 @@ impl Supervisor {
 
     fn patience(&self, stop: Stop) -> Duration {
         let has_progress = self.checkpoint.as_ref().is_some_and(|file| file.is_loaded());
-        if stop == Stop::Cancelled && has_progress { CHECKPOINT_PATIENCE } else { PATIENCE }
+        if self.has_work_to_save || stop == Stop::Cancelled && has_progress {
+            SAVING_PATIENCE
+        } else {
+            PATIENCE
+        }
     }
 
     fn reason_to_stop(&self, start: Instant, timeout: Duration) -> Option<Stop> {

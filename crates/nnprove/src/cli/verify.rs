@@ -14,7 +14,7 @@ use super::progress::Progress;
 use super::supervisor::{NOT_SAVED, Supervisor, Watched};
 use super::{ANSWERED, UNEXPECTED, accuracy};
 use crate::wording::count;
-use crate::{Answer, DataSet, Error, Network, Problem, Verdict};
+use crate::{Answer, DataSet, Error, Problem, Verdict};
 
 pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     let question = arguments.property.as_ref().or(arguments.center.as_ref());
@@ -34,9 +34,9 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     }
     let answer = match arguments.epsilon.clone() {
         None => {
-            let grid = supervisor.grid.clone();
+            let (grid, model) = (supervisor.grid.clone(), arguments.inputs.model);
             let read =
-                move || Problem::read(&Network::read(network)?.on_grid(grid), question, asserts);
+                move || Problem::read(&model.read(network)?.on_grid(grid), question, asserts);
             solve(arguments, &supervisor, start, read)
         }
         Some(epsilon) => match read_samples(arguments, question, &supervisor, start) {
@@ -73,9 +73,9 @@ fn read_samples(
         };
     let is_single = arguments.ball.sample.is_some() || !samples::may_be_data_set(&file);
     let (network, robustness) = (arguments.network.clone(), arguments.ball.robustness());
-    let grid = supervisor.grid.clone();
+    let (grid, model) = (supervisor.grid.clone(), arguments.inputs.model);
     let read = move |_| {
-        let network = Network::read(network)?.on_grid(grid);
+        let network = model.read(network)?.on_grid(grid);
         Ok((DataSet::from_file(&network, &file, &robustness)?, file))
     };
     supervisor.watch(start, arguments.timeout.filter(|_| is_single), read, |_| {})
@@ -105,7 +105,7 @@ pub(super) fn report(
     answer: Result<Answer, Error>,
 ) -> Result<u8, Error> {
     // The answer is printed even if the file cannot be written, so that it is not lost.
-    let written = result_file.map(|file| file.write(&result_text(answer.as_ref().ok())));
+    let written = result_file.map(|file| file.write(result_text(answer.as_ref().ok())));
     let answer = answer?;
     print(&match (arguments.json, answer.witness()) {
         (true, _) => answer.to_json() + "\n",

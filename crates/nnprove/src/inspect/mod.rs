@@ -6,7 +6,7 @@ mod property;
 use std::fmt;
 use std::path::Path;
 
-use nnprove_formats::{File, InputError, Kind, onnx, vnnlib};
+use nnprove_formats::{File, InputError, Kind, decision, onnx, read_network, vnnlib};
 
 use crate::Error;
 
@@ -30,12 +30,28 @@ impl fmt::Display for Description {
     }
 }
 
-/// Describes an ONNX network or a VNN-LIB property, told apart by content.
+/// Describes a network or a property, told apart by content.
 pub fn inspect(path: impl AsRef<Path>) -> Result<Description, Error> {
     let file = File::read(path.as_ref())?;
     let mut description = match file.kind() {
+        Kind::Property if file.is_yaml() => {
+            let lines: Vec<_> = decision::describe(&file)?.lines().map(str::to_owned).collect();
+            Description {
+                json: serde_json::json!({ "kind": "property", "sentences": lines }),
+                lines,
+            }
+        }
         Kind::Property => property::describe(vnnlib::parse(&file)?),
-        Kind::Network => network::describe(&onnx::read(&file)?),
+        Kind::Network => match read_network(&file, false) {
+            Ok(model) => network::describe(&model),
+            Err(error) if !file.is_keras() => return Err(error.into()),
+            Err(error) => {
+                let mut description =
+                    network::describe(&read_network(&file, true).map_err(|_| error)?);
+                description.lines.push("Its last layer is a Lambda, taken here as a duelling head; other commands need --duelling.".to_owned());
+                description
+            }
+        },
         Kind::Other => network::describe(&onnx::read(&file).map_err(|_| {
             let cause = "this is neither an ONNX model nor a VNN-LIB property";
             InputError::new(file.path(), cause, "name a .onnx or a .vnnlib file")

@@ -8,14 +8,17 @@ use super::Description;
 use crate::wording::{count, list};
 
 pub(super) fn describe(model: &Model) -> Description {
-    let Model { graph, opset, producer, operators, parameters } = model;
+    let Model { graph, opset, producer, operators, parameters, .. } = model;
     let activations = graph.nodes().iter().filter(|node| matches!(node.op, Op::Activation(_)));
     let widths: Vec<usize> = activations.map(|node| node.size()).collect();
     let neurons: usize = widths.iter().sum();
 
     let origin =
         if producer.is_empty() { String::new() } else { format!(", written by {producer}") };
-    let mut lines = vec![format!("An ONNX network (operator set {opset}{origin}).")];
+    let mut lines = vec![match (opset, producer.as_str()) {
+        (0, "Keras") => "A Keras network.".to_owned(),
+        _ => format!("An ONNX network (operator set {opset}{origin})."),
+    }];
     let inputs = ports(graph, graph.inputs(), "Input", "X", &mut lines);
     let outputs = ports(graph, graph.outputs(), "Output", "Y", &mut lines);
     lines.push(match widths.len() {

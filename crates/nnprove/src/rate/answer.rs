@@ -71,13 +71,16 @@ impl Rate {
     pub fn estimate(&self) -> f64 {
         match self.sample {
             Sample { points: 0, .. } => self.interval.middle(),
-            Sample { points, violations } => (violations as f64 / points as f64).clamp(self.lower(), self.upper()),
+            Sample { points, violations } => {
+                (violations as f64 / points as f64).clamp(self.lower(), self.upper())
+            }
         }
     }
 
     /// The 99% confidence interval of the random points alone. It is no proof.
     pub fn confidence_interval(&self) -> (f64, f64) {
-        let Interval { lower, upper } = self.sample.confidence_interval().hull(Interval::point(self.estimate()));
+        let Interval { lower, upper } =
+            self.sample.confidence_interval().hull(Interval::point(self.estimate()));
         (lower, upper)
     }
 
@@ -85,7 +88,10 @@ impl Rate {
     pub fn reason(&self) -> Option<String> {
         Some(match &self.ending {
             Ending::Narrow | Ending::Apart => return None,
-            Ending::Finest => "no undecided box can be split further; lower --precision, or raise --width".to_owned(),
+            Ending::Finest => {
+                "no undecided box can be split further; lower --precision, or raise --width"
+                    .to_owned()
+            }
             Ending::Undecided(Reason::Tie(at)) => format!(
                 "around {} the unsafe condition is within rounding error of its boundary; give the property a small margin",
                 wording::point(at)
@@ -137,29 +143,41 @@ fn printable(interval: Interval) -> (f64, f64) {
 
 /// Two numbers from 0 to 1, rounded outwards to about two digits of their distance.
 pub(crate) fn outwards((lower, upper): (f64, f64)) -> [String; 2] {
-    let digits = if lower == upper { 0 } else { (2.0 - (upper - lower).log10()).clamp(3.0, 17.0) as u32 };
+    let digits =
+        if lower == upper { 0 } else { (2.0 - (upper - lower).log10()).clamp(3.0, 17.0) as u32 };
     let scale = 10u64.pow(digits);
     let scaled = |end: f64| exact::from_float(end).unwrap_or_default() * Rational::from(scale);
-    [scaled(lower).floor(), scaled(upper).ceil()].map(|whole| match u64::try_from(whole).unwrap_or(0) {
-        whole if whole % scale == 0 => (whole / scale).to_string(),
-        whole => format!("0.{whole:0width$}", width = digits as usize),
+    [scaled(lower).floor(), scaled(upper).ceil()].map(|whole| {
+        match u64::try_from(whole).unwrap_or(0) {
+            whole if whole % scale == 0 => (whole / scale).to_string(),
+            whole => format!("0.{whole:0width$}", width = digits as usize),
+        }
     })
 }
 
 impl fmt::Display for Rate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [violating, safe, likely] =
-            [(self.lower(), self.upper()), self.safe_rate(), self.confidence_interval()].map(|ends| outwards(ends).join(", "));
-        let (estimate, points) = (self.estimate_text(), wording::count(self.sample.points as usize, "sample"));
+            [(self.lower(), self.upper()), self.safe_rate(), self.confidence_interval()]
+                .map(|ends| outwards(ends).join(", "));
+        let (estimate, points) =
+            (self.estimate_text(), wording::count(self.sample.points as usize, "sample"));
         writeln!(f, "violation rate  [{violating}]\nsafe rate       [{safe}]")?;
-        writeln!(f, "estimate        {estimate}, and [{likely}] with {}% confidence, from {points}", 100.0 * CONFIDENCE)
+        writeln!(
+            f,
+            "estimate        {estimate}, and [{likely}] with {}% confidence, from {points}",
+            100.0 * CONFIDENCE
+        )
     }
 }
 
 impl Rate {
     /// The estimate, to as many digits as the interval has.
     pub(crate) fn estimate_text(&self) -> String {
-        let digits = outwards((self.lower(), self.upper())).iter().map(|end| end.len().saturating_sub(2)).max();
+        let digits = outwards((self.lower(), self.upper()))
+            .iter()
+            .map(|end| end.len().saturating_sub(2))
+            .max();
         format!("{:.*}", digits.unwrap_or(0), self.estimate())
     }
 }

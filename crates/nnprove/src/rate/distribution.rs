@@ -25,7 +25,10 @@ impl Distribution {
 
     pub(super) fn laws(&self, inputs: usize) -> Result<Vec<Law>, Error> {
         if self.0.len() != inputs {
-            let cause = format!("the distribution is for {} inputs, but a network has {inputs}", self.0.len());
+            let cause = format!(
+                "the distribution is for {} inputs, but a network has {inputs}",
+                self.0.len()
+            );
             return Err(Error::request(&cause, "read it for that network"));
         }
         Ok(self.0.clone())

@@ -37,7 +37,8 @@ impl Guard {
     pub(super) fn new(tree: Tree, problem: &Problem) -> Self {
         // A state that arrives in `f32` must not slip past an end.
         let widen = |[lower, upper]: &[Rational; 2]| {
-            let (lower, upper) = (nnprove_core::exact::enclose(lower).0, nnprove_core::exact::enclose(upper).1);
+            let (lower, upper) =
+                (nnprove_core::exact::enclose(lower).0, nnprove_core::exact::enclose(upper).1);
             [ElementType::F32.round_down(lower), ElementType::F32.round_up(upper)]
         };
         let rules = problem.origin.rules.iter().map(|rule| Rule {
@@ -46,7 +47,12 @@ impl Guard {
             prefers_lowest: rule.prefers_lowest,
         });
         let (network, property) = (problem.origin.network, problem.fingerprint());
-        Self(Arc::new(nnprove_guard::Guard::new(&Tree { network, property, rules: rules.collect(), ..tree })))
+        Self(Arc::new(nnprove_guard::Guard::new(&Tree {
+            network,
+            property,
+            rules: rules.collect(),
+            ..tree
+        })))
     }
 
     /// Reads a region file. It refuses one that is damaged, or was made for another network.
@@ -60,7 +66,7 @@ impl Guard {
                 guard.network(),
                 network.fingerprint
             );
-            let remedy = "name the file that they were proved for, read in the same way, or run `rate --regions` again";
+            let remedy = "name the file that they were proved for, or run `rate --regions` again";
             return Err(InputError::new(file.path(), cause, remedy).into());
         }
         Ok(Self(Arc::new(guard)))

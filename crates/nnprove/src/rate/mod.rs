@@ -79,10 +79,13 @@ impl Rating {
         if self.intervals.is_some() { "interval" } else { "linear" }
     }
 
-    fn settings(&self, problem: &Problem) -> Result<Settings, Error> {
+    fn settings(&self, problem: &Problem, may_record: bool) -> Result<Settings, Error> {
         let (inputs, hints) = (problem.inner.graph().input_count(), &problem.origin.hints);
         if problem.grid.is_some() {
-            return Err(Error::request("a rate is a volume, and a grid has none", "leave out the grid"));
+            return Err(Error::request(
+                "a rate is a volume, and a grid has none",
+                "leave out the grid",
+            ));
         }
         let method = self.intervals.map_or(Method::Linear, |heuristic| {
             Method::Interval(match heuristic.or(hints.heuristic) {
@@ -94,19 +97,26 @@ impl Rating {
         });
         let precision = match self.precision.as_deref() {
             Some(widths) if widths.iter().any(|width| !(*width >= 0.0 && width.is_finite())) => {
-                return Err(Error::request("--precision: a width is negative or not finite", "give widths like 0.01"));
+                return Err(Error::request(
+                    "--precision: a width is negative or not finite",
+                    "give widths like 0.01",
+                ));
             }
             Some(&[width]) => vec![width; inputs],
             Some(widths) if widths.len() == inputs => widths.to_vec(),
             Some(widths) => {
-                let cause = format!("--precision has {} values, but the network has {inputs} inputs", widths.len());
+                let cause = format!(
+                    "--precision has {} values, but the network has {inputs} inputs",
+                    widths.len()
+                );
                 return Err(Error::request(&cause, "give one value, or one for each input"));
             }
             None if self.intervals.is_some() => hints.precision.clone(),
             None => Vec::new(),
         };
-        let laws = self.distribution.as_ref().map(|distribution| distribution.laws(inputs)).transpose()?;
-        let (ranges, records) = (hints.ranges.clone(), self.keeps_regions);
+        let laws =
+            self.distribution.as_ref().map(|distribution| distribution.laws(inputs)).transpose()?;
+        let (ranges, records) = (hints.ranges.clone(), self.keeps_regions && may_record);
         Ok(Settings { method, laws: laws.unwrap_or_default(), precision, ranges, records })
     }
 }
@@ -145,12 +155,17 @@ fn refusal(problem: &Problem, refusal: Refusal) -> Error {
             "assert the bounds in the property, or give a distribution with limits",
         ),
         Refusal::NoMass(input) => (
-            format!("the distribution of X_{input} has no mass between the property's bounds on it"),
+            format!(
+                "the distribution of X_{input} has no mass between the property's bounds on it"
+            ),
             "check that both are in the units that the network receives",
         ),
-        Refusal::Empty => ("the region is empty, so it has no rate".to_owned(), "check the bounds on the inputs"),
+        Refusal::Empty => {
+            ("the region is empty, so it has no rate".to_owned(), "check the bounds on the inputs")
+        }
         Refusal::NoVolume => (
-            "the constraints on the inputs leave the region no volume, so it has no rate".to_owned(),
+            "the constraints on the inputs leave the region no volume, so it has no rate"
+                .to_owned(),
             "relax an equality between inputs to a band, and check that the constraints can hold together",
         ),
     };

@@ -27,14 +27,21 @@ struct Entry<'a> {
     answer: Rate,
 }
 
-/// Rates each problem. Those marked true are ranked against each other.
-pub(crate) fn rate_all(problems: &[(&Problem, bool)], rating: &Rating, options: &Options) -> Result<Vec<Rate>, Error> {
+/// Rates each problem. Those marked true are ranked against each other. Only they and the last
+/// problem keep their regions.
+pub(crate) fn rate_all(
+    problems: &[(&Problem, bool)],
+    rating: &Rating,
+    options: &Options,
+) -> Result<Vec<Rate>, Error> {
     let start = Instant::now();
     let (budget, asked) = (options.budget(start), options.absolute_width()?);
     let width = asked.unwrap_or(if budget.deadline.is_some() { TIMED_WIDTH } else { WIDTH });
     let mut questions = Vec::new();
-    for &(problem, _) in problems {
-        let question = Question::new(&problem.inner, &problem.region(), rating.settings(problem)?, &budget);
+    for &(problem, is_ranked) in problems {
+        let settings =
+            rating.settings(problem, is_ranked || questions.len() + 1 == problems.len())?;
+        let question = Question::new(&problem.inner, &problem.region(), settings, &budget);
         questions.push(question.map_err(|why| refusal(problem, why))?);
     }
     let allowance = Allowance::new(budget.memory);
@@ -48,22 +55,34 @@ pub(crate) fn rate_all(problems: &[(&Problem, bool)], rating: &Rating, options: 
 
     let mut stop = None;
     while stop.is_none() {
-        options.publish(|partial| partial.rates = entries.iter().map(|entry| entry.answer.clone()).collect());
+        options.publish(|partial| {
+            partial.rates = entries.iter().map(|entry| entry.answer.clone()).collect()
+        });
         let wanted = wanted(&entries);
         let least_served = |only_wanted: bool| {
-            let open = (0..entries.len()).filter(|&i| entries[i].search.is_some() && (wanted[i] || !only_wanted));
+            let open = (0..entries.len())
+                .filter(|&i| entries[i].search.is_some() && (wanted[i] || !only_wanted));
             open.min_by_key(|&i| entries[i].answer.boxes * entries[i].box_cost())
         };
-        let Some(next) = least_served(true).or_else(|| least_served(false).filter(|_| asked.is_some())) else { break };
+        let Some(next) =
+            least_served(true).or_else(|| least_served(false).filter(|_| asked.is_some()))
+        else {
+            break;
+        };
         let entry = &mut entries[next];
-        let boxes = (FIRST_TURN + entry.answer.boxes / GROWTH).min(budget.threads as u64 * (1 + TURN_COST / entry.box_cost()));
+        let boxes = (FIRST_TURN + entry.answer.boxes / GROWTH)
+            .min(budget.threads as u64 * (1 + TURN_COST / entry.box_cost()));
         let search = entry.search.as_mut().expect("it is open");
-        let pause = search.advance(&budget, width, boxes).map_err(|why| refusal(entry.problem, why))?;
-        (entry.answer.interval, entry.answer.sample, entry.answer.boxes) = (search.rate(), search.sample(), search.boxes());
+        let pause =
+            search.advance(&budget, width, boxes).map_err(|why| refusal(entry.problem, why))?;
+        (entry.answer.interval, entry.answer.sample, entry.answer.boxes) =
+            (search.rate(), search.sample(), search.boxes());
         match pause {
             Pause::Turn => {}
             Pause::Narrow => entry.finish(Ending::Narrow),
-            Pause::Exhausted => entry.finish(entry.question.obstacle().cloned().map_or(Ending::Finest, Ending::Undecided)),
+            Pause::Exhausted => entry.finish(
+                entry.question.obstacle().cloned().map_or(Ending::Finest, Ending::Undecided),
+            ),
             Pause::Stopped(why) => stop = Some(why),
         }
     }
@@ -77,10 +96,16 @@ pub(crate) fn rate_all(problems: &[(&Problem, bool)], rating: &Rating, options: 
 
 /// For each entry, whether it is unranked, alone, or overlaps another that is ranked.
 fn wanted(entries: &[Entry]) -> Vec<bool> {
-    let ranked = || entries.iter().filter(|entry| entry.is_ranked).map(|entry| entry.answer.interval);
-    let overlaps = |a: Interval| ranked().filter(|b| a.lower <= b.upper && b.lower <= a.upper).nth(1).is_some();
+    let ranked =
+        || entries.iter().filter(|entry| entry.is_ranked).map(|entry| entry.answer.interval);
+    let overlaps = |a: Interval| {
+        ranked().filter(|b| a.lower <= b.upper && b.lower <= a.upper).nth(1).is_some()
+    };
     let is_alone = ranked().count() == 1;
-    entries.iter().map(|entry| !entry.is_ranked || is_alone || overlaps(entry.answer.interval)).collect()
+    entries
+        .iter()
+        .map(|entry| !entry.is_ranked || is_alone || overlaps(entry.answer.interval))
+        .collect()
 }
 
 fn warnings(problem: &Problem, question: &Question) -> Vec<String> {

@@ -34,25 +34,35 @@ impl Processor<'_> {
             return;
         }
         // Splitting helps unless the centre alone has the same fault.
-        let centre: Vec<_> = self.region.iter().map(|side| Interval::point(side.middle())).collect();
+        let centre: Vec<_> =
+            self.region.iter().map(|side| Interval::point(side.middle())).collect();
         let objective = |&atom: &usize| self.question.network.objective(cell.atoms[atom].0);
         if let Err(function) = self.intervals.propagate(&centre, |_, _| {}) {
             self.strike(piece, || Reason::Domain(function.name().to_owned()));
-        } else if self.asked.iter().any(|atom| !self.intervals.range(objective(atom)).is_bounded()) {
+        } else if self.asked.iter().any(|atom| !self.intervals.range(objective(atom)).is_bounded())
+        {
             self.strike(piece, || Reason::Overflow);
         } else {
             piece.strikes = 0;
         }
     }
 
-    pub(super) fn by_heuristic(&mut self, cell: &Cell, piece: &Piece, heuristic: Heuristic) -> Option<(usize, f64)> {
+    pub(super) fn by_heuristic(
+        &mut self,
+        cell: &Cell,
+        piece: &Piece,
+        heuristic: Heuristic,
+    ) -> Option<(usize, f64)> {
         let (chance, question) = (self.rng.f64(), self.question);
-        let width = |axis: usize| piece.sides[axis].width() / question.settings.ranges[cell.axes[axis]];
+        let width =
+            |axis: usize| piece.sides[axis].width() / question.settings.ranges[cell.axes[axis]];
         let weight = |axis: usize| question.input_weights[cell.axes[axis]] + f64::MIN_POSITIVE;
         let greatest = |score: &dyn Fn(usize) -> f64| {
             self.cuts(cell, piece).reduce(|a, b| if score(b.0) > score(a.0) { b } else { a })
         };
-        let total = |score: &dyn Fn(usize) -> f64| self.cuts(cell, piece).map(|cut| score(cut.0)).sum::<f64>();
+        let total = |score: &dyn Fn(usize) -> f64| {
+            self.cuts(cell, piece).map(|cut| score(cut.0)).sum::<f64>()
+        };
         let draw = |odds: &dyn Fn(usize) -> f64| {
             let mut left = chance * total(odds);
             let drawn = self.cuts(cell, piece).find(|cut| {

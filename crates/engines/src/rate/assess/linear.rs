@@ -40,7 +40,9 @@ impl<'a> Linear<'a> {
             for (&input, &factor) in columns.iter().zip(&self.cut[1..]) {
                 match cell.axes.binary_search(&(input as usize)) {
                     Ok(axis) => row[axis + 1] = factor,
-                    Err(_) => constant = constant + region[input as usize] * Interval::point(factor),
+                    Err(_) => {
+                        constant = constant + region[input as usize] * Interval::point(factor)
+                    }
                 }
             }
             row[0] = constant.lower;
@@ -53,7 +55,11 @@ impl<'a> Linear<'a> {
         let Self { bounds, charges, .. } = self;
         let losses = || {
             let factors = bounds.sensitivities(lane).zip(bounds.sensitivities(lane + 1));
-            bounds.relaxed().iter().zip(factors).map(|(neuron, (a, b))| (a.abs() + b.abs()) * neuron.gap)
+            bounds
+                .relaxed()
+                .iter()
+                .zip(factors)
+                .map(|(neuron, (a, b))| (a.abs() + b.abs()) * neuron.gap)
         };
         let factor = undecided / (losses().sum::<f64>() + f64::MIN_POSITIVE);
         charges.iter_mut().zip(losses()).for_each(|(charge, loss)| *charge += factor * loss);
@@ -63,7 +69,12 @@ impl<'a> Linear<'a> {
 
 impl Processor<'_> {
     /// Adds the planes of the atoms in `asked`. False if the box cannot be bounded this way.
-    pub(super) fn bound_linearly(&mut self, cell: &Cell, piece: &mut Piece, budget: &Budget) -> Result<bool, Stop> {
+    pub(super) fn bound_linearly(
+        &mut self,
+        cell: &Cell,
+        piece: &mut Piece,
+        budget: &Budget,
+    ) -> Result<bool, Stop> {
         let Linear { bounds, ranges, charges, charged, .. } = &mut self.linear;
         phases::unpack(&self.base, &piece.phases, ranges);
         let result = bounds.propagate(&self.region, ranges, budget, None);
@@ -96,7 +107,14 @@ impl Processor<'_> {
     }
 
     /// Takes an atom's planes from two lanes: a lower bound of its left side, and one of the negation.
-    fn add_lanes(&mut self, cell: &Cell, piece: &mut Piece, atom: usize, lane: usize, budget: &Budget) {
+    fn add_lanes(
+        &mut self,
+        cell: &Cell,
+        piece: &mut Piece,
+        atom: usize,
+        lane: usize,
+        budget: &Budget,
+    ) {
         let mut undecided = 1.0;
         for value in [false, true] {
             if self.linear.plane(lane + usize::from(value), cell, &self.region, &mut self.row) {
@@ -118,7 +136,8 @@ impl Processor<'_> {
             return false;
         }
         let terms = self.row[1..].iter().zip(&self.planes.sides);
-        let least = terms.fold(self.row[0], |sum, (k, side)| sum + (k * side.lower).min(k * side.upper));
+        let least =
+            terms.fold(self.row[0], |sum, (k, side)| sum + (k * side.lower).min(k * side.upper));
         -least <= NOISE * self.linear.bounds.slack(lane) + f64::MIN_POSITIVE
     }
 
@@ -129,7 +148,8 @@ impl Processor<'_> {
         for (input, ends) in ends.iter_mut().enumerate() {
             if self.question.settings.records || cell.axes.binary_search(&input).is_ok() {
                 let Interval { lower, upper } = self.region[input];
-                *ends = [lower, upper].map(|end| nnprove_core::exact::from_float(end).unwrap_or_default());
+                *ends = [lower, upper]
+                    .map(|end| nnprove_core::exact::from_float(end).unwrap_or_default());
             }
         }
         let mut known = exact::decide_by_intervals(problem, &self.region, id);
@@ -139,12 +159,19 @@ impl Processor<'_> {
             known = left.decide(&ends, problem.formula().atom(id).relation.is_strict());
             let is_on_axes = |term: &(usize, _)| cell.axes.binary_search(&term.0).is_ok();
             if known.is_none() && left.terms.iter().all(is_on_axes) {
-                return self.add_affine(atom, &left.on_axes(&ends, &cell.axes), &mut piece.truths, true);
+                return self.add_affine(
+                    atom,
+                    &left.on_axes(&ends, &cell.axes),
+                    &mut piece.truths,
+                    true,
+                );
             }
         }
         match known {
             Some(value) => piece.truths.set(Literal::new(atom, value)),
-            None => self.strike(piece, || Reason::Tie(self.region.iter().map(|side| side.middle()).collect())),
+            None => self.strike(piece, || {
+                Reason::Tie(self.region.iter().map(|side| side.middle()).collect())
+            }),
         }
     }
 
@@ -157,9 +184,14 @@ impl Processor<'_> {
         cut.clear();
         cut.resize(columns.len(), 0.0);
         for (neuron, &charge) in charges.iter().enumerate().filter(|pair| *pair.1 > 0.0) {
-            let moves = bounds.influence(neuron).iter().zip(&self.row).map(|(slope, width)| (slope * width).powi(crate::rate::knob(0) as i32));
+            let moves = bounds
+                .influence(neuron)
+                .iter()
+                .zip(&self.row)
+                .map(|(slope, width)| (slope * width).powi(crate::rate::knob(0) as i32));
             // An early neuron's gap also widens the ranges of those after it.
-            let knock_on = (1.0 + (charges.len() - neuron) as f64 / 30.0).powi(crate::rate::knob(1) as i32);
+            let knock_on =
+                (1.0 + (charges.len() - neuron) as f64 / 30.0).powi(crate::rate::knob(1) as i32);
             let factor = charge * knock_on / (moves.clone().sum::<f64>() + f64::MIN_POSITIVE);
             cut.iter_mut().zip(moves).for_each(|(sum, moved)| *sum += factor * moved);
         }
@@ -172,19 +204,26 @@ impl Processor<'_> {
     }
 
     /// The split that promises most, for a box of which this share is `undecided`.
-    pub(super) fn most_blamed(&mut self, cell: &Cell, piece: &Piece, undecided: f64) -> Option<(usize, f64)> {
+    pub(super) fn most_blamed(
+        &mut self,
+        cell: &Cell,
+        piece: &Piece,
+        undecided: f64,
+    ) -> Option<(usize, f64)> {
         self.list_open(cell, &piece.truths);
         if let Some(wall) = self.wall(cell, piece) {
             return Some(wall);
         }
         // What the neurons do not explain comes from planes that cross. A bend adds to either.
         let unexplained = (undecided - self.blame.iter().sum::<f64>()).max(0.0) + 1e-3 * undecided;
-        let literals = self.open.iter().flat_map(|&atom| [false, true].map(|value| Literal::new(atom, value)));
+        let literals =
+            self.open.iter().flat_map(|&atom| [false, true].map(|value| Literal::new(atom, value)));
         for plane in literals.filter_map(|literal| self.planes.find(literal)) {
             let steps = &self.planes.unit(plane)[1..];
             let total: f64 = steps.iter().map(|step| step.abs()).sum();
             for ((blame, step), bend) in self.blame.iter_mut().zip(steps).zip(&self.planes.bends) {
-                *blame += step.abs() / total * (unexplained / (2 * self.open.len()) as f64 + 2.0 * bend.width());
+                *blame += step.abs() / total
+                    * (unexplained / (2 * self.open.len()) as f64 + 2.0 * bend.width());
             }
         }
         let key = |axis: usize| {

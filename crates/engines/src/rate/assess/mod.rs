@@ -136,7 +136,8 @@ impl<'a> Processor<'a> {
             let density = &self.question.densities[input];
             let own = density.mass(side);
             self.planes.bends.push(density.bend(side, own));
-            (lower, upper) = (lower * (own.lower * scale.lower), upper * (own.upper * scale.upper).min(1.0));
+            (lower, upper) =
+                (lower * (own.lower * scale.lower), upper * (own.upper * scale.upper).min(1.0));
         }
         // An underflow in `upper` is less than the one unit that a tally adds.
         let rounding = (2 * piece.sides.len() + 2) as f64 * f64::EPSILON;
@@ -174,16 +175,24 @@ impl<'a> Processor<'a> {
         let rest = |share: f64| if share == 1.0 { 0.0 } else { (1.0 - share).next_up().min(1.0) };
         let mut sure = [0.0; 2];
         for value in [false, true] {
-            sure[usize::from(value)] = cover.share(true, &[(&cell.violates, value)], truths, planes);
-            piece.planes[usize::from(value)] = (piece.node != UNRECORDED).then(|| cover.largest(planes)).flatten();
+            sure[usize::from(value)] =
+                cover.share(true, &[(&cell.violates, value)], truths, planes);
+            piece.planes[usize::from(value)] =
+                (piece.node != UNRECORDED).then(|| cover.largest(planes)).flatten();
         }
         let outside = match cell.inside.decide(&|literal| truths.of(literal), &mut Vec::new()) {
-            Some(true) => return [Interval::new(sure[1], rest(sure[0])), Interval::new(sure[0], rest(sure[1]))],
+            Some(true) => {
+                return [
+                    Interval::new(sure[1], rest(sure[0])),
+                    Interval::new(sure[0], rest(sure[1])),
+                ];
+            }
             Some(false) => return [Interval::ZERO; 2],
             None => cover.share(true, &[(&cell.inside, false)], truths, planes),
         };
         let inside: (&Condition, bool) = (&cell.inside, true);
-        let both = [false, true].map(|value| cover.share(true, &[inside, (&cell.violates, value)], truths, planes));
+        let both = [false, true]
+            .map(|value| cover.share(true, &[inside, (&cell.violates, value)], truths, planes));
         [1, 0].map(|own| {
             let left_over = (rest(outside) - both[1 - own]).next_up();
             Interval::new(both[own], left_over.min(rest(sure[1 - own])))
@@ -191,7 +200,11 @@ impl<'a> Processor<'a> {
     }
 
     /// The axes whose side may be split, with the place.
-    fn cuts<'s>(&'s self, cell: &'s Cell, piece: &'s Piece) -> impl Iterator<Item = (usize, f64)> + 's {
+    fn cuts<'s>(
+        &'s self,
+        cell: &'s Cell,
+        piece: &'s Piece,
+    ) -> impl Iterator<Item = (usize, f64)> + 's {
         let sides = cell.axes.iter().zip(&piece.sides).enumerate();
         sides.filter_map(|(axis, (&input, &side))| {
             let cut = self.question.densities[input].cut(side);
@@ -200,7 +213,9 @@ impl<'a> Processor<'a> {
     }
 
     fn may_cut(&self, input: usize, side: Interval, cut: f64) -> bool {
-        side.lower < cut && cut < side.upper && side.width() > self.question.settings.precision[input]
+        side.lower < cut
+            && cut < side.upper
+            && side.width() > self.question.settings.precision[input]
     }
 
     /// Counts an obstacle against a piece, and remembers it if that was the last try.

@@ -105,10 +105,11 @@ fn solve(
     let (instance, asserts) = (instance.clone(), arguments.reading.asserts);
     let checksums = Arc::new(OnceLock::new());
     let (seen, grid) = (checksums.clone(), supervisor.grid.clone());
+    let duelling = arguments.inputs.model.duelling;
     let read = move || {
         let load = || {
             let file = File::read(&instance.network)?;
-            Ok((Network::from_file(&file)?, file.checksum()))
+            Ok((Network::from_file(&file, duelling)?, file.checksum()))
         };
         let (network, checksum) = network.get_or_init(load).clone()?;
         let property = File::read(&instance.property)?;

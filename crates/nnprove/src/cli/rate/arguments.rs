@@ -6,7 +6,7 @@ use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use nnprove_formats::competition::parse_seconds;
 
-use crate::cli::arguments::{BALL, Ball, Reading, Resources};
+use crate::cli::arguments::{BALL, Ball, Model, Reading, Resources};
 use crate::{Error, Heuristic, Rating};
 
 #[derive(Debug, Args)]
@@ -51,7 +51,7 @@ pub(in crate::cli) struct Arguments {
     #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]
-    pub model: crate::cli::arguments::Model,
+    pub model: Model,
     #[command(flatten)]
     pub resources: Resources,
     #[command(flatten)]
@@ -65,7 +65,10 @@ impl Arguments {
             ("interval", heuristic) => Rating::default().intervals(heuristic),
             (_, None) => Rating::default(),
             (_, Some(_)) => {
-                return Err(Error::request("--heuristic is for --method interval", "add that option, or leave this one out"));
+                return Err(Error::request(
+                    "--heuristic is for --method interval",
+                    "add that option, or leave this one out",
+                ));
             }
         };
         Ok(self.precision.as_deref().into_iter().fold(rating, Rating::precision))
@@ -74,5 +77,6 @@ impl Arguments {
 
 fn heuristic_parser() -> impl TypedValueParser<Value = Heuristic> {
     let names = Heuristic::ALL.map(|(name, _)| PossibleValue::new(name));
-    PossibleValuesParser::new(names).map(|name| Heuristic::named(&name).expect("it is one of the names"))
+    PossibleValuesParser::new(names)
+        .map(|name| Heuristic::named(&name).expect("it is one of the names"))
 }

@@ -21,13 +21,17 @@ use crate::wording::count;
 use crate::{DataSet, Distribution, Error, Network, Options, Problem, Rate, Rating};
 
 pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
-    let (rating, timeout, (json, csv)) = (arguments.rating()?, arguments.timeout, (arguments.json, arguments.csv));
+    let (rating, timeout, (json, csv)) =
+        (arguments.rating()?, arguments.timeout, (arguments.json, arguments.csv));
     let paths = arguments.files.iter().chain(&arguments.center).chain(&arguments.distribution);
     let mut inputs: Vec<&Path> = paths.map(PathBuf::as_path).collect();
     inputs.extend(arguments.ball.possible_files().chain(&arguments.epsilon).map(Path::new));
-    let file = arguments.regions.as_ref().map(|path| OutputFile::prepare(path, &inputs)).transpose()?;
+    let file =
+        arguments.regions.as_ref().map(|path| OutputFile::prepare(path, &inputs)).transpose()?;
     let options = arguments.width.into_iter().fold(arguments.resources.options(), Options::width);
-    let (supervisor, method) = (Supervisor::new(options, arguments.reading.asserts), rating.method_name());
+    let (mut supervisor, method) =
+        (Supervisor::new(options, arguments.reading.asserts), rating.method_name());
+    supervisor.has_work_to_save = file.is_some();
 
     let names = Arc::new(OnceLock::new());
     let seen = names.clone();
@@ -36,24 +40,32 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
         let (per_network, is_ranking) = (names.rows_per_network(), names.networks.len() > 1);
         let is_last = |row: usize| row % per_network == per_network - 1;
         seen.get_or_init(|| names);
-        let rows: Vec<_> = problems.iter().enumerate().map(|(row, problem)| (problem, is_ranking && is_last(row))).collect();
+        let rows: Vec<_> = problems
+            .iter()
+            .enumerate()
+            .map(|(row, problem)| (problem, is_ranking && is_last(row)))
+            .collect();
         let options = options.timeout(duration(timeout).saturating_sub(start.elapsed()));
-        let options = if timeout.is_none() { options.without_timeout() } else { options };
         Ok((rate_all(&rows, &rating, &options)?, problems))
     };
     let mut progress = Progress::new(start, "{elapsed:>4} {wide_msg}");
-    let watched = supervisor.watch(start, timeout, job, |monitor| progress.show(0, 1, live(&monitor.partial().rates)));
+    let watched = supervisor
+        .watch(start, timeout, job, |monitor| progress.show(0, 1, live(&monitor.partial().rates)));
     drop(progress);
     let (mut rates, why) = match watched? {
         Watched::Finished(rates, why) => (rates, why),
-        Watched::Abandoned(stop, monitor) => (std::mem::take(&mut monitor.partial().rates), Some(stop)),
+        Watched::Abandoned(stop, monitor) => {
+            (std::mem::take(&mut monitor.partial().rates), Some(stop))
+        }
     };
     let names = names.get().cloned().unwrap_or_default();
     let mut open = Rate::open(method);
     open.warnings.push(STILL_READING.to_owned());
     rates.resize(names.rows_per_network() * names.networks.len().max(1), open);
     for rate in &mut rates {
-        if let (Ending::Undecided(Reason::Stopped(stop @ Stop::Cancelled)), Some(why)) = (&mut rate.ending, why) {
+        if let (Ending::Undecided(Reason::Stopped(stop @ Stop::Cancelled)), Some(why)) =
+            (&mut rate.ending, why)
+        {
             *stop = why;
         }
         rate.elapsed = start.elapsed();
@@ -61,14 +73,23 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
 
     let table = Table { names: &names, rates: &rates };
     // The interval is worth showing even if the file cannot be written.
-    print(&if json { table.to_json() + "\n" } else if csv { table.to_csv() } else { table.to_string() })?;
+    print(&if json {
+        table.to_json() + "\n"
+    } else if csv {
+        table.to_csv()
+    } else {
+        table.to_string()
+    })?;
     let mut lines = summary(&rates, &names);
     match (file, rates.last().and_then(Rate::guard)) {
         (Some(file), Some(guard)) => {
             file.write(guard.to_bytes())?;
-            lines.push(format!("Saved the regions as a tree of {}.", count(guard.leaves(), "part")));
+            lines
+                .push(format!("Saved the regions as a tree of {}.", count(guard.leaves(), "part")));
         }
-        (Some(_), None) => lines.push("warning: the regions were not saved: the run did not wind down in time".to_owned()),
+        (Some(_), None) => lines.push(
+            "warning: the regions were not saved: the run did not wind down in time".to_owned(),
+        ),
         (None, _) => {}
     }
     note(&lines.join("\n"));
@@ -77,20 +98,34 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
 
 /// For each network: a problem for each property, and if there are several, their union.
 fn read(arguments: &Arguments, mut rating: Rating) -> Result<(Rating, Names, Vec<Problem>), Error> {
-    let mut files = arguments.files.iter().map(|path| File::read(path)).collect::<Result<Vec<_>, _>>()?;
+    let mut files =
+        arguments.files.iter().map(|path| File::read(path)).collect::<Result<Vec<_>, _>>()?;
     // The first is a network and the last a property, whatever they hold, so that their readers can say what is wrong.
     let last = if arguments.center.is_some() { files.len() } else { files.len() - 1 };
     let count = (1..last).find(|&i| files[i].kind() == Kind::Property).unwrap_or(last).max(1);
     let properties = files.split_off(count);
     if properties.is_empty() != arguments.center.is_some() {
         let remedy = "name the networks, and then either properties or --center with --epsilon";
-        return Err(Error::request(if properties.is_empty() { "there is no property" } else { "there is both a property and --center" }, remedy));
+        return Err(Error::request(
+            if properties.is_empty() {
+                "there is no property"
+            } else {
+                "there is both a property and --center"
+            },
+            remedy,
+        ));
     }
-    if arguments.center.is_none() && !arguments.ball.is_default() {
-        return Err(Error::request("an option about robustness needs --center", "leave it out, or add --center and --epsilon"));
+    if arguments.center.is_none() && arguments.ball != Default::default() {
+        return Err(Error::request(
+            "an option about robustness needs --center",
+            "leave it out, or add --center and --epsilon",
+        ));
     }
     if arguments.regions.is_some() && files.len() > 1 {
-        return Err(Error::request("--regions saves the regions of one network", "rank the networks first, and then run the best alone"));
+        return Err(Error::request(
+            "--regions saves the regions of one network",
+            "rank the networks first, and then run the best alone",
+        ));
     }
     let (mut problems, mut ball) = (Vec::new(), None);
     for file in &files {
@@ -111,10 +146,12 @@ fn read(arguments: &Arguments, mut rating: Rating) -> Result<(Rating, Names, Vec
             problems.push(Problem::union(&problems[first..])?);
         }
     }
-    let names = |files: &[File]| files.iter().map(|file| file.path().display().to_string()).collect();
+    let names =
+        |files: &[File]| files.iter().map(|file| file.path().display().to_string()).collect();
     let is_probability = arguments.distribution.is_some();
-    let names = Names { networks: names(&files), properties: names(&properties), ball, is_probability };
-    Ok((if arguments.regions.is_some() { rating.keep_last_regions() } else { rating }, names, problems))
+    let names =
+        Names { networks: names(&files), properties: names(&properties), ball, is_probability };
+    Ok((if arguments.regions.is_some() { rating.keep_regions() } else { rating }, names, problems))
 }
 
 /// The line that a terminal shows while the search runs.
@@ -123,7 +160,10 @@ fn live(rates: &[Rate]) -> String {
     match rates.iter().max_by(|a, b| a.interval.width().total_cmp(&b.interval.width())) {
         None => "reading".to_owned(),
         Some(widest) => {
-            let (ends, which) = (outwards((widest.lower(), widest.upper())), if rates.len() > 1 { "widest " } else { "" });
+            let (ends, which) = (
+                outwards((widest.lower(), widest.upper())),
+                if rates.len() > 1 { "widest " } else { "" },
+            );
             format!("{which}violation rate [{}], after {boxes}", ends.join(", "))
         }
     }
@@ -131,12 +171,27 @@ fn live(rates: &[Rate]) -> String {
 
 fn summary(rates: &[Rate], names: &Names) -> Vec<String> {
     let mut lines = Vec::from_iter(names.ball.clone());
-    let what = if names.is_probability { "probability of failure, given that the input is in the region," } else { "violating share of the region" };
-    lines.push(format!("The true {what} lies in {} interval: that is proved, over the reals.", if rates.len() > 1 { "each" } else { "the" }));
-    let reasons = rates.iter().filter_map(Rate::reason).map(|reason| format!("It is wider than asked: {reason}."));
+    let what = if names.is_probability {
+        "probability of failure, given that the input is in the region,"
+    } else {
+        "violating share of the region"
+    };
+    lines.push(format!(
+        "The true {what} lies in {} interval: that is proved, over the reals.",
+        if rates.len() > 1 { "each" } else { "the" }
+    ));
+    let reasons = rates
+        .iter()
+        .filter_map(Rate::reason)
+        .map(|reason| format!("It is wider than asked: {reason}."));
     let boxes = count(rates.iter().map(|rate| rate.boxes as usize).sum(), "box");
-    let effort = format!("Bounded {boxes} in {:.3} s (method: {}).", rates[0].elapsed.as_secs_f64(), rates[0].method);
-    let warnings = rates.iter().flat_map(Rate::warnings).map(|warning| format!("warning: {warning}"));
+    let effort = format!(
+        "Bounded {boxes} in {:.3} s (method: {}).",
+        rates[0].elapsed.as_secs_f64(),
+        rates[0].method
+    );
+    let warnings =
+        rates.iter().flat_map(Rate::warnings).map(|warning| format!("warning: {warning}"));
     for line in reasons.chain([effort]).chain(warnings) {
         if !lines.contains(&line) {
             lines.push(line);

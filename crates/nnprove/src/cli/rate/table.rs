@@ -47,10 +47,16 @@ impl Table<'_> {
         let groups = || self.rates.chunks(self.names.rows_per_network());
         let last = |rates: &[Rate]| rates[rates.len() - 1].interval;
         let entries = groups().enumerate().map(|(position, rates)| {
-            let (own, network) = (last(rates), self.names.networks.get(position).map_or("", String::as_str));
+            let (own, network) =
+                (last(rates), self.names.networks.get(position).map_or("", String::as_str));
             let better = groups().filter(|other| last(other).upper < own.lower).count();
             let worse = groups().filter(|other| last(other).lower > own.upper).count();
-            Entry { network, rates, rank: better + 1, overlaps: better + worse + 1 < groups().count() }
+            Entry {
+                network,
+                rates,
+                rank: better + 1,
+                overlaps: better + worse + 1 < groups().count(),
+            }
         });
         let mut entries: Vec<_> = entries.collect();
         let estimate = |entry: &Entry| entry.rates[entry.rates.len() - 1].estimate();
@@ -72,7 +78,10 @@ impl Table<'_> {
             let (last, others) = rates.split_last().expect("a network has a rate");
             let mut object = named(last, "network", network);
             if !others.is_empty() {
-                let each = others.iter().enumerate().map(|(row, rate)| named(rate, "property", self.property(row)));
+                let each = others
+                    .iter()
+                    .enumerate()
+                    .map(|(row, rate)| named(rate, "property", self.property(row)));
                 object["properties"] = each.collect();
             }
             if self.names.networks.len() > 1 {
@@ -95,8 +104,14 @@ impl Table<'_> {
         for Entry { network, rates, rank, overlaps } in self.entries() {
             for (row, rate) in rates.iter().enumerate() {
                 let (low, high) = rate.confidence_interval();
-                let numbers = [rate.lower(), rate.upper(), rate.estimate(), low, high].map(crate::bracket::decimal);
-                text += &format!("{rank},{},{},{},{overlaps}\n", quoted(network), quoted(self.property(row)), numbers.join(","));
+                let numbers = [rate.lower(), rate.upper(), rate.estimate(), low, high]
+                    .map(crate::bracket::decimal);
+                text += &format!(
+                    "{rank},{},{},{},{overlaps}\n",
+                    quoted(network),
+                    quoted(self.property(row)),
+                    numbers.join(",")
+                );
             }
         }
         text
@@ -108,19 +123,30 @@ impl fmt::Display for Table<'_> {
         if let [only] = self.rates {
             return only.fmt(f);
         }
-        let mut rows = vec![["rank", "network", "property", "lower", "upper", "estimate"].map(str::to_owned)];
+        let mut rows =
+            vec![["rank", "network", "property", "lower", "upper", "estimate"].map(str::to_owned)];
         let entries = self.entries();
         for Entry { network, rates, rank, overlaps } in &entries {
             for (row, rate) in rates.iter().enumerate() {
                 let [lower, upper] = outwards((rate.lower(), rate.upper()));
                 let rank = format!("{rank}{}", if *overlaps { "*" } else { "" });
-                let [rank, network] = if row == 0 { [rank, network.to_string()] } else { Default::default() };
-                rows.push([rank, network, self.property(row).to_owned(), lower, upper, rate.estimate_text()]);
+                let [rank, network] =
+                    if row == 0 { [rank, network.to_string()] } else { Default::default() };
+                rows.push([
+                    rank,
+                    network,
+                    self.property(row).to_owned(),
+                    lower,
+                    upper,
+                    rate.estimate_text(),
+                ]);
             }
         }
         let (is_ranking, is_set) = (entries.len() > 1, self.names.properties.len() > 1);
-        let shown = (0..6).filter(|&column| [is_ranking, is_ranking, is_set, true, true, true][column]);
-        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        let shown =
+            (0..6).filter(|&column| [is_ranking, is_ranking, is_set, true, true, true][column]);
+        let width =
+            |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
         for row in &rows {
             let cells = shown.clone().map(|column| format!("{:1$}", row[column], width(column)));
             writeln!(f, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
