@@ -9,6 +9,7 @@
 #![allow(clippy::needless_range_loop)]
 
 mod backward;
+mod corners;
 mod intervals;
 pub mod kernels;
 mod linear;
@@ -18,6 +19,7 @@ mod points;
 mod surrogate;
 
 pub use backward::{Candidate, Dual, Plan, Schedule, Split};
+pub use corners::{CornerBounds, Outline};
 pub use intervals::IntervalBounds;
 pub use kernels::{BATCH, Isa, LANES};
 pub use linear::{Failure, LinearBounds, Relaxed};

@@ -1,7 +1,8 @@
 //! A list of ranges in two bits for each neuron, for searches that hold millions of boxes.
 //!
 //! The bits are relative to a `base` list that holds on an enclosing box. They say which of its
-//! neurons are gone, and which have an argument of at least zero. All zeros stand for the base.
+//! neurons are gone, and which have an argument of at least zero. All zeros, or no
+//! words, stand for the base.
 
 use crate::NeuronRange;
 
@@ -36,6 +37,9 @@ pub fn pack(base: &[NeuronRange], ranges: &[NeuronRange], words: &mut [u64]) {
 /// Sets `ranges` to what the words say.
 pub fn unpack(base: &[NeuronRange], words: &[u64], ranges: &mut Vec<NeuronRange>) {
     base.clone_into(ranges);
+    if words.is_empty() {
+        return;
+    }
     let mut kept = 0;
     for (word, entries) in words.iter().zip(base.chunks(PER_WORD)) {
         for (place, entry) in entries.iter().enumerate() {

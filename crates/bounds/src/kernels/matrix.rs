@@ -94,6 +94,16 @@ impl<T: Float> Matrix<T> {
         self.blocks.resize(rows * self.stride / Self::PER_BLOCK, Block::zeroed());
     }
 
+    /// Makes it `rows` rows. Those that it had stay as they are, and new ones hold any numbers.
+    #[inline]
+    pub fn grow(&mut self, rows: usize) {
+        self.rows = rows;
+        let blocks = rows * self.stride / Self::PER_BLOCK;
+        if self.blocks.len() < blocks {
+            self.blocks.resize(blocks, Block::zeroed());
+        }
+    }
+
     /// The number of rows.
     #[inline]
     pub fn rows(&self) -> usize {

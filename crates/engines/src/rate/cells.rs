@@ -10,7 +10,7 @@ use nnprove_core::{
 };
 
 use super::Refusal;
-use super::condition::{Condition, Literal};
+use super::condition::{Condition, Literal, Truths};
 use super::density::{Density, support};
 
 /// A linear function of the inputs.
@@ -46,6 +46,19 @@ pub(super) struct Cell {
     pub scales: Vec<Interval>,
     /// At least the share of its mass that rounding outwards added.
     pub excess: f64,
+}
+
+impl Cell {
+    /// Lists, in order, the atoms that still matter.
+    pub fn list_open(&self, truths: &Truths, open: &mut Vec<usize>) {
+        open.clear();
+        let known = |literal| truths.of(literal);
+        if self.inside.decide(&known, open) != Some(false) {
+            self.violates.decide(&known, open);
+        }
+        open.sort_unstable();
+        open.dedup();
+    }
 }
 
 /// The cells of `region`, a formula over the inputs in the problem's table of atoms.

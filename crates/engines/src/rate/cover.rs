@@ -16,7 +16,7 @@ const MOST_TERMS: usize = 4;
 const SMALL_GAIN: f64 = 1e-9;
 
 /// Nor for more than this many planes of one intersection.
-const MOST_PAIRS: usize = 4;
+const MOST_PAIRS: usize = 16;
 
 /// An intersection of half-spaces: a run of [`Cover::members`], and about its share.
 #[derive(Clone, Copy)]
@@ -90,14 +90,11 @@ impl Cover {
                     match (truths.of(literal.is(value)), planes.find(literal.is(value))) {
                         (Some(true), _) if is_all => continue,
                         (Some(true), _) => self.terms.push(whole),
-                        (None, Some(plane)) => {
+                        (None, own) if !own.is_empty() => {
+                            let size = own.clone().map(|plane| planes.share(plane).lower).fold(1.0, f64::min);
                             let start = self.members.len();
-                            self.members.push(plane);
-                            self.terms.push(Term {
-                                start,
-                                end: start + 1,
-                                size: planes.share(plane).lower,
-                            });
+                            self.members.extend(own);
+                            self.terms.push(Term { start, end: self.members.len(), size });
                         }
                         _ => {}
                     }

@@ -22,7 +22,7 @@ mod volume;
 
 use std::sync::{Arc, OnceLock};
 
-use nnprove_bounds::{IntervalBounds, Isa, Network, Plan, phases};
+use nnprove_bounds::{CornerBounds, IntervalBounds, Isa, Network, Plan, phases};
 use nnprove_core::{
     Budget, Conjunction, ElementType, Formula, Interval, Law, Problem, Reason, Relation, Verdict,
 };
@@ -133,7 +133,7 @@ impl<'a> Question<'a> {
         let layout = Layout {
             axes: most(|cell| cell.axes.len()),
             truths: Truths::words(most(|cell| cell.atoms.len())),
-            phases: if settings.method == Method::Linear { phases::words(neurons) } else { 0 },
+            phases: if settings.method == Method::Linear && !cells.iter().all(|cell| CornerBounds::suits(&network, cell.axes.len())) { phases::words(neurons) } else { 0 },
         };
         let masses_up_to = cells.iter().scan(0.0, |total, cell| {
             *total += cell.mass.upper;

@@ -1,12 +1,13 @@
 //! For each open atom of a box, a half-space where it surely fails and one where it surely holds.
 
+use std::ops::Range;
+
 use nnprove_bounds::Isa;
 use nnprove_core::Interval;
 
 use super::condition::Literal;
 use super::volume;
 
-const NONE: u32 = u32::MAX;
 
 /// A share this small is not worth a plane.
 const NEGLIGIBLE: f64 = 1e-12;
@@ -17,7 +18,7 @@ pub(super) struct Planes {
     /// For each side, see [`super::density`].
     pub bends: Vec<Interval>,
     /// For each atom, where its two literals' planes are in the lists below.
-    slots: Vec<[u32; 2]>,
+    slots: Vec<[Range<u32>; 2]>,
     used: Vec<usize>,
     /// Over the inputs, and over the unit cube of the box's measure.
     raw: Vec<f64>,
@@ -38,12 +39,12 @@ pub(super) enum Reach {
 impl Planes {
     pub fn new(isa: Isa, atoms: usize) -> Self {
         let (sides, bends, used, raw, unit, shares, steps) = Default::default();
-        Self { isa, sides, bends, slots: vec![[NONE; 2]; atoms], used, raw, unit, shares, steps }
+        Self { isa, sides, bends, slots: vec![Default::default(); atoms], used, raw, unit, shares, steps }
     }
 
     /// Forgets all planes. The caller then sets the sides and the bends.
     pub fn clear(&mut self) {
-        self.used.drain(..).for_each(|atom| self.slots[atom] = [NONE; 2]);
+        self.used.drain(..).for_each(|atom| self.slots[atom] = Default::default());
         self.raw.clear();
         self.unit.clear();
         self.shares.clear();
@@ -53,8 +54,29 @@ impl Planes {
         self.isa
     }
 
-    /// Takes a plane over the axes where `literal` holds. Unless it `may_cut`, only a whole box counts.
-    pub fn add(&mut self, literal: Literal, plane: &[f64], may_cut: bool) -> Reach {
+    /// Takes planes over the axes such that `literal` holds where they all do. Unless they
+    /// `may_cut`, only a whole box counts.
+    pub fn add(&mut self, literal: Literal, planes: &[f64], may_cut: bool) -> Reach {
+        let (first, length, mut least) = (self.shares.len(), self.sides.len() + 1, Reach::Everywhere);
+        for plane in planes.chunks_exact(length) {
+            match (self.add_one(plane, may_cut), least) {
+                (Reach::Share(0.0), _) => {
+                    self.shares.truncate(first);
+                    self.raw.truncate(first * length);
+                    self.unit.truncate(first * length);
+                    return Reach::Share(0.0);
+                }
+                (Reach::Share(own), Reach::Share(others)) if own > others => {}
+                (Reach::Everywhere, _) => {}
+                (own, _) => least = own,
+            }
+        }
+        self.slots[literal.atom()][usize::from(literal.value())] = first as u32..self.shares.len() as u32;
+        self.used.push(literal.atom());
+        least
+    }
+
+    fn add_one(&mut self, plane: &[f64], may_cut: bool) -> Reach {
         let (mut least, mut greatest, mut corner, mut size) =
             (plane[0], plane[0], plane[0], plane[0].abs());
         for (&factor, side) in plane[1..].iter().zip(&self.sides) {
@@ -82,19 +104,16 @@ impl Planes {
             || volume::share(&unit[start..], steps),
         );
         if share.lower < NEGLIGIBLE {
-            self.unit.truncate(start);
             return Reach::Share(0.0);
         }
-        self.slots[literal.atom()][usize::from(literal.value())] = self.shares.len() as u32;
-        self.used.push(literal.atom());
         self.raw.extend_from_slice(plane);
         self.shares.push(share);
         Reach::Share(share.lower)
     }
 
-    /// The number of a literal's plane, if it has one.
-    pub fn find(&self, literal: Literal) -> Option<u32> {
-        Some(self.slots[literal.atom()][usize::from(literal.value())]).filter(|&slot| slot != NONE)
+    /// The numbers of a literal's planes, if it has any.
+    pub fn find(&self, literal: Literal) -> Range<u32> {
+        self.slots[literal.atom()][usize::from(literal.value())].clone()
     }
 
     pub fn share(&self, plane: u32) -> Interval {

@@ -210,7 +210,7 @@ impl Processor<'_> {
         piece: &Piece,
         undecided: f64,
     ) -> Option<(usize, f64)> {
-        self.list_open(cell, &piece.truths);
+        cell.list_open(&piece.truths, &mut self.open);
         if let Some(wall) = self.wall(cell, piece) {
             return Some(wall);
         }
@@ -218,7 +218,7 @@ impl Processor<'_> {
         let unexplained = (undecided - self.blame.iter().sum::<f64>()).max(0.0) + 1e-3 * undecided;
         let literals =
             self.open.iter().flat_map(|&atom| [false, true].map(|value| Literal::new(atom, value)));
-        for plane in literals.filter_map(|literal| self.planes.find(literal)) {
+        for plane in literals.filter_map(|literal| self.planes.find(literal).next()) {
             let steps = &self.planes.unit(plane)[1..];
             let total: f64 = steps.iter().map(|step| step.abs()).sum();
             for ((blame, step), bend) in self.blame.iter_mut().zip(steps).zip(&self.planes.bends) {

@@ -1,9 +1,10 @@
 //! Bounds batches of boxes: what each adds to the totals, and where to split it next.
 
+mod corners;
 mod interval;
 mod linear;
 
-use nnprove_bounds::{IntervalBounds, NeuronRange};
+use nnprove_bounds::{CornerBounds, IntervalBounds, NeuronRange};
 use nnprove_core::{Budget, Interval, Piece as Phase, Reason, Stop};
 
 pub use self::interval::Heuristic;
@@ -36,6 +37,7 @@ pub(super) struct Processor<'a> {
     question: &'a Question<'a>,
     intervals: IntervalBounds<'a>,
     linear: Linear<'a>,
+    corners: Option<CornerBounds<'a>>,
     /// The cell that the next two fields are about.
     cell: Option<u32>,
     /// The ranges of the neurons on the whole cell.
@@ -47,6 +49,8 @@ pub(super) struct Processor<'a> {
     /// The atoms that matter on the current box, and those of them that are about the network.
     open: Vec<usize>,
     asked: Vec<usize>,
+    /// The latter, with their values at the centre.
+    order: Vec<(f64, usize)>,
     row: Vec<f64>,
     /// For each axis, the undecided share of the box that is put down to it.
     blame: Vec<f64>,
@@ -71,6 +75,8 @@ impl<'a> Processor<'a> {
             question,
             intervals: IntervalBounds::new(&question.network),
             linear: Linear::new(&question.network),
+            corners: None,
+            order: Vec::new(),
             cell: None,
             base,
             region,
@@ -88,16 +94,19 @@ impl<'a> Processor<'a> {
         let cell = &self.question.cells[piece.cell as usize];
         let mass = self.enter(cell, piece);
         let is_linear = self.question.settings.method == Method::Linear;
-        self.list_open(cell, &piece.truths);
+        cell.list_open(&piece.truths, &mut self.open);
         for position in 0..self.open.len() {
             if let Subject::Inputs(left) = &cell.atoms[self.open[position]].1 {
                 self.add_affine(self.open[position], left, &mut piece.truths, is_linear);
             }
         }
-        self.list_open(cell, &piece.truths);
+        cell.list_open(&piece.truths, &mut self.open);
         let is_about_network = |atom: &&usize| matches!(cell.atoms[**atom].1, Subject::Network);
         self.asked.clear();
         self.asked.extend(self.open.iter().filter(is_about_network));
+        if !self.asked.is_empty() && is_linear {
+            self.bound_at_corners(cell, piece);
+        }
         if !self.asked.is_empty() && (!is_linear || !self.bound_linearly(cell, piece, budget)?) {
             self.bound_by_intervals(cell, piece);
         }
@@ -142,16 +151,6 @@ impl<'a> Processor<'a> {
         // An underflow in `upper` is less than the one unit that a tally adds.
         let rounding = (2 * piece.sides.len() + 2) as f64 * f64::EPSILON;
         Interval::new(lower * (1.0 - rounding), upper * (1.0 + rounding) + f64::MIN_POSITIVE)
-    }
-
-    fn list_open(&mut self, cell: &Cell, truths: &Truths) {
-        self.open.clear();
-        let known = |literal| truths.of(literal);
-        if cell.inside.decide(&known, &mut self.open) != Some(false) {
-            cell.violates.decide(&known, &mut self.open);
-        }
-        self.open.sort_unstable();
-        self.open.dedup();
     }
 
     /// Adds both planes of an atom whose left side, over the axes, is enclosed by `left`.
