@@ -8,12 +8,15 @@
 //! Forms are in `f64` and relative to the centre. Values at corners are in `f32`, whose error is then
 //! relative to how much a neuron varies on the box.
 
+mod kernels;
 mod planes;
+mod residuals;
 
 use nnprove_core::{Activation, Interval};
 
 pub use self::planes::Outline;
-use crate::kernels::{self, Matrix};
+use self::residuals::FindResiduals;
+use crate::kernels::Matrix;
 use crate::network::Kind;
 use crate::{Network, TINY};
 
@@ -23,12 +26,16 @@ const MOST_AXES: usize = 10;
 /// Beyond this many residuals a box is refused.
 const MOST_RESIDUALS: usize = 400;
 
-/// Sizes stay below the first, so the second covers all underflow in `f32`.
+/// The most residuals of an objective that are not relaxed.
+const MOST_EXACT: usize = 3;
+
+/// Sizes stay between the first two. So `f32` does not overflow, and the third covers its underflow.
 const LARGEST: f64 = 1e15;
+const SMALLEST: f64 = 1e-20;
 const UNDERFLOW: f64 = 1e-20;
 
-/// Corners are handled in groups of this many. With fewer, they repeat.
-const GROUP: usize = 16;
+/// With fewer corners than the widest vector has lanes, they repeat.
+const FEWEST_CORNERS: usize = 16;
 
 const ERROR: usize = 0;
 const MAGNITUDE: usize = 1;
@@ -46,25 +53,24 @@ pub struct CornerBounds<'a> {
     /// For each residual's column, the bound before its `relu`.
     arguments: Matrix<f32>,
     columns: Vec<Column>,
-    /// For each column, its share of each axis in its linear part.
-    influence: Vec<f32>,
-    /// Rows of coefficients, and their values at the corners.
-    source: Matrix<f32>,
+    /// An objective's bounds at the corners.
     values: Matrix<f32>,
     all_columns: Vec<u32>,
-    /// For each neuron of the current layer, a quick bound on its residual.
-    reach: Vec<f64>,
+    /// Scratch space: for each neuron a quick bound, or for each column a factor.
+    reach: Vec<f32>,
     candidates: Vec<u32>,
     /// The objective last loaded.
     objective: Vec<f64>,
     objective_error: f64,
 }
 
-/// Of a column's values at the corners.
 #[derive(Clone, Copy, Debug)]
 struct Column {
-    greatest: f64,
-    mean: f64,
+    /// Of its values at the corners.
+    greatest: f32,
+    mean: f32,
+    /// The undecided share of the box that is put down to it.
+    charge: f32,
 }
 
 #[derive(Debug)]
@@ -73,6 +79,8 @@ struct LayerForms {
     forms: Matrix<f64>,
     /// How far each form may be off, and a bound on the sum of the sizes of its terms.
     sizes: Matrix<f64>,
+    /// The forms of convex functions above each argument, or if it is on, above its negation.
+    convex: Matrix<f32>,
     /// The neurons that are on at the centre, and with them those that have a residual.
     on: Vec<u32>,
     alive: Vec<u32>,
@@ -97,13 +105,14 @@ impl<'a> CornerBounds<'a> {
         let layers = network.layers.iter().map(|layer| LayerForms {
             forms: Matrix::zeros(1, layer.size()),
             sizes: Matrix::zeros(2, layer.size()),
+            convex: Matrix::zeros(0, layer.size()),
             on: (0..layer.size() as u32).collect(),
             alive: (0..layer.size() as u32).collect(),
             residuals: Vec::new(),
             first_column: 0,
         });
         let most = 1 + axes.len() + network.nonlinear_count().min(MOST_RESIDUALS);
-        let corners = GROUP.max(1 << axes.len());
+        let corners = FEWEST_CORNERS.max(1 << axes.len());
         let table = Matrix::from_fn(most, corners, |column, corner| match column.checked_sub(1) {
             Some(axis) if axis < axes.len() && corner >> axis & 1 == 0 => -1.0,
             _ => 1.0,
@@ -116,9 +125,7 @@ impl<'a> CornerBounds<'a> {
             arguments: table.clone(),
             table,
             columns: Vec::new(),
-            influence: vec![0.0; most * axes.len()],
-            source: Matrix::zeros(0, most),
-            values: Matrix::zeros(0, corners),
+            values: Matrix::zeros(1 << MOST_EXACT, corners),
             all_columns: (0..most as u32).collect(),
             reach: Vec::new(),
             candidates: Vec::new(),
@@ -137,7 +144,7 @@ impl<'a> CornerBounds<'a> {
         self.load_inputs(region);
         (1..self.layers.len()).all(|number| {
             let is_linear = self.network.layers[number].kind.function().is_none();
-            self.multiply(number) && (is_linear || self.find_residuals(number))
+            self.multiply(number) && (is_linear || self.network.isa.dispatch(FindResiduals(self, number)))
         })
     }
 
@@ -146,7 +153,7 @@ impl<'a> CornerBounds<'a> {
         forms.reset(1 + self.axes.len());
         for (input, side) in region.iter().enumerate() {
             let centre = side.middle();
-            let radius = (side.upper - centre).max(centre - side.lower) * (1.0 + 2.0 * f64::EPSILON);
+            let radius = (side.upper - centre).max(centre - side.lower) * (1.0 + 2.0 * f64::EPSILON) + TINY;
             forms.row_mut(0)[input] = centre;
             sizes.row_mut(ERROR)[input] = radius;
             sizes.row_mut(MAGNITUDE)[input] = centre.abs() + radius + TINY;
@@ -158,7 +165,7 @@ impl<'a> CornerBounds<'a> {
             self.frame.push([forms.row(0)[input], radius]);
         }
         self.columns.clear();
-        self.columns.resize(1 + self.axes.len(), Column { greatest: 1.0, mean: 0.0 });
+        self.columns.resize(1 + self.axes.len(), Column { greatest: 1.0, mean: 0.0, charge: 0.0 });
     }
 
     /// Computes one layer's forms and sizes. False if they are too large.
@@ -197,139 +204,10 @@ impl<'a> CornerBounds<'a> {
             },
         )
     }
-
-    /// Gives a column to each neuron whose phase may change on the box. False if there is no room.
-    fn find_residuals(&mut self, number: usize) -> bool {
-        let (isa, count) = (self.network.isa, self.columns.len());
-        isa.vectorise(
-            #[inline(always)]
-            || self.load_candidates(number),
-        );
-        if count + self.candidates.len() > self.table.rows() {
-            return false;
-        }
-        self.values.reset(self.candidates.len());
-        kernels::accumulate(isa, &self.source, &self.all_columns[..count], &self.table, &mut self.values);
-        isa.vectorise(
-            #[inline(always)]
-            || self.keep_residuals(number),
-        )
-    }
-
-    /// Lists the neurons that a quick bound leaves open, with a row of `source` for each.
-    #[inline(always)]
-    fn load_candidates(&mut self, number: usize) {
-        let Self { layers, columns, reach, candidates, source, axes, .. } = self;
-        let LayerForms { forms, sizes, on, .. } = &mut layers[number];
-        let (centres, errors) = (forms.row(0), sizes.row(ERROR));
-        reach.clear();
-        reach.extend_from_slice(errors);
-        for row in 1..=axes.len() {
-            for (sum, coefficient) in reach.iter_mut().zip(forms.row(row)) {
-                *sum += coefficient.abs();
-            }
-        }
-        for (row, column) in columns.iter().enumerate().skip(1 + axes.len()) {
-            for ((sum, &coefficient), &centre) in reach.iter_mut().zip(forms.row(row)).zip(centres) {
-                let towards = if centre > 0.0 { -coefficient } else { coefficient };
-                *sum += if towards > 0.0 { towards } else { 0.0 } * column.greatest;
-            }
-        }
-        // Phases are unpredictable, so these lists are filled without branches.
-        on.resize(centres.len(), 0);
-        candidates.resize(centres.len(), 0);
-        let (mut on_count, mut open_count) = (0, 0);
-        for (index, (&centre, &reach)) in (0..).zip(centres.iter().zip(&*reach)) {
-            (on[on_count], candidates[open_count]) = (index, index);
-            on_count += usize::from(centre > 0.0);
-            open_count += usize::from(reach > centre.abs());
-        }
-        on.truncate(on_count);
-        candidates.truncate(open_count);
-
-        source.grow(open_count);
-        let (stride, entries) = (forms.stride(), forms.padded());
-        for (position, &index) in candidates.iter().enumerate() {
-            let (index, row) = (index as usize, &mut source.row_mut(position)[..columns.len()]);
-            let sign = if centres[index] > 0.0 { -1.0 } else { 1.0 };
-            for (column, entry) in row.iter_mut().enumerate() {
-                *entry = std::hint::black_box(sign * entries[column * stride + index]) as f32;
-            }
-            drop_negative(&mut row[1 + axes.len()..]);
-            let room = errors[index] + rounding(columns.len(), 2.0 * reach[index]);
-            row[0] = (room - centres[index].abs()) as f32;
-        }
-    }
-
-    /// Makes columns of the candidates that are above zero at some corner.
-    #[inline(always)]
-    fn keep_residuals(&mut self, number: usize) -> bool {
-        let Self { layers, columns, candidates, source, values, table, arguments, influence, axes, .. } = self;
-        let LayerForms { forms, sizes, on, alive, residuals, first_column } = &mut layers[number];
-        *first_column = columns.len();
-        residuals.clear();
-        alive.clone_from(on);
-        let mut is_small = true;
-        for (position, &neuron) in candidates.iter().enumerate() {
-            let (index, column, bounds) = (neuron as usize, columns.len(), values.row(position));
-            let (mut greatest, mut sums) = ([0.0f32; GROUP], [0.0f32; GROUP]);
-            let rows = table.row_mut(column).as_chunks_mut::<GROUP>().0.iter_mut().zip(arguments.row_mut(column).as_chunks_mut().0);
-            for ((residual, argument), group) in rows.zip(bounds.as_chunks::<GROUP>().0) {
-                *argument = *group;
-                let mut own = *group;
-                drop_negative(&mut own);
-                *residual = own;
-                for lane in 0..GROUP {
-                    greatest[lane] = if own[lane] > greatest[lane] { own[lane] } else { greatest[lane] };
-                    sums[lane] += own[lane];
-                }
-            }
-            let greatest = f64::from(highest(greatest));
-            if greatest > 0.0 {
-                columns.push(Column { greatest, mean: f64::from(total(sums)) / bounds.len() as f64 });
-                residuals.push(neuron);
-                if forms.row(0)[index] <= 0.0 {
-                    (sizes.row_mut(ERROR)[index], sizes.row_mut(MAGNITUDE)[index]) = (0.0, 0.0);
-                    alive.push(neuron);
-                }
-                sizes.row_mut(MAGNITUDE)[index] += greatest;
-                is_small &= greatest <= LARGEST;
-                influence[column * axes.len()..][..axes.len()].copy_from_slice(&source.row(position)[1..=axes.len()]);
-            }
-        }
-        is_small
-    }
 }
 
 /// Covers a sum in `f32` of this many products, whose sizes add up to at most `size`.
 #[inline(always)]
 fn rounding(terms: usize, size: f64) -> f64 {
     (terms + 8) as f64 * (f64::from(f32::EPSILON) * size + UNDERFLOW)
-}
-
-#[inline(always)]
-fn drop_negative(values: &mut [f32]) {
-    for value in values {
-        *value = if *value > 0.0 { *value } else { 0.0 };
-    }
-}
-
-#[inline(always)]
-fn fold(mut lanes: [f32; GROUP], join: impl Fn(f32, f32) -> f32) -> f32 {
-    for width in [8, 4, 2, 1] {
-        for lane in 0..width {
-            lanes[lane] = join(lanes[lane], lanes[lane + width]);
-        }
-    }
-    lanes[0]
-}
-
-#[inline(always)]
-fn highest(lanes: [f32; GROUP]) -> f32 {
-    fold(lanes, |a, b| if a > b { a } else { b })
-}
-
-#[inline(always)]
-fn total(lanes: [f32; GROUP]) -> f32 {
-    fold(lanes, |a, b| a + b)
 }

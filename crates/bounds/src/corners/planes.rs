@@ -3,11 +3,11 @@
 //! A plane that is above a convex function at every corner is above it on the whole box. The
 //! residuals that cost most are not relaxed at all: each of their phases gets a plane of its own.
 
+use pulp::{Simd, WithSimd};
+
+use super::kernels::{add_multiple, combine, dot, extreme};
 use super::*;
 use crate::{Element, Objective};
-
-/// The most residuals that are kept exact, and the least share of all their cost that one needs.
-const MOST_EXACT: usize = 3;
 
 /// An objective that stays within this many times its error of zero may be a tie.
 const NOISE: f64 = 64.0;
@@ -40,161 +40,162 @@ impl CornerBounds<'_> {
         let (mut error, mut magnitude) = (0.0, objective.constant.abs() + TINY);
         for &(Element { layer, index }, factor) in &objective.terms {
             let LayerForms { forms, sizes, .. } = &self.layers[layer as usize];
-            form.iter_mut().zip(forms.column(index as usize)).for_each(|(sum, entry)| *sum += factor * entry);
+            let (entries, stride) = (&forms.padded()[index as usize..], forms.stride());
+            for (column, sum) in form[..forms.rows()].iter_mut().enumerate() {
+                *sum += factor * entries[column * stride];
+            }
             error += factor.abs() * sizes.row(ERROR)[index as usize];
             magnitude += factor.abs() * sizes.row(MAGNITUDE)[index as usize];
         }
         let roundings = 2 * objective.terms.len() + form.len() + 8;
         self.objective_error = error + roundings as f64 * f64::EPSILON * magnitude + UNDERFLOW;
-        let size: f64 = form.iter().zip(&self.columns).map(|(entry, column)| entry.abs() * column.greatest).sum();
-        magnitude <= LARGEST && size > NOISE * (self.objective_error + rounding(form.len(), 0.0))
+        let noise = NOISE * (self.objective_error + rounding(form.len(), 0.0));
+        let mut terms = form.iter().zip(&self.columns).map(|(entry, column)| entry.abs() * f64::from(column.greatest));
+        magnitude <= LARGEST && terms.any(|term| term > noise)
     }
 
     /// Finds where the current objective is surely above zero, or if not `is_above`, below it.
     /// Each plane is a constant and a coefficient for each free input.
+    #[inline]
     pub fn outline(&mut self, is_above: bool, planes: &mut Vec<f64>, knob: [f64; 2]) -> Outline {
-        let (isa, linear) = (self.network.isa, 1 + self.axes.len());
         // The convex side is the objective's, or its negation's, and has to be below zero.
         let sign = if is_above { -1.0 } else { 1.0 };
-        let (form, centre) = (&self.objective, sign * self.objective[0] + self.objective_error);
-        let spread: f64 = form[1..linear].iter().map(|entry| entry.abs()).sum();
-        if centre - spread >= 0.0 {
-            return Outline::Nowhere;
-        }
-        self.source.grow(1);
-        let row = &mut self.source.row_mut(0)[..form.len()];
-        row.iter_mut().zip(form).for_each(|(entry, &own)| *entry = (sign * own) as f32);
-        drop_negative(&mut row[linear..]);
-        let (mut reach, mut cost, mut count) = (spread, 0.0, linear);
-        self.candidates.clear();
-        self.candidates.extend_from_slice(&self.all_columns[..form.len()]);
-        for (position, column) in self.columns.iter().enumerate().skip(linear) {
-            reach += (sign * form[position]).max(0.0) * column.greatest;
-            cost += f64::from(row[position]) * column.mean;
-            self.candidates[count] = position as u32;
-            count += usize::from(row[position] > 0.0);
-        }
-        if centre + reach < 0.0 {
-            return Outline::Everywhere;
-        }
-        self.candidates.truncate(count);
-        row[0] = (centre + rounding(form.len(), centre.abs() + reach)) as f32;
-        self.values.reset(1);
-        kernels::accumulate(isa, &self.source, &self.candidates, &self.table, &mut self.values);
-        isa.vectorise(
-            #[inline(always)]
-            || self.fit_planes(centre.abs() + reach, cost, planes, knob),
-        )
+        self.network.isa.dispatch(FindOutline { bounds: self, sign, planes, knob })
     }
 
-    /// Row 0 of `values` has the convex bound, whose terms add up to `size`. Its residuals add `cost`.
+    /// Charges the residuals with `share`, by how much each adds to the current objective.
+    pub fn charge(&mut self, share: f64) {
+        let cost = |(column, factor): (&Column, &f64)| factor.abs() as f32 * column.mean;
+        let total: f32 = self.columns.iter().zip(&self.objective).map(cost).sum();
+        let rate = share as f32 / (total + f32::MIN_POSITIVE);
+        for (column, factor) in self.columns.iter_mut().zip(&self.objective) {
+            column.charge += rate * cost((column, factor));
+        }
+    }
+
+    /// Passes each residual's charge to the axes, by their share in the variance of its argument.
+    pub fn blame_axes(&self, blame: &mut [f64]) {
+        let mut slopes = [0.0f32; MOST_AXES];
+        for layer in self.layers.iter().filter(|layer| !layer.residuals.is_empty()) {
+            let (entries, stride) = (layer.convex.padded(), layer.convex.stride());
+            for (&neuron, column) in layer.residuals.iter().zip(&self.columns[layer.first_column..]) {
+                let mut total = f32::MIN_POSITIVE;
+                for (axis, slope) in slopes[..self.axes.len()].iter_mut().enumerate() {
+                    *slope = entries[(axis + 1) * stride + neuron as usize].powi(2);
+                    total += *slope;
+                }
+                let rate = f64::from(column.charge) / f64::from(total);
+                blame.iter_mut().zip(&slopes).for_each(|(blame, &slope)| *blame += rate * f64::from(slope));
+            }
+        }
+    }
+}
+
+struct FindOutline<'b, 'a> {
+    bounds: &'b mut CornerBounds<'a>,
+    sign: f64,
+    planes: &'b mut Vec<f64>,
+    knob: [f64; 2],
+}
+
+impl WithSimd for FindOutline<'_, '_> {
+    type Output = Outline;
+
     #[inline(always)]
-    fn fit_planes(&mut self, mut size: f64, cost: f64, planes: &mut Vec<f64>, knob: [f64; 2]) -> Outline {
-        if extreme(self.values.row(0), 1.0) < 0.0 {
+    fn with_simd<S: Simd>(self, simd: S) -> Outline {
+        let Self { bounds, sign, planes, knob } = self;
+        let CornerBounds { objective, columns, candidates, reach: factors, table, values, .. } = bounds;
+        let (linear, count) = (1 + bounds.axes.len(), columns.len());
+        let (centre, mut reach) = (sign * objective[0] + bounds.objective_error, 0.0);
+        factors.resize(count, 0.0);
+        for column in 1..linear {
+            factors[column] = (sign * objective[column]) as f32;
+            reach += factors[column].abs();
+        }
+        if centre >= f64::from(reach) {
+            return Outline::Nowhere;
+        }
+        candidates.clear();
+        candidates.extend_from_slice(&bounds.all_columns[..count]);
+        let (mut cost, mut kept) = (0.0, linear);
+        for column in linear..count {
+            let factor = (sign * objective[column]) as f32;
+            factors[column] = if factor > 0.0 { factor } else { 0.0 };
+            reach += factors[column] * columns[column].greatest;
+            cost += factors[column] * columns[column].mean;
+            candidates[kept] = column as u32;
+            kept += usize::from(factor > 0.0);
+        }
+        candidates.truncate(kept);
+        let size = centre.abs() + f64::from(reach);
+        factors[0] = (centre + rounding(count, size)) as f32;
+        if factors[0] + reach < 0.0 {
             return Outline::Everywhere;
         }
-        let (linear, row) = (1 + self.axes.len(), self.source.row(0));
-        let own_cost = |column: u32| f64::from(row[column as usize]) * self.columns[column as usize].mean;
-        let (residuals, mut exact) = (&mut self.candidates[linear..], 0);
-        while exact < (knob[0] as usize).min(MOST_EXACT).min(residuals.len()) {
-            let next = (exact..residuals.len()).reduce(|a, b| if own_cost(residuals[b]) > own_cost(residuals[a]) { b } else { a });
-            residuals.swap(exact, next.unwrap_or(exact));
-            if own_cost(residuals[exact]) < knob[1] * cost {
-                break;
-            }
-            exact += 1;
+        combine(simd, table, candidates, factors, 1, values.row_mut(0));
+        if extreme(simd, values.row(0), 1.0) < 0.0 {
+            return Outline::Everywhere;
         }
-        self.values.grow(1 << exact);
-        let (corners, stride) = (self.values.columns(), self.values.stride());
-        for (rank, &column) in residuals[..exact].iter().enumerate() {
-            let (factor, column) = (row[column as usize], column as usize);
-            let (residual, argument) = (self.table.row(column), self.arguments.row(column));
-            size += f64::from(factor) * f64::from(extreme(argument, -1.0).max(0.0));
-            let (known, added) = self.values.padded_mut().split_at_mut(stride << rank);
-            for (off, on) in known.chunks_exact_mut(stride).zip(added.chunks_exact_mut(stride)) {
-                let (off, on, residual, argument) = (&mut off[..corners], &mut on[..corners], &residual[..corners], &argument[..corners]);
-                for corner in 0..corners {
-                    off[corner] -= factor * residual[corner];
-                    on[corner] = off[corner] + factor * argument[corner];
-                }
-            }
-        }
+        let (rows, added) = bounds.split_phases(simd, cost, knob);
         planes.clear();
-        for subset in 0..1 << exact {
-            self.fit_plane(subset, size, planes);
+        for row in 0..rows {
+            bounds.fit_plane(simd, row, size + added, planes);
         }
         Outline::Planes
+    }
+}
+
+impl CornerBounds<'_> {
+    /// Turns row 0 of `values`, to which the residuals add `cost`, into a row for each combination of
+    /// phases of the costliest. Returns the number of rows, and what that adds to the size of the terms.
+    #[inline(always)]
+    fn split_phases<S: Simd>(&mut self, simd: S, cost: f32, knob: [f64; 2]) -> (usize, f64) {
+        let Self { candidates, reach: factors, columns, values, table, arguments, .. } = self;
+        let (mut rows, mut added, mut left) = (1, 0.0, cost);
+        while rows < 1 << knob[0] as usize {
+            let (mut best, mut most) = (0, 0.0);
+            for &column in &candidates[1 + self.axes.len()..] {
+                let own = factors[column as usize] * columns[column as usize].mean;
+                (best, most) = if own > most { (column as usize, own) } else { (best, most) };
+            }
+            if most <= knob[1] as f32 * left || most <= 0.02 * cost {
+                break;
+            }
+            left -= most;
+            let (factor, corners) = (std::mem::take(&mut factors[best]), values.stride());
+            added += f64::from(factor) * f64::from(extreme(simd, arguments.row(best), -1.0).max(0.0));
+            for row in 0..rows {
+                add_multiple(simd, values.row_mut(row), -factor, table.row(best));
+                values.padded_mut().copy_within(row * corners..(row + 1) * corners, (rows + row) * corners);
+                add_multiple(simd, values.row_mut(rows + row), factor, arguments.row(best));
+            }
+            rows *= 2;
+        }
+        (rows, added)
     }
 
     /// Appends the negation of a plane that is above a row of `values`: the best fit, raised.
     #[inline(always)]
-    fn fit_plane(&self, row: usize, size: f64, planes: &mut Vec<f64>) {
-        let groups = self.values.row(row).as_chunks::<GROUP>().0;
-        let (mut slopes, mut spread) = ([0.0f32; MOST_AXES], 0.0);
-        let signs = |axis: usize| self.table.row(1 + axis).as_chunks::<GROUP>().0;
-        for axis in 0..self.axes.len() {
-            let mut sums = [0.0f32; GROUP];
-            for (group, signs) in groups.iter().zip(signs(axis)) {
-                for lane in 0..GROUP {
-                    sums[lane] += group[lane] * signs[lane];
-                }
-            }
-            slopes[axis] = total(sums) / (GROUP * groups.len()) as f32;
+    fn fit_plane<S: Simd>(&mut self, simd: S, row: usize, size: f64, planes: &mut Vec<f64>) {
+        let (values, axes) = (self.values.row_mut(row), self.axes.len());
+        let (mut slopes, mut spread, weight) = ([0.0f32; MOST_AXES], 0.0, 1.0 / values.len() as f32);
+        for axis in 0..axes {
+            slopes[axis] = dot(simd, values, self.table.row(1 + axis)) * weight;
             spread += f64::from(slopes[axis].abs());
         }
-        let mut greatest = [f32::NEG_INFINITY; GROUP];
-        for (number, group) in groups.iter().enumerate() {
-            let mut left = *group;
-            for axis in 0..self.axes.len() {
-                let signs = signs(axis)[number];
-                for lane in 0..GROUP {
-                    left[lane] -= slopes[axis] * signs[lane];
-                }
-            }
-            for lane in 0..GROUP {
-                greatest[lane] = if left[lane] > greatest[lane] { left[lane] } else { greatest[lane] };
-            }
+        for axis in 0..axes {
+            add_multiple(simd, values, -slopes[axis], self.table.row(1 + axis));
         }
-        let raised = f64::from(highest(greatest)) + rounding(self.axes.len() + 4 * MOST_EXACT, size + spread);
+        let raised = f64::from(extreme(simd, values, 1.0)) + rounding(axes + 2 * MOST_EXACT, size + spread);
 
-        let start = planes.len();
-        planes.push(-raised);
-        let mut terms = raised.abs() + spread;
-        for (&slope, &[centre, radius]) in slopes.iter().zip(&self.frame) {
-            let factor = if radius > 0.0 { f64::from(slope) / radius } else { 0.0 };
-            planes[start] += factor * centre - if radius > 0.0 { 0.0 } else { f64::from(slope.abs()) };
-            planes.push(-factor);
-            terms += (factor * centre).abs();
+        let (start, mut constant, mut terms) = (planes.len(), -raised, raised.abs() + spread);
+        planes.resize(start + 1 + axes, 0.0);
+        for axis in 0..axes {
+            let [centre, radius] = self.frame[axis];
+            let factor = f64::from(slopes[axis]) / radius;
+            planes[start + 1 + axis] = -factor;
+            (constant, terms) = (constant + factor * centre, terms + (factor * centre).abs());
         }
-        planes[start] -= (self.axes.len() + 4) as f64 * f64::EPSILON * terms;
+        planes[start] = constant - (axes + 4) as f64 * f64::EPSILON * terms;
     }
-
-    /// Adds `share` to `blame`, divided among the axes by how much they add to the current
-    /// objective's residuals. False if it has none.
-    pub fn blame(&self, share: f64, blame: &mut [f64], power: f64) -> bool {
-        let (axes, mut sums) = (self.axes.len(), [0.0f64; MOST_AXES]);
-        for column in 1 + axes..self.columns.len() {
-            let slopes = &self.influence[column * axes..][..axes];
-            let f = |slope: &f32| if power == 1.0 { f64::from(slope.abs()) } else { f64::from(slope * slope) };
-            let total: f64 = slopes.iter().map(f).sum();
-            let factor = self.objective[column].abs() * self.columns[column].mean / (total + f64::MIN_POSITIVE);
-            sums.iter_mut().zip(slopes).for_each(|(sum, slope)| *sum += factor * f(slope));
-        }
-        let total: f64 = sums.iter().sum();
-        blame.iter_mut().zip(sums).for_each(|(blame, sum)| *blame += share * sum / (total + f64::MIN_POSITIVE));
-        total > 0.0
-    }
-}
-
-/// The greatest of `sign` times the values.
-#[inline(always)]
-fn extreme(values: &[f32], sign: f32) -> f32 {
-    let mut greatest = [f32::NEG_INFINITY; GROUP];
-    for group in values.as_chunks::<GROUP>().0 {
-        for lane in 0..GROUP {
-            let value = sign * group[lane];
-            greatest[lane] = if value > greatest[lane] { value } else { greatest[lane] };
-        }
-    }
-    highest(greatest)
 }

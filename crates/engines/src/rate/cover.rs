@@ -3,11 +3,12 @@
 //! The condition becomes a few intersections of half-spaces, which are then made disjoint. The
 //! share of an intersection is exact for two planes, and follows from pairs for more.
 
+use nnprove_bounds::Isa;
 use nnprove_core::Interval;
 
 use super::condition::{Condition, Truths};
 use super::planes::Planes;
-use super::volume;
+use super::volume::Volumes;
 
 /// A union keeps this many of its intersections, the largest.
 const MOST_TERMS: usize = 4;
@@ -33,16 +34,20 @@ struct Side {
     is_flipped: bool,
 }
 
-#[derive(Default)]
 pub(super) struct Cover {
     terms: Vec<Term>,
     members: Vec<u32>,
     sides: Vec<Side>,
     flipped: [Vec<f64>; 2],
-    scratch: Vec<[f64; 2]>,
+    volumes: Volumes,
 }
 
 impl Cover {
+    pub fn new(isa: Isa) -> Self {
+        let (terms, members, sides, flipped) = Default::default();
+        Self { terms, members, sides, flipped, volumes: Volumes::new(isa) }
+    }
+
     /// At or below the share where all `conditions` have their values, or if not `is_all`, where one does.
     pub fn share(
         &mut self,
@@ -194,11 +199,7 @@ impl Cover {
                             .map(|&k| if side.is_flipped { -k } else { k }),
                     );
                 }
-                let (pair, scratch) = ([&self.flipped[0][..], &self.flipped[1]], &mut self.scratch);
-                let both = planes.isa().vectorise(
-                    #[inline(always)]
-                    || volume::both(pair, scratch),
-                );
+                let both = self.volumes.both([&self.flipped[0], &self.flipped[1]]);
                 taken = taken.min(share(tightest).upper - both);
             }
             left -= taken + 2.0 * f64::EPSILON;

@@ -6,14 +6,14 @@ use nnprove_bounds::Isa;
 use nnprove_core::Interval;
 
 use super::condition::Literal;
-use super::volume;
+use super::volume::Volumes;
 
 
 /// A share this small is not worth a plane.
 const NEGLIGIBLE: f64 = 1e-12;
 
 pub(super) struct Planes {
-    isa: Isa,
+    volumes: Volumes,
     pub sides: Vec<Interval>,
     /// For each side, see [`super::density`].
     pub bends: Vec<Interval>,
@@ -24,7 +24,6 @@ pub(super) struct Planes {
     raw: Vec<f64>,
     unit: Vec<f64>,
     shares: Vec<Interval>,
-    steps: Vec<f64>,
 }
 
 /// What became of a plane.
@@ -38,8 +37,8 @@ pub(super) enum Reach {
 
 impl Planes {
     pub fn new(isa: Isa, atoms: usize) -> Self {
-        let (sides, bends, used, raw, unit, shares, steps) = Default::default();
-        Self { isa, sides, bends, slots: vec![Default::default(); atoms], used, raw, unit, shares, steps }
+        let (sides, bends, used, raw, unit, shares) = Default::default();
+        Self { volumes: Volumes::new(isa), sides, bends, slots: vec![Default::default(); atoms], used, raw, unit, shares }
     }
 
     /// Forgets all planes. The caller then sets the sides and the bends.
@@ -48,10 +47,6 @@ impl Planes {
         self.raw.clear();
         self.unit.clear();
         self.shares.clear();
-    }
-
-    pub fn isa(&self) -> Isa {
-        self.isa
     }
 
     /// Takes planes over the axes such that `literal` holds where they all do. Unless they
@@ -98,11 +93,7 @@ impl Planes {
             self.unit[start] += (step * bend.lower).min(step * bend.upper);
             self.unit.push(step);
         }
-        let Self { unit, steps, .. } = self;
-        let share = self.isa.vectorise(
-            #[inline(always)]
-            || volume::share(&unit[start..], steps),
-        );
+        let share = self.volumes.share(&self.unit[start..]);
         if share.lower < NEGLIGIBLE {
             return Reach::Share(0.0);
         }

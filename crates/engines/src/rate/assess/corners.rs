@@ -47,7 +47,10 @@ impl Processor<'_> {
                     }
                 }
             }
-            corners.blame(undecided.max(0.0), &mut self.blame, knob(0));
+            corners.charge(undecided.max(0.0));
+        }
+        if !self.open.is_empty() {
+            corners.blame_axes(&mut self.blame);
         }
     }
 }

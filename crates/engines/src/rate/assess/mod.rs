@@ -70,7 +70,7 @@ impl Assess for Processor<'_> {
 impl<'a> Processor<'a> {
     pub fn new(question: &'a Question<'a>, seed: u64) -> Self {
         let atoms = question.cells.iter().map(|cell| cell.atoms.len()).max().unwrap_or(0);
-        let (base, region, cover, open, asked, row, blame) = Default::default();
+        let (base, region, open, asked, row, blame) = Default::default();
         Self {
             question,
             intervals: IntervalBounds::new(&question.network),
@@ -81,7 +81,7 @@ impl<'a> Processor<'a> {
             base,
             region,
             planes: Planes::new(question.isa, atoms),
-            cover,
+            cover: Cover::new(question.isa),
             open,
             asked,
             row,

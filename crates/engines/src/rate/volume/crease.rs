@@ -9,9 +9,22 @@ use super::*;
 const LEAST_STEP: f64 = 1e-9;
 const RAISE: f64 = 4.0;
 
-/// At or below the share of the cube where both planes hold. `axes` is scratch space.
+/// An axis that moves the planes less is left out.
+const LEAST_WEIGHT: f64 = 1e-5;
+
+pub(super) struct Both<'a>(pub &'a mut Volumes, pub [&'a [f64]; 2]);
+
+impl WithSimd for Both<'_> {
+    type Output = f64;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> f64 {
+        both(simd, self.1, &mut self.0.axes, &mut self.0.outer)
+    }
+}
+
 #[inline(always)]
-pub(in crate::rate) fn both(planes: [&[f64]; 2], axes: &mut Vec<[f64; 2]>) -> f64 {
+fn both<S: Simd>(simd: S, planes: [&[f64]; 2], axes: &mut Vec<[f64; 2]>, outer: &mut [Outer; 2]) -> f64 {
     let norms = planes.map(|plane| plane[1..].iter().map(|k| k.abs()).sum::<f64>());
     if !(norms[0] > 0.0 && norms[1] > 0.0) {
         return 0.0;
@@ -26,8 +39,11 @@ pub(in crate::rate) fn both(planes: [&[f64]; 2], axes: &mut Vec<[f64; 2]>) -> f6
     });
     // An axis that is left out counts at its worst.
     let weight = |axis: &[f64; 2]| axis[0].abs() + axis[1].abs();
-    axes.sort_unstable_by(|a, b| weight(b).total_cmp(&weight(a)));
-    let n = axes.partition_point(|axis| weight(axis) > 1e-5).min(MOST_AXES);
+    let mut n = axes.len();
+    if n > MOST_AXES || axes.iter().any(|axis| weight(axis) <= LEAST_WEIGHT) {
+        axes.sort_unstable_by(|a, b| weight(b).total_cmp(&weight(a)));
+        n = axes.partition_point(|axis| weight(axis) > LEAST_WEIGHT).min(MOST_AXES);
+    }
     for axis in &axes[n..] {
         constants = [constants[0] + axis[0].min(0.0), constants[1] + axis[1].min(0.0)];
     }
@@ -54,7 +70,7 @@ pub(in crate::rate) fn both(planes: [&[f64]; 2], axes: &mut Vec<[f64; 2]>) -> f6
     }
     let threshold = threshold.min(1.0);
     let (product, error) = raise_small_steps(steps, threshold);
-    let share = signed_sum(steps, rises, threshold, start) / (factorial(n) * product);
+    let share = signed_sum(simd, [steps, rises], [threshold, start], outer) / (factorial(n) * product);
     (share - error - SLACK).max(0.0)
 }
 
@@ -79,13 +95,13 @@ fn raise_small_steps(steps: &mut [f64], threshold: f64) -> (f64, f64) {
 }
 
 #[inline(always)]
-fn signed_sum(steps: &[f64], rises: &[f64], threshold: f64, start: f64) -> f64 {
+fn signed_sum<S: Simd>(simd: S, [steps, rises]: [&[f64]; 2], [threshold, start]: [f64; 2], outer_sums: &mut [Outer; 2]) -> f64 {
     let n = steps.len();
     let mut knots = [0.0; MOST_AXES + 1];
     for axis in 0..n {
         knots[axis] = rises[axis] / steps[axis];
     }
-    knots[..=n].sort_unstable_by(f64::total_cmp);
+    sort(&mut knots[..=n]);
     let mut inverse_spans = [[0.0; MOST_AXES]; MOST_AXES];
     for order in 1..=n {
         for i in 0..=n - order {
@@ -95,40 +111,35 @@ fn signed_sum(steps: &[f64], rises: &[f64], threshold: f64, start: f64) -> f64 {
 
     let outer = n.saturating_sub(LANE_AXES);
     let ((sums, signs), heights) = (lane_corners(&steps[outer..]), lane_corners(&rises[outer..]).0);
-    let mut totals = [0.0; CORNERS];
-    for subset in 0..1u32 << outer {
-        let room = threshold - subset_sum(steps, subset);
-        if room <= 0.0 {
-            continue;
-        }
-        let (sizes, volumes) = simplices(room, &sums, &signs, n);
-        let (base, mut level) = (start + subset_sum(rises, subset), [0.0; CORNERS]);
-        for lane in 0..CORNERS {
-            level[lane] = -(base + heights[lane]) / (sizes[lane] + 1e-50);
-        }
-        // De Boor's recurrence, for the share of a simplex above `level`. It only averages.
-        let mut above = [[0.0; CORNERS]; MOST_AXES + 1];
-        for i in 0..=n {
-            for lane in 0..CORNERS {
-                above[i][lane] = if knots[i] > level[lane] { 1.0 } else { 0.0 };
+    subset_sums(&steps[..outer], &mut outer_sums[0]);
+    subset_sums(&rises[..outer], &mut outer_sums[1]);
+    let (zero, one) = (simd.splat_f64s(0.0), simd.splat_f64s(1.0));
+    let (mut total, mut above) = (zero, [zero; MOST_AXES + 1]);
+    for number in 0..CORNERS / S::F64_LANES {
+        let lanes = [vector::<S>(&sums, number), vector::<S>(&signs, number)];
+        for subset in 0..1 << outer {
+            let room = threshold - outer_sums[0][subset];
+            if room <= 0.0 {
+                continue;
             }
-        }
-        for order in 1..=n {
-            for i in 0..=n - order {
-                let (knot, inverse) = (knots[i + order], inverse_spans[order - 1][i]);
-                let (low, high) = (above[i], above[i + 1]);
-                for lane in 0..CORNERS {
-                    let weight = (knot - level[lane]) * inverse;
-                    let weight = if weight < 1.0 { weight } else { 1.0 };
-                    let weight = if weight > 0.0 { weight } else { 0.0 };
-                    above[i][lane] = low[lane] + weight * (high[lane] - low[lane]);
+            let [sizes, volumes] = simplices(simd, room, lanes, n);
+            let depths = simd.sub_f64s(simd.splat_f64s(-(start + outer_sums[1][subset])), vector::<S>(&heights, number));
+            let level = simd.div_f64s(depths, simd.add_f64s(sizes, simd.splat_f64s(1e-50)));
+            // De Boor's recurrence, for the share of a simplex above `level`. It only averages.
+            for last in 0..=n {
+                let gap = simd.sub_f64s(simd.splat_f64s(knots[last]), level);
+                let mut high = simd.select_f64s(simd.greater_than_f64s(gap, zero), one, zero);
+                for order in 0..last {
+                    let low = std::mem::replace(&mut above[order], high);
+                    let weight = simd.mul_f64s(gap, simd.splat_f64s(inverse_spans[order][last - order - 1]));
+                    let weight = simd.max_f64s(simd.min_f64s(weight, one), zero);
+                    high = simd.mul_add_e_f64s(weight, simd.sub_f64s(high, low), low);
                 }
+                above[last] = high;
             }
-        }
-        let sign = if subset.count_ones() % 2 == 0 { 1.0 } else { -1.0 };
-        for lane in 0..CORNERS {
-            totals[lane] += sign * volumes[lane] * above[0][lane];
+            let signed = simd.mul_f64s(simd.splat_f64s(sign_of(subset)), volumes);
+            total = simd.mul_add_e_f64s(signed, above[n], total);
         }
     }
-    totals.iter().sum()
+    simd.reduce_sum_f64s(total)
 }

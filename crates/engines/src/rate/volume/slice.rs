@@ -1,15 +1,23 @@
 //! One plane: the distribution function of a sum of uniform variables.
 
-use nnprove_core::Interval;
-
 use super::*;
 
 /// A wider enclosure is worth the series.
 const CLOSE_ENOUGH: f64 = 1e-6;
 
-/// Encloses the share of the cube where `plane` holds. `steps` is scratch space.
+pub(super) struct Share<'a>(pub &'a mut Volumes, pub &'a [f64]);
+
+impl WithSimd for Share<'_> {
+    type Output = Interval;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Interval {
+        share(simd, self.1, &mut self.0.steps, &mut self.0.outer[0])
+    }
+}
+
 #[inline(always)]
-pub(in crate::rate) fn share(plane: &[f64], steps: &mut Vec<f64>) -> Interval {
+fn share<S: Simd>(simd: S, plane: &[f64], steps: &mut Vec<f64>, outer: &mut Outer) -> Interval {
     let (mut highest, mut total) = (plane[0], 0.0);
     steps.clear();
     for &coefficient in &plane[1..] {
@@ -24,11 +32,12 @@ pub(in crate::rate) fn share(plane: &[f64], steps: &mut Vec<f64>) -> Interval {
     }
     // Seen from its highest corner, the plane holds where the steps sum to less than `threshold`.
     let threshold = highest / total;
-    steps.sort_unstable_by(|a, b| b.total_cmp(a));
+    sort(steps);
+    steps.reverse();
     for step in steps.iter_mut() {
         *step /= total;
     }
-    let mut share = below(steps, threshold);
+    let mut share = below(simd, steps, threshold, outer);
     if share.width() > CLOSE_ENOUGH && steps.len() > MOST_AXES {
         share = share.intersect(series::below(steps, threshold));
     }
@@ -43,7 +52,7 @@ pub(in crate::rate) fn share(plane: &[f64], steps: &mut Vec<f64>) -> Interval {
 /// Small steps make the formula cancel. They are replaced by their mean, which moves the share by
 /// at most half their variance times the largest slope of the density of the others.
 #[inline(always)]
-fn below(steps: &[f64], threshold: f64) -> Interval {
+fn below<S: Simd>(simd: S, steps: &[f64], threshold: f64, outer_sums: &mut Outer) -> Interval {
     let (mut kept, mut sum, mut product) = (1, steps[0], steps[0]);
     let loss = |kept: usize, variance: f64| match kept {
         1 => variance.sqrt() / steps[0],
@@ -66,18 +75,16 @@ fn below(steps: &[f64], threshold: f64) -> Interval {
 
     let (outer, inner) = steps[..kept].split_at(kept.saturating_sub(LANE_AXES));
     let (sums, signs) = lane_corners(inner);
-    let mut totals = [0.0; CORNERS];
-    for subset in 0..1u32 << outer.len() {
-        let room = nearer - subset_sum(outer, subset);
-        if room > 0.0 {
-            let sign = if subset.count_ones() % 2 == 0 { 1.0 } else { -1.0 };
-            let volumes = simplices(room, &sums, &signs, kept).1;
-            for lane in 0..CORNERS {
-                totals[lane] += sign * volumes[lane];
-            }
+    subset_sums(outer, outer_sums);
+    let mut total = simd.splat_f64s(0.0);
+    for number in 0..CORNERS / S::F64_LANES {
+        let lanes = [vector::<S>(&sums, number), vector::<S>(&signs, number)];
+        for (subset, sum) in outer_sums[..1 << outer.len()].iter().enumerate() {
+            let volumes = simplices(simd, nearer - sum, lanes, kept)[1];
+            total = simd.mul_add_e_f64s(simd.splat_f64s(sign_of(subset)), volumes, total);
         }
     }
-    let tail = totals.iter().sum::<f64>() / (factorial(kept) * product);
+    let tail = simd.reduce_sum_f64s(total) / (factorial(kept) * product);
     let value = if threshold <= sum - threshold { tail } else { 1.0 - tail };
     let error = cancellation(kept, nearer, product) + 1.001 * loss(kept, variance);
     Interval::new(value - error, value + error)

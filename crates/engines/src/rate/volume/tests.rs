@@ -8,6 +8,12 @@ fn real(value: f64) -> Rational {
     exact::from_float(value).unwrap()
 }
 
+/// Each instruction set has its turn.
+fn volumes(round: usize) -> Volumes {
+    let all = Isa::available();
+    Volumes::new(all[round / 7 % all.len()])
+}
+
 /// A plane through the cube, whose coefficients differ by up to `spread` powers of ten.
 fn plane(rng: &mut Rng, axes: usize, spread: f64, zeros: bool) -> Vec<f64> {
     let scale = 10f64.powi(rng.i32(-30..30));
@@ -46,14 +52,14 @@ fn one_plane_is_enclosed_tightly_at_any_scale() {
     for round in 0..900 {
         let axes = if round % 100 == 0 { 11 } else { 1 + round % 7 };
         let plane = plane(&mut rng, axes, [0.0, 3.0, 14.0][round % 3], true);
-        let found = share(&plane, &mut Vec::new());
+        let found = volumes(round).share(&plane);
         let mut dense = plane.clone();
         dense.retain(|&k| k != 0.0);
         if dense.len() < 2 {
             continue;
         }
-        let volumes = corners(&dense).map(|(sign, _, size)| sign * simplex(&dense, &size));
-        let truth = volumes.fold(Rational::ZERO, |sum, volume| sum + volume);
+        let parts = corners(&dense).map(|(sign, _, size)| sign * simplex(&dense, &size));
+        let truth = parts.fold(Rational::ZERO, |sum, volume| sum + volume);
         assert!(real(found.lower) <= truth && truth <= real(found.upper), "{plane:?}: {found:?}");
         assert!(found.width() < 1e-3, "{plane:?}: {found:?}");
     }
@@ -68,7 +74,7 @@ fn the_series_is_tight_in_many_dimensions() {
             truth += &choices * simplex(&plane, &Rational::from(threshold - k));
             choices *= Rational::from(k - axes) / Rational::from(k + 1);
         }
-        let found = share(&plane, &mut Vec::new());
+        let found = volumes(axes as usize).share(&plane);
         assert!(real(found.lower) <= truth && truth <= real(found.upper), "{axes}: {found:?}");
         assert!(found.width() < 1e-9, "{axes}: {found:?}");
     }
@@ -94,14 +100,14 @@ fn two_planes_are_bounded_from_below_and_closely() {
             0 => second.extend(first.iter().map(|k| k * (1.0 + 1e-9 * rng.f64()))),
             _ => second = plane(&mut rng, axes, spread, false),
         }
-        let volumes = corners(&first).map(|(sign, corner, size)| {
+        let parts = corners(&first).map(|(sign, corner, size)| {
             let base = value_at(&second, &corner);
             let vertex = |axis: usize| &base - &size * real(second[axis]) / real(first[axis]);
             let values: Vec<_> = (1..=axes).map(vertex).chain([base.clone()]).collect();
             sign * simplex(&first, &size) * positive_share(&values)
         });
-        let truth = volumes.fold(Rational::ZERO, |sum, volume| sum + volume);
-        let found = both([&first, &second], &mut Vec::new());
+        let truth = parts.fold(Rational::ZERO, |sum, volume| sum + volume);
+        let found = volumes(round).both([&first, &second]);
         assert!(real(found) <= truth, "{first:?} {second:?}: {found}");
         let loss = exact::nearest(&truth) - found;
         assert!(loss < if spread == 0.0 { 1e-4 } else { 0.02 }, "{first:?} {second:?}: {loss}");
@@ -110,6 +116,6 @@ fn two_planes_are_bounded_from_below_and_closely() {
 
 #[test]
 fn planes_on_different_axes_multiply() {
-    let found = both([&[0.25, -1.0, 0.0, 0.0], &[-0.5, 0.0, 0.5, 0.5]], &mut Vec::new());
+    let found = volumes(0).both([&[0.25, -1.0, 0.0, 0.0], &[-0.5, 0.0, 0.5, 0.5]]);
     assert!((0.1249..=0.125).contains(&found), "{found}");
 }
