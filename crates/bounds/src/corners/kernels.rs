@@ -6,7 +6,14 @@ use crate::kernels::Matrix;
 
 /// `target = Σ factors[column * stride] * table[column]` over `columns`.
 #[inline(always)]
-pub(super) fn combine<S: Simd>(simd: S, table: &Matrix<f32>, columns: &[u32], factors: &[f32], stride: usize, target: &mut [f32]) {
+pub(super) fn combine<S: Simd>(
+    simd: S,
+    table: &Matrix<f32>,
+    columns: &[u32],
+    factors: &[f32],
+    stride: usize,
+    target: &mut [f32],
+) {
     match target.len() / S::F32_LANES {
         1 => combine_strips::<S, 1>(simd, table, columns, factors, stride, target),
         2 => combine_strips::<S, 2>(simd, table, columns, factors, stride, target),
@@ -16,14 +23,22 @@ pub(super) fn combine<S: Simd>(simd: S, table: &Matrix<f32>, columns: &[u32], fa
 }
 
 #[inline(always)]
-fn combine_strips<S: Simd, const WIDTH: usize>(simd: S, table: &Matrix<f32>, columns: &[u32], factors: &[f32], stride: usize, target: &mut [f32]) {
+fn combine_strips<S: Simd, const WIDTH: usize>(
+    simd: S,
+    table: &Matrix<f32>,
+    columns: &[u32],
+    factors: &[f32],
+    stride: usize,
+    target: &mut [f32],
+) {
     let rows = S::as_simd_f32s(table.padded()).0.as_chunks::<WIDTH>().0;
     let strips = S::as_mut_simd_f32s(target).0.as_chunks_mut::<WIDTH>().0;
     for strip in 0..strips.len() {
         let mut sums = [simd.splat_f32s(0.0); WIDTH];
         for &column in columns {
             let column = column as usize;
-            let (factor, row) = (simd.splat_f32s(factors[column * stride]), &rows[column * strips.len() + strip]);
+            let (factor, row) =
+                (simd.splat_f32s(factors[column * stride]), &rows[column * strips.len() + strip]);
             for v in 0..WIDTH {
                 sums[v] = simd.mul_add_e_f32s(factor, row[v], sums[v]);
             }

@@ -27,7 +27,7 @@ const MOST_AXES: usize = 10;
 const MOST_RESIDUALS: usize = 400;
 
 /// The most residuals of an objective that are not relaxed.
-const MOST_EXACT: usize = 3;
+const MOST_EXACT: usize = 2;
 
 /// Sizes stay between the first two. So `f32` does not overflow, and the third covers its underflow.
 const LARGEST: f64 = 1e15;
@@ -55,7 +55,8 @@ pub struct CornerBounds<'a> {
     columns: Vec<Column>,
     /// An objective's bounds at the corners.
     values: Matrix<f32>,
-    all_columns: Vec<u32>,
+    /// Scratch space: the columns of a form whose factors are not zero.
+    picks: Vec<u32>,
     /// Scratch space: for each neuron a quick bound, or for each column a factor.
     reach: Vec<f32>,
     candidates: Vec<u32>,
@@ -126,7 +127,7 @@ impl<'a> CornerBounds<'a> {
             table,
             columns: Vec::new(),
             values: Matrix::zeros(1 << MOST_EXACT, corners),
-            all_columns: (0..most as u32).collect(),
+            picks: vec![0; most],
             reach: Vec::new(),
             candidates: Vec::new(),
             objective: Vec::new(),
@@ -144,7 +145,8 @@ impl<'a> CornerBounds<'a> {
         self.load_inputs(region);
         (1..self.layers.len()).all(|number| {
             let is_linear = self.network.layers[number].kind.function().is_none();
-            self.multiply(number) && (is_linear || self.network.isa.dispatch(FindResiduals(self, number)))
+            self.multiply(number)
+                && (is_linear || self.network.isa.dispatch(FindResiduals(self, number)))
         })
     }
 
@@ -153,7 +155,8 @@ impl<'a> CornerBounds<'a> {
         forms.reset(1 + self.axes.len());
         for (input, side) in region.iter().enumerate() {
             let centre = side.middle();
-            let radius = (side.upper - centre).max(centre - side.lower) * (1.0 + 2.0 * f64::EPSILON) + TINY;
+            let radius =
+                (side.upper - centre).max(centre - side.lower) * (1.0 + 2.0 * f64::EPSILON) + TINY;
             forms.row_mut(0)[input] = centre;
             sizes.row_mut(ERROR)[input] = radius;
             sizes.row_mut(MAGNITUDE)[input] = centre.abs() + radius + TINY;

@@ -12,6 +12,9 @@ use crate::{Element, Objective};
 /// An objective that stays within this many times its error of zero may be a tie.
 const NOISE: f64 = 64.0;
 
+/// A residual is kept exact if it has this share of what the relaxed ones cost.
+const WORTHY_SHARE: f32 = 0.25;
+
 /// Where an objective surely has a given sign.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outline {
@@ -27,7 +30,9 @@ impl CornerBounds<'_> {
     /// An objective's rounded value at the centre of the box.
     #[inline]
     pub fn centre(&self, objective: &Objective) -> f64 {
-        let term = |&(Element { layer, index }, factor): &(Element, f64)| factor * self.layers[layer as usize].forms.row(0)[index as usize];
+        let term = |&(Element { layer, index }, factor): &(Element, f64)| {
+            factor * self.layers[layer as usize].forms.row(0)[index as usize]
+        };
         objective.constant + objective.terms.iter().map(term).sum::<f64>()
     }
 
@@ -50,17 +55,20 @@ impl CornerBounds<'_> {
         let roundings = 2 * objective.terms.len() + form.len() + 8;
         self.objective_error = error + roundings as f64 * f64::EPSILON * magnitude + UNDERFLOW;
         let noise = NOISE * (self.objective_error + rounding(form.len(), 0.0));
-        let mut terms = form.iter().zip(&self.columns).map(|(entry, column)| entry.abs() * f64::from(column.greatest));
+        let mut terms = form
+            .iter()
+            .zip(&self.columns)
+            .map(|(entry, column)| entry.abs() * f64::from(column.greatest));
         magnitude <= LARGEST && terms.any(|term| term > noise)
     }
 
     /// Finds where the current objective is surely above zero, or if not `is_above`, below it.
     /// Each plane is a constant and a coefficient for each free input.
     #[inline]
-    pub fn outline(&mut self, is_above: bool, planes: &mut Vec<f64>, knob: [f64; 2]) -> Outline {
+    pub fn outline(&mut self, is_above: bool, planes: &mut Vec<f64>) -> Outline {
         // The convex side is the objective's, or its negation's, and has to be below zero.
         let sign = if is_above { -1.0 } else { 1.0 };
-        self.network.isa.dispatch(FindOutline { bounds: self, sign, planes, knob })
+        self.network.isa.dispatch(FindOutline { bounds: self, sign, planes })
     }
 
     /// Charges the residuals with `share`, by how much each adds to the current objective.
@@ -78,14 +86,18 @@ impl CornerBounds<'_> {
         let mut slopes = [0.0f32; MOST_AXES];
         for layer in self.layers.iter().filter(|layer| !layer.residuals.is_empty()) {
             let (entries, stride) = (layer.convex.padded(), layer.convex.stride());
-            for (&neuron, column) in layer.residuals.iter().zip(&self.columns[layer.first_column..]) {
+            for (&neuron, column) in layer.residuals.iter().zip(&self.columns[layer.first_column..])
+            {
                 let mut total = f32::MIN_POSITIVE;
                 for (axis, slope) in slopes[..self.axes.len()].iter_mut().enumerate() {
                     *slope = entries[(axis + 1) * stride + neuron as usize].powi(2);
                     total += *slope;
                 }
                 let rate = f64::from(column.charge) / f64::from(total);
-                blame.iter_mut().zip(&slopes).for_each(|(blame, &slope)| *blame += rate * f64::from(slope));
+                blame
+                    .iter_mut()
+                    .zip(&slopes)
+                    .for_each(|(blame, &slope)| *blame += rate * f64::from(slope));
             }
         }
     }
@@ -95,7 +107,6 @@ struct FindOutline<'b, 'a> {
     bounds: &'b mut CornerBounds<'a>,
     sign: f64,
     planes: &'b mut Vec<f64>,
-    knob: [f64; 2],
 }
 
 impl WithSimd for FindOutline<'_, '_> {
@@ -103,8 +114,9 @@ impl WithSimd for FindOutline<'_, '_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Outline {
-        let Self { bounds, sign, planes, knob } = self;
-        let CornerBounds { objective, columns, candidates, reach: factors, table, values, .. } = bounds;
+        let Self { bounds, sign, planes } = self;
+        let CornerBounds { objective, columns, candidates, reach: factors, table, values, .. } =
+            bounds;
         let (linear, count) = (1 + bounds.axes.len(), columns.len());
         let (centre, mut reach) = (sign * objective[0] + bounds.objective_error, 0.0);
         factors.resize(count, 0.0);
@@ -116,7 +128,7 @@ impl WithSimd for FindOutline<'_, '_> {
             return Outline::Nowhere;
         }
         candidates.clear();
-        candidates.extend_from_slice(&bounds.all_columns[..count]);
+        candidates.extend(0..count as u32);
         let (mut cost, mut kept) = (0.0, linear);
         for column in linear..count {
             let factor = (sign * objective[column]) as f32;
@@ -136,7 +148,7 @@ impl WithSimd for FindOutline<'_, '_> {
         if extreme(simd, values.row(0), 1.0) < 0.0 {
             return Outline::Everywhere;
         }
-        let (rows, added) = bounds.split_phases(simd, cost, knob);
+        let (rows, added) = bounds.split_phases(simd, cost);
         planes.clear();
         for row in 0..rows {
             bounds.fit_plane(simd, row, size + added, planes);
@@ -149,24 +161,27 @@ impl CornerBounds<'_> {
     /// Turns row 0 of `values`, to which the residuals add `cost`, into a row for each combination of
     /// phases of the costliest. Returns the number of rows, and what that adds to the size of the terms.
     #[inline(always)]
-    fn split_phases<S: Simd>(&mut self, simd: S, cost: f32, knob: [f64; 2]) -> (usize, f64) {
+    fn split_phases<S: Simd>(&mut self, simd: S, cost: f32) -> (usize, f64) {
         let Self { candidates, reach: factors, columns, values, table, arguments, .. } = self;
         let (mut rows, mut added, mut left) = (1, 0.0, cost);
-        while rows < 1 << knob[0] as usize {
+        while rows < 1 << MOST_EXACT {
             let (mut best, mut most) = (0, 0.0);
             for &column in &candidates[1 + self.axes.len()..] {
                 let own = factors[column as usize] * columns[column as usize].mean;
                 (best, most) = if own > most { (column as usize, own) } else { (best, most) };
             }
-            if most <= knob[1] as f32 * left || most <= 0.02 * cost {
+            if most <= WORTHY_SHARE * left.max(0.1 * cost) {
                 break;
             }
             left -= most;
             let (factor, corners) = (std::mem::take(&mut factors[best]), values.stride());
-            added += f64::from(factor) * f64::from(extreme(simd, arguments.row(best), -1.0).max(0.0));
+            added +=
+                f64::from(factor) * f64::from(extreme(simd, arguments.row(best), -1.0).max(0.0));
             for row in 0..rows {
                 add_multiple(simd, values.row_mut(row), -factor, table.row(best));
-                values.padded_mut().copy_within(row * corners..(row + 1) * corners, (rows + row) * corners);
+                values
+                    .padded_mut()
+                    .copy_within(row * corners..(row + 1) * corners, (rows + row) * corners);
                 add_multiple(simd, values.row_mut(rows + row), factor, arguments.row(best));
             }
             rows *= 2;
@@ -178,7 +193,8 @@ impl CornerBounds<'_> {
     #[inline(always)]
     fn fit_plane<S: Simd>(&mut self, simd: S, row: usize, size: f64, planes: &mut Vec<f64>) {
         let (values, axes) = (self.values.row_mut(row), self.axes.len());
-        let (mut slopes, mut spread, weight) = ([0.0f32; MOST_AXES], 0.0, 1.0 / values.len() as f32);
+        let (mut slopes, mut spread, weight) =
+            ([0.0f32; MOST_AXES], 0.0, 1.0 / values.len() as f32);
         for axis in 0..axes {
             slopes[axis] = dot(simd, values, self.table.row(1 + axis)) * weight;
             spread += f64::from(slopes[axis].abs());
@@ -186,7 +202,8 @@ impl CornerBounds<'_> {
         for axis in 0..axes {
             add_multiple(simd, values, -slopes[axis], self.table.row(1 + axis));
         }
-        let raised = f64::from(extreme(simd, values, 1.0)) + rounding(axes + 2 * MOST_EXACT, size + spread);
+        let raised =
+            f64::from(extreme(simd, values, 1.0)) + rounding(axes + 2 * MOST_EXACT, size + spread);
 
         let (start, mut constant, mut terms) = (planes.len(), -raised, raised.abs() + spread);
         planes.resize(start + 1 + axes, 0.0);

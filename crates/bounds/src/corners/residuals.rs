@@ -15,7 +15,8 @@ impl WithSimd for FindResiduals<'_, '_> {
     fn with_simd<S: Simd>(self, simd: S) -> bool {
         let Self(bounds, number) = self;
         bounds.list_candidates(number);
-        bounds.columns.len() + bounds.candidates.len() <= bounds.table.rows() && bounds.keep_residuals(simd, number)
+        bounds.columns.len() + bounds.candidates.len() <= bounds.table.rows()
+            && bounds.keep_residuals(simd, number)
     }
 }
 
@@ -44,7 +45,8 @@ impl CornerBounds<'_> {
         // The size of a candidate's centre is at most about its reach.
         let constants = &mut convex.row_mut(0)[..size];
         for neuron in 0..size {
-            let room = errors[neuron] + rounding(columns.len(), 2.0 * (f64::from(reach[neuron]) + errors[neuron]));
+            let room = errors[neuron]
+                + rounding(columns.len(), 2.0 * (f64::from(reach[neuron]) + errors[neuron]));
             constants[neuron] = (room - centres[neuron].abs()) as f32;
         }
         // Phases are unpredictable, so these lists are filled without branches.
@@ -63,8 +65,9 @@ impl CornerBounds<'_> {
     /// Makes columns of the candidates that are above zero at some corner.
     #[inline(always)]
     fn keep_residuals<S: Simd>(&mut self, simd: S, number: usize) -> bool {
-        let Self { layers, columns, candidates, table, arguments, all_columns, .. } = self;
-        let LayerForms { forms, sizes, convex, on, alive, residuals, first_column } = &mut layers[number];
+        let Self { layers, columns, candidates, table, arguments, picks, .. } = self;
+        let LayerForms { forms, sizes, convex, on, alive, residuals, first_column } =
+            &mut layers[number];
         *first_column = columns.len();
         residuals.clear();
         alive.clone_from(on);
@@ -72,7 +75,12 @@ impl CornerBounds<'_> {
         for &neuron in &*candidates {
             let (index, column) = (neuron as usize, columns.len());
             let (argument, factors) = (arguments.row_mut(column), &convex.padded()[index..]);
-            combine(simd, table, &all_columns[..*first_column], factors, convex.stride(), argument);
+            let mut count = 0;
+            for earlier in 0..*first_column {
+                picks[count] = earlier as u32;
+                count += usize::from(factors[earlier * convex.stride()].to_bits() != 0);
+            }
+            combine(simd, table, &picks[..count], factors, convex.stride(), argument);
             let greatest = extreme(simd, argument, 1.0);
             if greatest > 0.0 {
                 let mean = rectify(simd, argument, table.row_mut(column)) / argument.len() as f32;

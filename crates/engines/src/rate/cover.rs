@@ -96,7 +96,10 @@ impl Cover {
                         (Some(true), _) if is_all => continue,
                         (Some(true), _) => self.terms.push(whole),
                         (None, own) if !own.is_empty() => {
-                            let size = own.clone().map(|plane| planes.share(plane).lower).fold(1.0, f64::min);
+                            let size = own
+                                .clone()
+                                .map(|plane| planes.share(plane).lower)
+                                .fold(1.0, f64::min);
                             let start = self.members.len();
                             self.members.extend(own);
                             self.terms.push(Term { start, end: self.members.len(), size });
@@ -190,19 +193,21 @@ impl Cover {
         for (rank, &other) in self.sides.iter().enumerate().skip(1) {
             let mut taken = 1.0 - share(other).lower;
             if taken.min(left) > SMALL_GAIN && rank <= MOST_PAIRS {
+                // Small sides cost less, and what one takes from the other is the same either way.
+                let flips = share(tightest).lower > 0.5;
                 for (buffer, side) in self.flipped.iter_mut().zip([tightest, other]) {
                     buffer.clear();
                     buffer.extend(
                         planes
                             .unit(side.plane)
                             .iter()
-                            .map(|&k| if side.is_flipped { -k } else { k }),
+                            .map(|&k| if side.is_flipped != flips { -k } else { k }),
                     );
                 }
                 let both = self.volumes.both([&self.flipped[0], &self.flipped[1]]);
-                taken = taken.min(share(tightest).upper - both);
+                taken = taken.min(if flips { taken } else { share(tightest).upper } - both);
             }
-            left -= taken + 2.0 * f64::EPSILON;
+            left -= taken + 4.0 * f64::EPSILON;
         }
         left.max(0.0)
     }

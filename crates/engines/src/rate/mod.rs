@@ -38,17 +38,6 @@ pub use self::search::{Pause, Search};
 pub use self::store::Allowance;
 use crate::Engine;
 
-pub(crate) fn knob(i: usize) -> f64 {
-    static K: OnceLock<Vec<f64>> = OnceLock::new();
-    K.get_or_init(|| {
-        std::env::var("K")
-            .unwrap_or("1,4,0,0,0".into())
-            .split(',')
-            .map(|x| x.parse().unwrap())
-            .collect()
-    })[i]
-}
-
 /// How boxes are bounded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Method {
@@ -133,7 +122,13 @@ impl<'a> Question<'a> {
         let layout = Layout {
             axes: most(|cell| cell.axes.len()),
             truths: Truths::words(most(|cell| cell.atoms.len())),
-            phases: if settings.method == Method::Linear && !cells.iter().all(|cell| CornerBounds::suits(&network, cell.axes.len())) { phases::words(neurons) } else { 0 },
+            phases: if settings.method == Method::Linear
+                && !cells.iter().all(|cell| CornerBounds::suits(&network, cell.axes.len()))
+            {
+                phases::words(neurons)
+            } else {
+                0
+            },
         };
         let masses_up_to = cells.iter().scan(0.0, |total, cell| {
             *total += cell.mass.upper;

@@ -8,7 +8,6 @@ use nnprove_core::Interval;
 use super::condition::Literal;
 use super::volume::Volumes;
 
-
 /// A share this small is not worth a plane.
 const NEGLIGIBLE: f64 = 1e-12;
 
@@ -38,7 +37,16 @@ pub(super) enum Reach {
 impl Planes {
     pub fn new(isa: Isa, atoms: usize) -> Self {
         let (sides, bends, used, raw, unit, shares) = Default::default();
-        Self { volumes: Volumes::new(isa), sides, bends, slots: vec![Default::default(); atoms], used, raw, unit, shares }
+        Self {
+            volumes: Volumes::new(isa),
+            sides,
+            bends,
+            slots: vec![Default::default(); atoms],
+            used,
+            raw,
+            unit,
+            shares,
+        }
     }
 
     /// Forgets all planes. The caller then sets the sides and the bends.
@@ -52,7 +60,8 @@ impl Planes {
     /// Takes planes over the axes such that `literal` holds where they all do. Unless they
     /// `may_cut`, only a whole box counts.
     pub fn add(&mut self, literal: Literal, planes: &[f64], may_cut: bool) -> Reach {
-        let (first, length, mut least) = (self.shares.len(), self.sides.len() + 1, Reach::Everywhere);
+        let (first, length, mut least) =
+            (self.shares.len(), self.sides.len() + 1, Reach::Everywhere);
         for plane in planes.chunks_exact(length) {
             match (self.add_one(plane, may_cut), least) {
                 (Reach::Share(0.0), _) => {
@@ -66,7 +75,8 @@ impl Planes {
                 (own, _) => least = own,
             }
         }
-        self.slots[literal.atom()][usize::from(literal.value())] = first as u32..self.shares.len() as u32;
+        self.slots[literal.atom()][usize::from(literal.value())] =
+            first as u32..self.shares.len() as u32;
         self.used.push(literal.atom());
         least
     }
@@ -76,7 +86,11 @@ impl Planes {
             (plane[0], plane[0], plane[0], plane[0].abs());
         for (&factor, side) in plane[1..].iter().zip(&self.sides) {
             let (low, high) = (factor * side.lower, factor * side.upper);
-            (least, greatest) = (least + low.min(high), greatest + low.max(high));
+            (least, greatest) = if low < high {
+                (least + low, greatest + high)
+            } else {
+                (least + high, greatest + low)
+            };
             (corner, size) = (corner + low, size + low.abs() + high.abs());
         }
         let error = (2 * plane.len() + 8) as f64 * f64::EPSILON * size + 1e-290;

@@ -23,8 +23,8 @@ const DIVE_DEPTH: f32 = 8.0;
 const SURPLUS: usize = 8;
 
 /// A search starts with a sample of about this many multiplications, and then adds a point per box.
-const FIRST_SAMPLE_COST: usize = 1 << 25;
-const FIRST_SAMPLE: usize = 4096;
+const FIRST_SAMPLE_COST: usize = 1 << 27;
+const FIRST_SAMPLE: usize = 8192;
 
 /// Why [`Search::advance`] returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -286,8 +286,8 @@ impl<'a> Worker<'a> {
     fn report<'t>(&mut self, boxes: usize, turn: Turn<'t, 'a>) -> MutexGuard<'t, State<'a>> {
         let mut sample = Sample::default();
         self.credit += boxes;
-        while self.credit >= 2 * BATCH {
-            self.credit -= 2 * BATCH;
+        while self.credit >= BATCH {
+            self.credit -= BATCH;
             self.sampler.draw(&mut sample);
         }
         turn.budget.progress.add(boxes as u64, 0.0);

@@ -58,7 +58,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
         }
     }
     let (mut text, mut object) =
-        (String::new(), json!({ "version": JSON_VERSION, "parts": guard.leaves() }));
+        (String::new(), json!({ "version": JSON_VERSION, "boxes": guard.leaves() }));
     if let Some(state) = &arguments.state {
         let action = guard.best_action(state, &scores(&network, state)?);
         (object["status"], object["action"]) =
@@ -75,8 +75,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
     print(&if arguments.json { format!("{object}\n") } else { text })?;
     note(&format!(
         "The regions belong to this network, and have {}.",
-        count(guard.leaves(), "part")
+        count(guard.leaves(), "box")
     ));
+    arguments.source.iter().for_each(|path| note(&format!("Wrote {}.", path.display())));
     Ok(ANSWERED)
 }
 

@@ -165,19 +165,18 @@ impl fmt::Display for Rate {
         writeln!(f, "violation rate  [{violating}]\nsafe rate       [{safe}]")?;
         writeln!(
             f,
-            "estimate        {estimate}, and [{likely}] with {}% confidence, from {points}",
+            "estimate        {estimate}; {} of {points} violate, which gives [{likely}] with {}% confidence",
+            self.sample.violations,
             100.0 * CONFIDENCE
         )
     }
 }
 
 impl Rate {
-    /// The estimate, to as many digits as the interval has.
+    /// The estimate, to as many digits as the finer of the two intervals has.
     pub(crate) fn estimate_text(&self) -> String {
-        let digits = outwards((self.lower(), self.upper()))
-            .iter()
-            .map(|end| end.len().saturating_sub(2))
-            .max();
+        let ends = [(self.lower(), self.upper()), self.confidence_interval()].map(outwards);
+        let digits = ends.iter().flatten().map(|end| end.len().saturating_sub(2)).max();
         format!("{:.*}", digits.unwrap_or(0), self.estimate())
     }
 }

@@ -3,13 +3,12 @@
 use nnprove_bounds::{CornerBounds, Outline};
 
 use super::{Cell, Literal, Piece, Processor, Reach};
-use crate::rate::knob;
 
 impl Processor<'_> {
     /// Adds the planes of the atoms in `asked`, and leaves there those that need another method.
     pub(super) fn bound_at_corners(&mut self, cell: &Cell, piece: &mut Piece) {
         let network = &*self.question.network;
-        if !CornerBounds::suits(network, cell.axes.len()) || knob(4) == 1.0 {
+        if !CornerBounds::suits(network, cell.axes.len()) {
             return;
         }
         self.corners.take_if(|corners| corners.axes() != cell.axes);
@@ -33,7 +32,7 @@ impl Processor<'_> {
             let mut undecided = 1.0;
             for value in [centre < 0.0, centre >= 0.0] {
                 let literal = Literal::new(atom, value);
-                let reach = match corners.outline(!value, &mut self.row, [knob(2), knob(3)]) {
+                let reach = match corners.outline(!value, &mut self.row) {
                     Outline::Everywhere => Reach::Everywhere,
                     Outline::Nowhere => Reach::Share(0.0),
                     Outline::Planes => self.planes.add(literal, &self.row, true),

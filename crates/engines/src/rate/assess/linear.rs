@@ -188,11 +188,8 @@ impl Processor<'_> {
                 .influence(neuron)
                 .iter()
                 .zip(&self.row)
-                .map(|(slope, width)| (slope * width).powi(crate::rate::knob(0) as i32));
-            // An early neuron's gap also widens the ranges of those after it.
-            let knock_on =
-                (1.0 + (charges.len() - neuron) as f64 / 30.0).powi(crate::rate::knob(1) as i32);
-            let factor = charge * knock_on / (moves.clone().sum::<f64>() + f64::MIN_POSITIVE);
+                .map(|(slope, width)| (slope * width).powi(2));
+            let factor = charge / (moves.clone().sum::<f64>() + f64::MIN_POSITIVE);
             cut.iter_mut().zip(moves).for_each(|(sum, moved)| *sum += factor * moved);
         }
         let factor = *charged / (cut.iter().sum::<f64>() + f64::MIN_POSITIVE);

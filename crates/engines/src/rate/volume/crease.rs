@@ -24,7 +24,12 @@ impl WithSimd for Both<'_> {
 }
 
 #[inline(always)]
-fn both<S: Simd>(simd: S, planes: [&[f64]; 2], axes: &mut Vec<[f64; 2]>, outer: &mut [Outer; 2]) -> f64 {
+fn both<S: Simd>(
+    simd: S,
+    planes: [&[f64]; 2],
+    axes: &mut Vec<[f64; 2]>,
+    outer: &mut [Outer; 2],
+) -> f64 {
     let norms = planes.map(|plane| plane[1..].iter().map(|k| k.abs()).sum::<f64>());
     if !(norms[0] > 0.0 && norms[1] > 0.0) {
         return 0.0;
@@ -70,7 +75,8 @@ fn both<S: Simd>(simd: S, planes: [&[f64]; 2], axes: &mut Vec<[f64; 2]>, outer: 
     }
     let threshold = threshold.min(1.0);
     let (product, error) = raise_small_steps(steps, threshold);
-    let share = signed_sum(simd, [steps, rises], [threshold, start], outer) / (factorial(n) * product);
+    let share =
+        signed_sum(simd, [steps, rises], [threshold, start], outer) / (factorial(n) * product);
     (share - error - SLACK).max(0.0)
 }
 
@@ -95,7 +101,12 @@ fn raise_small_steps(steps: &mut [f64], threshold: f64) -> (f64, f64) {
 }
 
 #[inline(always)]
-fn signed_sum<S: Simd>(simd: S, [steps, rises]: [&[f64]; 2], [threshold, start]: [f64; 2], outer_sums: &mut [Outer; 2]) -> f64 {
+fn signed_sum<S: Simd>(
+    simd: S,
+    [steps, rises]: [&[f64]; 2],
+    [threshold, start]: [f64; 2],
+    outer_sums: &mut [Outer; 2],
+) -> f64 {
     let n = steps.len();
     let mut knots = [0.0; MOST_AXES + 1];
     for axis in 0..n {
@@ -123,7 +134,10 @@ fn signed_sum<S: Simd>(simd: S, [steps, rises]: [&[f64]; 2], [threshold, start]:
                 continue;
             }
             let [sizes, volumes] = simplices(simd, room, lanes, n);
-            let depths = simd.sub_f64s(simd.splat_f64s(-(start + outer_sums[1][subset])), vector::<S>(&heights, number));
+            let depths = simd.sub_f64s(
+                simd.splat_f64s(-(start + outer_sums[1][subset])),
+                vector::<S>(&heights, number),
+            );
             let level = simd.div_f64s(depths, simd.add_f64s(sizes, simd.splat_f64s(1e-50)));
             // De Boor's recurrence, for the share of a simplex above `level`. It only averages.
             for last in 0..=n {
@@ -131,9 +145,11 @@ fn signed_sum<S: Simd>(simd: S, [steps, rises]: [&[f64]; 2], [threshold, start]:
                 let mut high = simd.select_f64s(simd.greater_than_f64s(gap, zero), one, zero);
                 for order in 0..last {
                     let low = std::mem::replace(&mut above[order], high);
-                    let weight = simd.mul_f64s(gap, simd.splat_f64s(inverse_spans[order][last - order - 1]));
+                    let weight =
+                        simd.mul_f64s(gap, simd.splat_f64s(inverse_spans[order][last - order - 1]));
                     let weight = simd.max_f64s(simd.min_f64s(weight, one), zero);
-                    high = simd.mul_add_e_f64s(weight, simd.sub_f64s(high, low), low);
+                    let rest = simd.mul_f64s(simd.sub_f64s(one, weight), low);
+                    high = simd.mul_add_e_f64s(weight, high, rest);
                 }
                 above[last] = high;
             }

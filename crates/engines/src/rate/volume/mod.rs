@@ -120,7 +120,12 @@ fn sign_of(subset: usize) -> f64 {
 
 /// What is left of `room` at each corner, and the signed power of that where it is positive.
 #[inline(always)]
-fn simplices<S: Simd>(simd: S, room: f64, [sums, signs]: [S::f64s; 2], axes: usize) -> [S::f64s; 2] {
+fn simplices<S: Simd>(
+    simd: S,
+    room: f64,
+    [sums, signs]: [S::f64s; 2],
+    axes: usize,
+) -> [S::f64s; 2] {
     let sizes = simd.max_f64s(simd.sub_f64s(simd.splat_f64s(room), sums), simd.splat_f64s(0.0));
     let mut volumes = signs;
     for _ in 0..axes {

@@ -84,8 +84,7 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
     match (file, rates.last().and_then(Rate::guard)) {
         (Some(file), Some(guard)) => {
             file.write(guard.to_bytes())?;
-            lines
-                .push(format!("Saved the regions as a tree of {}.", count(guard.leaves(), "part")));
+            lines.push(format!("Saved the regions as a tree of {}.", count(guard.leaves(), "box")));
         }
         (Some(_), None) => lines.push(
             "warning: the regions were not saved: the run did not wind down in time".to_owned(),

@@ -152,7 +152,10 @@ impl fmt::Display for Table<'_> {
             writeln!(f, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
         }
         if entries.iter().any(|entry| entry.overlaps) {
-            writeln!(f, "* Its interval overlaps another, so their order rests on the estimates.")?;
+            writeln!(
+                f,
+                "* Its interval overlaps another, so their order is not proved; try a smaller --width."
+            )?;
         }
         Ok(())
     }
