@@ -2,7 +2,7 @@
 //! repository.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Only a hang takes this many seconds.
@@ -16,15 +16,30 @@ enum Demand {
     NeverWrong,
 }
 
-/// Checks every `step`th row of a set's `expected.csv`.
-fn check(set: &str, step: usize, demand: Demand) {
+/// The folder of a set, unless there is no corpus.
+fn find(set: &str) -> Option<PathBuf> {
     let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/corpus");
     if !corpus.is_dir() {
         // Unlike `eprintln!`, this gets past the test harness's capture.
         let notice = format!("SKIPPED {set}: there is no ../shared/corpus beside the repository\n");
-        return std::io::stderr().write_all(notice.as_bytes()).unwrap();
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
-    let folder = corpus.join(set);
+    corpus.is_dir().then(|| corpus.join(set))
+}
+
+fn json(folder: &Path, words: &[&str]) -> serde_json::Value {
+    let output = Command::new(env!("CARGO_BIN_EXE_nnprove"))
+        .args(words)
+        .arg("--json")
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{words:?}: {output:?}"))
+}
+
+/// Checks every `step`th row of a set's `expected.csv`.
+fn check(set: &str, step: usize, demand: Demand) {
+    let Some(folder) = find(set) else { return };
     let table = std::fs::read_to_string(folder.join("expected.csv")).unwrap();
     let rows: Vec<_> = table.lines().skip(1).step_by(step).collect();
     assert!(!rows.is_empty());
@@ -82,4 +97,30 @@ fn rl_benchmarks() {
 #[test]
 fn linearizenn() {
     check("vnncomp/linearizenn", 13, Demand::Solved);
+}
+
+#[test]
+fn rates_overlap_the_sampled_ones_in_both_formats() {
+    let Some(folder) = find("rate") else { return };
+    for row in std::fs::read_to_string(folder.join("rates.csv")).unwrap().lines().skip(1) {
+        let [onnx, vnnlib, _, _, low, high] = row.split(',').collect::<Vec<_>>()[..] else {
+            panic!("{row}")
+        };
+        let (keras, yaml) = (
+            onnx.replace("onnx", "h5"),
+            vnnlib.replace(".vnnlib", ".yml").replace("vnnlib", "yaml"),
+        );
+        let twin: [&str; 3] =
+            [&keras, &yaml, if onnx.contains("nav") { "--duelling" } else { "--seed=1" }];
+        for files in
+            [&[onnx, vnnlib][..], &twin].into_iter().filter(|files| folder.join(files[0]).exists())
+        {
+            let answer = json(&folder, &[&["rate", "--timeout", "0.2"][..], files].concat());
+            let [lower, upper] = ["lower", "upper"].map(|key| answer[key].as_f64().unwrap());
+            assert!(
+                lower <= high.parse().unwrap() && upper >= low.parse().unwrap(),
+                "{row}: {answer}"
+            );
+        }
+    }
 }

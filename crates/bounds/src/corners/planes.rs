@@ -136,13 +136,24 @@ impl WithSimd for FindOutline<'_, '_> {
             reach += factors[column] * columns[column].greatest;
             cost += factors[column] * columns[column].mean;
             candidates[kept] = column as u32;
-            kept += usize::from(factor > 0.0);
+            kept += usize::from(sign * objective[column] > 0.0);
         }
         candidates.truncate(kept);
         let size = centre.abs() + f64::from(reach);
         factors[0] = (centre + rounding(count, size)) as f32;
         if factors[0] + reach < 0.0 {
             return Outline::Everywhere;
+        }
+        if kept == linear {
+            // It is a plane already, and keeps the precision of `f64`.
+            let mut slopes = [0.0; MOST_AXES];
+            slopes
+                .iter_mut()
+                .zip(&objective[1..linear])
+                .for_each(|(slope, own)| *slope = sign * own);
+            planes.clear();
+            bounds.append_negation(centre, &slopes, planes);
+            return Outline::Planes;
         }
         combine(simd, table, candidates, factors, 1, values.row_mut(0));
         if extreme(simd, values.row(0), 1.0) < 0.0 {
@@ -204,15 +215,22 @@ impl CornerBounds<'_> {
         }
         let raised =
             f64::from(extreme(simd, values, 1.0)) + rounding(axes + 2 * MOST_EXACT, size + spread);
+        self.append_negation(raised, &slopes.map(f64::from), planes);
+    }
 
-        let (start, mut constant, mut terms) = (planes.len(), -raised, raised.abs() + spread);
+    /// Takes a plane relative to the box, and appends one over the inputs that is below its negation.
+    #[inline(always)]
+    fn append_negation(&self, centre_value: f64, slopes: &[f64; MOST_AXES], planes: &mut Vec<f64>) {
+        let (start, axes) = (planes.len(), self.axes.len());
+        let (mut constant, mut size) = (-centre_value, centre_value.abs());
         planes.resize(start + 1 + axes, 0.0);
         for axis in 0..axes {
             let [centre, radius] = self.frame[axis];
-            let factor = f64::from(slopes[axis]) / radius;
+            let factor = slopes[axis] / radius;
             planes[start + 1 + axis] = -factor;
-            (constant, terms) = (constant + factor * centre, terms + (factor * centre).abs());
+            constant += factor * centre;
+            size += (factor * centre).abs() + slopes[axis].abs();
         }
-        planes[start] = constant - (axes + 4) as f64 * f64::EPSILON * terms;
+        planes[start] = constant - (axes + 4) as f64 * f64::EPSILON * size;
     }
 }

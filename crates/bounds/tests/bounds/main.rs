@@ -2,6 +2,7 @@
 
 mod backward;
 mod containment;
+mod corners;
 mod forward;
 mod points;
 mod rounding;

@@ -7,6 +7,7 @@ mod differential;
 mod edges;
 mod faults;
 mod operators;
+mod rate;
 mod resume;
 mod stars;
 mod steps;

@@ -17,6 +17,7 @@ mod library;
 mod limits;
 mod quantized;
 mod radius;
+mod rate;
 mod reach;
 mod resume;
 mod robustness;

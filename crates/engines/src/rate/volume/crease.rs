@@ -128,8 +128,8 @@ fn signed_sum<S: Simd>(
     let (mut total, mut above) = (zero, [zero; MOST_AXES + 1]);
     for number in 0..CORNERS / S::F64_LANES {
         let lanes = [vector::<S>(&sums, number), vector::<S>(&signs, number)];
-        for subset in 0..1 << outer {
-            let room = threshold - outer_sums[0][subset];
+        for (subset, sum) in outer_sums[0][..1 << outer].iter().enumerate() {
+            let room = threshold - sum;
             if room <= 0.0 {
                 continue;
             }
