@@ -87,6 +87,8 @@ pub(super) struct Piece {
     pub priority: f32,
     /// How often it and its ancestors met an obstacle that splitting may not remove.
     pub strikes: u8,
+    /// How often it was refined without keeping its parts. Both counts stay below 16.
+    pub dives: u8,
     /// Where to split it.
     pub axis: u32,
     pub cut: f64,
@@ -117,6 +119,7 @@ impl Piece {
         self.truths.0.clone_from(&parent.truths.0);
         self.phases.clone_from(&parent.phases);
         (self.cell, self.node, self.strikes) = (parent.cell, parent.node, parent.strikes);
+        self.dives = 0;
         if let Some(side) = self.sides.get_mut(parent.axis as usize) {
             *if half == 0 { &mut side.upper } else { &mut side.lower } = parent.cut;
         }
@@ -126,8 +129,8 @@ impl Piece {
         let (end, pair) = (words.len() + layout.words(), |low: u32, high: u32| {
             u64::from(low) | u64::from(high) << 32
         });
-        // A priority's last bits make room for the strikes.
-        let priority = self.priority.to_bits() & !0xff | u32::from(self.strikes);
+        // A priority's last bits make room for the counts.
+        let priority = self.priority.to_bits() & !0xff | u32::from(self.dives << 4 | self.strikes);
         words.extend([pair(self.cell, self.node), pair(self.axis, priority), self.cut.to_bits()]);
         words.extend(self.tally.0);
         words.extend_from_slice(&self.truths.0);
@@ -144,7 +147,8 @@ impl Piece {
         let (truths, rest) = rest.split_at(layout.truths);
         let (phases, sides) = rest.split_at(layout.phases);
         (self.cell, self.node) = (header[0] as u32, (header[0] >> 32) as u32);
-        (self.axis, self.strikes) = (header[1] as u32, (header[1] >> 32) as u8);
+        let counts = (header[1] >> 32) as u8;
+        (self.axis, self.dives, self.strikes) = (header[1] as u32, counts >> 4, counts & 15);
         self.priority = f32::from_bits((header[1] >> 32) as u32 & !0xff);
         self.cut = f64::from_bits(header[2]);
         self.tally.0.copy_from_slice(&header[3..]);

@@ -256,11 +256,13 @@ impl<'a> Worker<'a> {
 
     fn dive(&mut self, turn: Turn<'_, 'a>) {
         let mut root = self.parents[0].clone();
-        root.node = UNRECORDED;
+        (root.node, root.dives) = (UNRECORDED, (root.dives + 1).min(15));
+        // Halves can be less decided than their whole, so the floor alone does not end a dive soon.
+        let most = 8u64 << (3 * root.dives);
         let (floor, mut stack) = (root.priority / DIVE_DEPTH, vec![root.clone()]);
         let (mut sum, mut greatest, mut count, mut result) = (Tally::default(), 0.0f32, 0, Ok(()));
         while let Some(piece) = stack.pop() {
-            if piece.priority > floor && result.is_ok() {
+            if piece.priority > floor && (count as u64) < most && result.is_ok() {
                 let halves = &mut self.children[..2];
                 (0..2).for_each(|half| halves[half].become_half(&piece, half));
                 result =

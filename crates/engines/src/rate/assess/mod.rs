@@ -219,7 +219,7 @@ impl<'a> Processor<'a> {
 
     /// Counts an obstacle against a piece, and remembers it if that was the last try.
     fn strike(&self, piece: &mut Piece, reason: impl FnOnce() -> Reason) {
-        piece.strikes += 1;
+        piece.strikes = MOST_STRIKES.min(piece.strikes + 1);
         if piece.strikes >= MOST_STRIKES {
             self.question.obstacle.get_or_init(reason);
         }

@@ -7,7 +7,7 @@ use super::*;
 
 /// The least that a step of the first plane is raised to, and the factor between tries.
 const LEAST_STEP: f64 = 1e-9;
-const RAISE: f64 = 4.0;
+const RAISE: f64 = 2.0;
 
 /// An axis that moves the planes less is left out.
 const LEAST_WEIGHT: f64 = 1e-5;
@@ -83,20 +83,21 @@ fn both<S: Simd>(
 /// Larger steps only shrink the share, and they cancel less. Returns their product and the error.
 #[inline(always)]
 fn raise_small_steps(steps: &mut [f64], threshold: f64) -> (f64, f64) {
-    let mut least = LEAST_STEP;
+    let mut least = steps.iter().fold(1.0f64, |a, &b| a.min(b)).max(LEAST_STEP);
     loop {
-        let (mut product, mut added) = (1.0, 0.0);
+        let (mut product, mut added_next) = (1.0, 0.0);
         for step in steps.iter() {
-            (product, added) = (product * step.max(least), added + (least - step).max(0.0));
+            product *= step.max(least);
+            added_next += (RAISE * least - step.max(least)).max(0.0);
         }
         let error = 4.0 * cancellation(steps.len(), threshold, product);
-        if error <= added.max(1e-9) || least > 0.02 {
+        if error <= added_next || least > 0.02 {
             for step in steps.iter_mut() {
                 *step = step.max(least);
             }
             return (product, error);
         }
-        least = RAISE * steps.iter().fold(1.0f64, |a, &b| a.min(b)).max(least).min(0.02);
+        least *= RAISE;
     }
 }
 

@@ -32,11 +32,9 @@ fn functions(layers: &[Vec<Vec<f32>>], draft: &Draft, point: &Point) -> Vec<Rati
         vec![point[0].clone(), point[1].clone(), Rational::ONE / Rational::from(10)];
     let (mut all, mut last) = (Vec::new(), variables.clone());
     for rows in layers {
-        let inputs = last.iter().chain([&Rational::ONE]);
+        let inputs = [last, vec![Rational::ONE]].concat();
         let argument = |row: &Vec<f32>| {
-            row.iter()
-                .zip(inputs.clone())
-                .fold(Rational::ZERO, |sum, (&w, x)| sum + real(w.into()) * x)
+            row.iter().zip(&inputs).fold(Rational::ZERO, |sum, (&w, x)| sum + real(w.into()) * x)
         };
         let arguments: Vec<_> = rows.iter().map(argument).collect();
         last = arguments.iter().map(|z| z.clone().max(Rational::ZERO)).collect();
