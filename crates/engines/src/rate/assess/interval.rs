@@ -3,6 +3,10 @@
 use nnprove_core::{Interval, Reason};
 
 use super::{Cell, Literal, Piece, Processor};
+use crate::exact;
+
+/// A narrower range around zero may be exactly zero, which slower intervals would keep.
+const TIE: f64 = 1e-12;
 
 /// How the interval method picks a side. Widths are relative to each input's range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +32,14 @@ impl Processor<'_> {
             is_bounded &= range.is_bounded();
             if range.lower > 0.0 || range.upper < 0.0 {
                 piece.truths.set(Literal::new(atom, range.upper < 0.0));
+            } else if range.width() < TIE
+                && let Some(value) = exact::decide_by_intervals(
+                    self.question.problem,
+                    &self.region,
+                    cell.atoms[atom].0,
+                )
+            {
+                piece.truths.set(Literal::new(atom, value));
             }
         }
         if domain.is_ok() && is_bounded {

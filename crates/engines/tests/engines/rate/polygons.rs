@@ -109,9 +109,10 @@ fn draw_box(rng: &mut Rng, draft: &mut Draft) -> Conjunction {
 fn the_interval_holds_the_exact_area_whenever_the_search_stops() {
     for seed in 0..rounds(40) {
         let rng = &mut Rng::with_seed(seed);
+        let is_tied = seed % 3 == 0;
         // Small whole weights leave neurons dead, and so make ties that fill a polygon.
         let weight = |rng: &mut Rng| {
-            if seed % 3 == 0 { f32::from(rng.i8(-1..2)) } else { 2.0 * rng.f32() - 1.0 }
+            if is_tied { f32::from(rng.i8(-1..2)) } else { 2.0 * rng.f32() - 1.0 }
         };
         let layer = |pair: &[usize]| {
             (0..pair[1]).map(|_| (0..=pair[0]).map(|_| weight(rng)).collect()).collect()
@@ -120,6 +121,7 @@ fn the_interval_holds_the_exact_area_whenever_the_search_stops() {
         let mut draft = Draft::new(network(&layers), &[]);
         let through = |rng: &mut Rng, draft: &Draft, output: usize| {
             draft.values(&[rng.f64() - 0.5, rng.f64() - 0.5, 0.125])[output].clone()
+                + real(if is_tied { 0.0 } else { 1e-3 })
         };
         let branches = (0..rng.usize(1..3)).map(|_| {
             let mut branch = draw_box(rng, &mut draft);
@@ -137,16 +139,14 @@ fn the_interval_holds_the_exact_area_whenever_the_search_stops() {
             let allowance = Allowance::new(if seed % 4 == 0 { 0 } else { usize::MAX });
             let mut search = Search::new(&question, &allowance, seed);
             let budget = Budget { threads: 1 + seed as usize % 3, ..Budget::default() };
-            for turn in 0..14 {
-                search
-                    .advance(&budget, 1e-5, 1 << turn.min(if width < 1.0 { 13 } else { 8 }))
-                    .unwrap();
+            let (most, mut pause) = (if width < 1.0 { 20_000 } else { 500 }, Pause::Turn);
+            while pause == Pause::Turn && search.boxes() < most {
+                pause = search.advance(&budget, 1e-5, 1 + search.boxes()).unwrap();
                 assert_holds(search.rate(), &truth, &format!("seed {seed}, {method:?}"));
             }
             assert!(search.rate().width() <= width, "seed {seed}: {:?}", search.rate());
             let sample = search.sample();
             let estimate = sample.violations as f64 / sample.points as f64;
-            let is_tied = seed % 3 == 0;
             assert!(
                 is_tied
                     || (estimate - nnprove_core::exact::nearest(&truth)).abs()
