@@ -27,6 +27,12 @@ impl Literal {
         self.0 & 1 == 0
     }
 
+    /// Whether it holds, given the value of each variable.
+    #[inline]
+    pub fn holds(self, values: &[bool]) -> bool {
+        values[self.variable()] == self.value()
+    }
+
     /// Its position in a table with two entries for each variable.
     #[inline]
     pub fn index(self) -> usize {
@@ -57,7 +63,7 @@ pub struct Sensor {
 }
 
 /// It is on when the weights of the literals that hold reach the threshold.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Gate {
     /// Literals of distinct earlier variables, and positive weights that sum to less than `2^62`.
     pub terms: Vec<(Literal, i64)>,

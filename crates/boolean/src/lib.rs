@@ -8,11 +8,17 @@
 mod builder;
 mod circuit;
 mod derive;
+mod logic;
+mod obdd;
 mod packed;
+mod region;
 mod solver;
 
 pub use builder::Builder;
 pub use circuit::{Circuit, Gate, Literal, Sensor};
 pub use derive::{derive, is_binary};
+pub use logic::{Classifier, Logic};
+pub use obdd::{Node, Obdd, Reducer};
 pub use packed::{Batch, FREE_BITS, Packed};
+pub use region::Region;
 pub use solver::{Solver, Status};
