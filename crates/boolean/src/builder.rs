@@ -119,7 +119,7 @@ impl Builder {
 }
 
 /// The same gate with positive weights on distinct variables, and no constant among them.
-fn normalised(mut terms: Vec<(Literal, i64)>, threshold: i64) -> Gate {
+pub(crate) fn normalised(mut terms: Vec<(Literal, i64)>, threshold: i64) -> Gate {
     let mut threshold = threshold.clamp(-(1 << 61), 1 << 61);
     let mut negate = |(literal, weight): &mut (Literal, i64)| {
         threshold -= *weight;

@@ -7,15 +7,18 @@
 
 mod builder;
 mod circuit;
+mod classify;
 mod derive;
 mod logic;
 mod obdd;
 mod packed;
 mod region;
 mod solver;
+mod wiring;
 
 pub use builder::Builder;
 pub use circuit::{Circuit, Gate, Literal, Sensor};
+pub use classify::Obstacle;
 pub use derive::{derive, is_binary};
 pub use logic::{Classifier, Logic};
 pub use obdd::{Node, Obdd, Reducer};
