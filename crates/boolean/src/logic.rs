@@ -12,6 +12,11 @@ pub struct Logic {
 }
 
 impl Logic {
+    /// The number of weights in the gates.
+    pub fn edge_count(&self) -> usize {
+        self.gates.iter().map(|gate| gate.terms.len()).sum()
+    }
+
     /// The value of every variable, plainly computed.
     pub fn evaluate(&self, input: &[bool]) -> Vec<bool> {
         let mut values = input.to_vec();
@@ -37,6 +42,17 @@ pub struct Classifier {
 }
 
 impl Classifier {
+    /// Adds a gate for whether one of `rivals` scores at least as high as `label`.
+    pub fn add_failure(&mut self, label: usize, rivals: impl Iterator<Item = usize>) -> Literal {
+        let mut literals: Vec<_> = rivals.map(|rival| self.reaches[rival][label]).collect();
+        literals.sort_unstable();
+        literals.dedup();
+        let is_sure = literals.windows(2).any(|pair| pair[0] == !pair[1]);
+        let terms = literals.into_iter().filter(|_| !is_sure).map(|literal| (literal, 1)).collect();
+        self.logic.gates.push(Gate { terms, threshold: i64::from(!is_sure) });
+        Literal::new(self.logic.inputs + self.logic.gates.len() - 1, true)
+    }
+
     /// The class of an input, plainly computed.
     pub fn class_of(&self, input: &[bool]) -> usize {
         let values = self.logic.evaluate(input);

@@ -39,6 +39,35 @@ impl Obdd {
             .map_or(id, |node| node.children[usize::from(value)])
     }
 
+    /// Graphviz text. A dashed edge is the input's lower value.
+    pub fn to_dot(&self) -> String {
+        let is_used =
+            |id: &u32| *id == self.root || self.nodes.iter().any(|node| node.children.contains(id));
+        let terminals = (0..self.terminals)
+            .filter(is_used)
+            .map(|id| format!("  n{id} [shape=box, label=\"class {id}\"];\n"));
+        let nodes = self.nodes.iter().zip(self.terminals..).map(|(Node { level, children: [low, high] }, id)| {
+            format!("  n{id} [label=\"X_{}\"];\n  n{id} -> n{low} [style=dashed];\n  n{id} -> n{high};\n", self.order[*level as usize])
+        });
+        format!("digraph diagram {{\n{}}}\n", terminals.chain(nodes).collect::<String>())
+    }
+
+    /// Whether it is as its fields promise, so that no use of it can fail.
+    pub fn is_valid(&self) -> bool {
+        let mut inputs = self.order.clone();
+        inputs.sort_unstable();
+        let is_sound = |(node, id): (&Node, u64)| {
+            let is_later = |&child: &u32| {
+                u64::from(child) < id
+                    && self.node(child).is_none_or(|child| child.level > node.level)
+            };
+            (node.level as usize) < inputs.len() && node.children.iter().all(is_later)
+        };
+        (self.root as usize) < self.terminals as usize + self.nodes.len()
+            && self.nodes.iter().zip(self.terminals.into()..).all(is_sound)
+            && inputs.iter().copied().eq(0..inputs.len() as u32)
+    }
+
     /// The terminal of an input.
     pub fn evaluate(&self, input: &[bool]) -> u32 {
         let mut id = self.root;
