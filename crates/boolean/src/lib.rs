@@ -12,6 +12,7 @@ mod logic;
 mod obdd;
 mod packed;
 mod region;
+pub mod sat;
 mod solver;
 
 pub use builder::Builder;

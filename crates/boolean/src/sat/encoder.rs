@@ -1,0 +1,216 @@
+//! Encodes a region, and gates by how they deviate from their values at its centre.
+
+use std::collections::BTreeMap;
+
+use nnprove_core::{Budget, Stop};
+
+use super::cnf::{Cnf, FALSE, Lit, TRUE, afford, signed};
+use super::weighted::Inequality;
+use super::{Encoding, unary};
+use crate::{Literal, Logic, Region};
+
+/// Unary counts stop at this product of their literals and entries.
+const MOST_CELLS: usize = 1 << 17;
+
+/// The clauses of a region but for its ball, and the value of each input: a constant if it is fixed.
+pub(super) fn without_ball(region: &Region) -> (Cnf, Vec<Lit>) {
+    let highest = region.clauses.iter().flatten().map(|literal| literal.abs());
+    let variables = highest.fold(region.centre.len() as Lit, Lit::max);
+    let mut cnf = Cnf { variables, ..Cnf::default() };
+    region.clauses.iter().for_each(|clause| cnf.add(clause));
+    let mut inputs: Vec<Lit> = (1..=region.centre.len() as Lit).collect();
+    for input in (0..inputs.len()).filter(|&input| !region.free[input]) {
+        cnf.add(&[signed(inputs[input], region.centre[input])]);
+        inputs[input] = signed(TRUE, region.centre[input]);
+    }
+    (cnf, inputs)
+}
+
+/// Inside the region, each variable that it adds is a function of the inputs.
+pub(super) struct Encoder {
+    pub cnf: Cnf,
+    /// What [`Encoding::Native`] leaves to the propagator: each holds if its literal does.
+    pub native: Vec<(Lit, Inequality)>,
+    /// The value of each input.
+    pub inputs: Vec<Lit>,
+    encoding: Encoding,
+    /// The greatest distance in the region.
+    reach: usize,
+    /// For each free input, whether it differs from the centre.
+    flips: Vec<Lit>,
+    /// The flips in unary, up to `reach + 1` unless that is too large.
+    distance: Vec<Lit>,
+    /// Whether the distance is at most the key, where `distance` does not say.
+    wide_balls: BTreeMap<usize, Lit>,
+}
+
+impl Encoder {
+    pub fn new(region: &Region, encoding: Encoding, budget: &Budget) -> Result<Self, Stop> {
+        let (cnf, inputs) = without_ball(region);
+        let flip = |input: usize| signed(inputs[input], !region.centre[input]);
+        let (flips, reach): (Vec<_>, _) =
+            (region.free_inputs().map(flip).collect(), region.reach());
+        let top = (reach + 1).min(MOST_CELLS / flips.len().max(1));
+        afford(cnf.clauses + 4 * flips.len() * top, budget)?;
+        let (native, distance, wide_balls) = Default::default();
+        let mut this = Self { cnf, native, inputs, encoding, reach, flips, distance, wide_balls };
+        this.distance = this.count(&this.flips.clone(), top);
+        let ball = this.at_most(reach);
+        this.cnf.add(&[ball]);
+        Ok(this)
+    }
+
+    /// A literal that holds within `radius` of the centre.
+    pub fn at_most(&mut self, radius: usize) -> Lit {
+        if radius >= self.flips.len() || radius > self.reach {
+            return TRUE;
+        } else if let Some(&beyond) = self.distance.get(radius + 1) {
+            return -beyond;
+        }
+        *self.wide_balls.entry(radius).or_insert_with(|| {
+            let flips = self.flips.iter().map(|&flip| (flip, 1));
+            -Inequality::new(flips, radius as i64 + 1).adders(&mut self.cnf)
+        })
+    }
+
+    /// The flips in unary, which [`Self::at_most`] reads.
+    pub fn distance(&self) -> &[Lit] {
+        &self.distance
+    }
+
+    /// Encodes the gates that `outputs` depend on, and returns a literal for each.
+    pub fn circuit(
+        &mut self,
+        logic: &Logic,
+        outputs: &[Literal],
+        centre: &[bool],
+        budget: &Budget,
+    ) -> Result<Vec<Lit>, Stop> {
+        let usual = logic.evaluate(centre);
+        let mut is_needed = vec![false; usual.len()];
+        outputs.iter().for_each(|output| is_needed[output.variable()] = true);
+        for (position, gate) in logic.gates.iter().enumerate().rev() {
+            if is_needed[logic.inputs + position] {
+                gate.terms.iter().for_each(|term| is_needed[term.0.variable()] = true);
+            }
+        }
+        // For each variable, whether it differs from its usual value.
+        let mut deviates: Vec<_> =
+            self.inputs.iter().zip(centre).map(|(&input, &value)| signed(input, !value)).collect();
+        deviates.resize(usual.len(), FALSE);
+        for (variable, gate) in (logic.inputs..).zip(&logic.gates).filter(|g| is_needed[g.0]) {
+            // Gates may have folded to one literal, so terms can meet.
+            let (mut sum, mut pushes) = (0, BTreeMap::new());
+            for &(literal, weight) in &gate.terms {
+                let holds = literal.holds(&usual);
+                sum += if holds { weight } else { 0 };
+                *pushes.entry(deviates[literal.variable()]).or_insert(0) +=
+                    if holds == usual[variable] { weight } else { -weight };
+            }
+            let mut pushes: Vec<_> =
+                pushes.into_iter().filter(|&(lit, push)| lit != FALSE && push != 0).collect();
+            // Counters that read their literals in one order make for short proofs.
+            pushes.sort_by_key(|push| push.0.abs());
+            let threshold = gate.threshold.clamp(0, gate.total() + 1);
+            let need = if usual[variable] { sum + 1 - threshold } else { threshold - sum };
+            deviates[variable] = self.gate(pushes, need, budget)?;
+        }
+        afford(self.cnf.clauses, budget)?;
+        Ok(outputs.iter().map(|o| signed(deviates[o.variable()], !o.holds(&usual))).collect())
+    }
+
+    /// A literal for whether the pushes of the literals that hold reach `need`, which is positive.
+    fn gate(
+        &mut self,
+        mut pushes: Vec<(Lit, i64)>,
+        need: i64,
+        budget: &Budget,
+    ) -> Result<Lit, Stop> {
+        let reads_flips = pushes.iter().all(|push| push.0.abs() <= self.inputs.len() as Lit);
+        let at_once = if reads_flips { self.reach } else { pushes.len() };
+        let mut helpful: Vec<_> = pushes.iter().map(|push| push.1.max(0)).collect();
+        helpful.sort_unstable();
+        if helpful.iter().rev().take(at_once).sum::<i64>() < need {
+            return Ok(FALSE);
+        }
+        let unit = pushes.iter().fold(0, |unit, push| gcd(unit, push.1.abs()));
+        pushes.iter_mut().for_each(|push| push.1 /= unit);
+        let need = (need - 1) / unit + 1;
+
+        let inequality = Inequality::new(pushes.iter().copied(), need);
+        afford(self.cnf.clauses + self.native.len() * pushes.len() / 8, budget)?;
+        if let Some(clause) = inequality.as_clause() {
+            return Ok(self.cnf.any(&clause));
+        } else if let Some(clause) = inequality.negated().as_clause() {
+            return Ok(-self.cnf.any(&clause));
+        }
+        let is_unit = inequality.terms[0].1 == 1;
+        if self.encoding == Encoding::Native {
+            let gate = self.cnf.fresh();
+            self.native.extend([(-gate, inequality.negated()), (gate, inequality)]);
+            if is_unit && reads_flips {
+                self.bound_waste(gate, &pushes, need);
+            }
+            return Ok(gate);
+        }
+        let small = match is_unit {
+            true => self.difference(&pushes, need as usize, reads_flips),
+            false => inequality.diagram(&mut self.cnf),
+        };
+        small.map(Ok).unwrap_or_else(|| {
+            afford(self.cnf.clauses + inequality.adder_clauses(), budget)?;
+            Ok(inequality.adders(&mut self.cnf))
+        })
+    }
+
+    /// The same for pushes of 1 and -1, by a count of each kind, unless those are too large.
+    fn difference(&mut self, pushes: &[(Lit, i64)], need: usize, reads_flips: bool) -> Option<Lit> {
+        let [ups, downs] = [1, -1].map(|sign| {
+            pushes.iter().filter(|push| push.1 == sign).map(|push| push.0).collect::<Vec<_>>()
+        });
+        // The most downs that the ups can make up for. Each takes two flips.
+        let affordable = if reads_flips { (self.reach - need) / 2 } else { usize::MAX };
+        let spare = downs.len().min(ups.len() - need).min(affordable);
+        if ups.len() * (need + spare) + downs.len() * (spare + 1) > MOST_CELLS {
+            return None;
+        }
+        let (up, down) = (self.count(&ups, need + spare), self.count(&downs, spare + 1));
+        let gate = self.cnf.fresh();
+        self.cnf.add(&[-gate, -down[spare + 1]]);
+        for k in 0..=spare {
+            self.cnf.add(&[-gate, -down[k], up[need + k]]);
+            self.cnf.add(&[gate, down[k + 1], -up[need + k]]);
+            // This is implied, but resolution takes long to see it.
+            if let Some(&far) = self.distance.get(need + 2 * k).filter(|_| reads_flips) {
+                self.cnf.add(&[-gate, -down[k], far]);
+            }
+        }
+        Some(gate)
+    }
+
+    /// Adds what a gate and the ball imply together: a flip that pushes the wrong way wastes two of
+    /// the radius, and one that does not push wastes one.
+    fn bound_waste(&mut self, gate: Lit, pushes: &[(Lit, i64)], need: i64) {
+        if self.reach == self.flips.len() || self.distance.len() <= self.reach {
+            return;
+        }
+        let pushes: BTreeMap<_, _> = pushes.iter().copied().collect();
+        for (sign, need) in [(1, need), (-1, 1 - need)] {
+            let waste = |flip| (flip, sign * pushes.get(&flip).unwrap_or(&0) - 1);
+            let distance = self.distance[1..=self.reach].iter().map(|&far| (far, 1));
+            let terms = self.flips.iter().copied().map(waste).chain(distance);
+            self.native.push((signed(gate, sign > 0), Inequality::new(terms, need)));
+        }
+    }
+
+    fn count(&mut self, literals: &[Lit], top: usize) -> Vec<Lit> {
+        match self.encoding {
+            Encoding::Totalizer => unary::totalizer(&mut self.cnf, literals, top),
+            Encoding::Counter | Encoding::Native => unary::counter(&mut self.cnf, literals, top),
+        }
+    }
+}
+
+fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
