@@ -4,6 +4,7 @@
 
 pub mod competition;
 pub mod decision;
+pub mod dimacs;
 pub mod distribution;
 mod error;
 mod file;
