@@ -7,6 +7,7 @@
 
 mod builder;
 mod circuit;
+mod classify;
 mod derive;
 mod logic;
 mod obdd;
@@ -14,9 +15,11 @@ mod packed;
 mod region;
 pub mod sat;
 mod solver;
+mod wiring;
 
 pub use builder::Builder;
 pub use circuit::{Circuit, Gate, Literal, Sensor};
+pub use classify::Obstacle;
 pub use derive::{derive, is_binary};
 pub use logic::{Classifier, Logic};
 pub use obdd::{Node, Obdd, Reducer};
