@@ -183,10 +183,13 @@ fn repairing_each_disagreement_ends_with_the_classifier() {
         let number = |input: &[bool]| input.iter().rfold(0, |n, &bit| 2 * n + usize::from(bit));
         for (name, encoding) in Encoding::ALL {
             let mut sat = Sat::new(&logic, &classes, &region, encoding, &budget).unwrap();
-            let mut table = truth.clone();
+            let (mut table, mut order) = (truth.clone(), shuffled(rng, inputs));
+            let mut excused = Inputs::new();
             for (radius, inside) in radii.into_iter().zip(&inside) {
                 (0..8).for_each(|_| table[rng.usize(..truth.len())] = rng.u32(..terminals));
-                let order = shuffled(rng, inputs);
+                if rng.bool() {
+                    rng.shuffle(&mut order);
+                }
                 while let Some(input) = sat
                     .disagreement(&tabulate(&order, terminals, &table), &classes, radius, &budget)
                     .unwrap()
@@ -196,9 +199,16 @@ fn repairing_each_disagreement_ends_with_the_classifier() {
                         inside.contains(&input) && table[at] != truth[at],
                         "seed {seed}, {name}"
                     );
-                    table[at] = truth[at];
+                    assert!(!excused.contains(&input), "seed {seed}, {name}");
+                    if rng.usize(..4) == 0 {
+                        sat.exclude(&input);
+                        excused.insert(input);
+                    } else {
+                        table[at] = truth[at];
+                    }
                 }
-                let agrees = inside.iter().all(|x| table[number(x)] == truth[number(x)]);
+                let agrees =
+                    inside.difference(&excused).all(|x| table[number(x)] == truth[number(x)]);
                 assert!(agrees, "seed {seed}, {name}");
             }
         }
@@ -228,6 +238,26 @@ fn exported_formulas_have_one_model_for_each_input() {
         check(diagram_dimacs(&diagram, &flags, &region), &|x| flags[diagram.evaluate(x) as usize]);
         check(region_dimacs(&region), &|_| true);
     }
+}
+
+#[test]
+fn unrelated_large_diagrams_do_not_pile_up() {
+    let (rng, inputs) = (&mut Rng::with_seed(3), 14);
+    let mut logic = Logic { inputs, gates: Vec::new() };
+    let gate = wide_gate(rng, &mut logic, 1);
+    let (classes, order) = ([!gate, gate], shuffled(rng, inputs));
+    let region = Region::ball(vec![false; inputs], inputs);
+    // Room for about a third of their clauses.
+    let budget = Budget { memory: 50 << 20, ..Budget::default() };
+    let mut sat = Sat::new(&logic, &classes, &region, Encoding::default(), &budget).unwrap();
+    let mut disagrees = |table: Vec<_>| {
+        sat.disagreement(&tabulate(&order, 2, &table), &classes, inputs, &budget).unwrap().is_some()
+    };
+    for _ in 0..80 {
+        assert!(disagrees((0..1 << inputs).map(|_| rng.u32(..2)).collect()));
+    }
+    let class_of = |n| u32::from(one_holds(&logic, &[gate], &bits(n, inputs)));
+    assert!(!disagrees((0..1 << inputs).map(class_of).collect()));
 }
 
 /// A gate on all inputs, with random signs and weights, whose threshold is the middle sum.

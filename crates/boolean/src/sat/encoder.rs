@@ -12,18 +12,32 @@ use crate::{Literal, Logic, Region};
 /// Unary counts stop at this product of their literals and entries.
 const MOST_CELLS: usize = 1 << 17;
 
+/// The order in which variable `i + 1` is input `i`.
+pub(super) fn natural_order(region: &Region) -> Vec<u32> {
+    (0..region.centre.len() as u32).collect()
+}
+
 /// The clauses of a region but for its ball, and the value of each input: a constant if it is fixed.
-pub(super) fn without_ball(region: &Region) -> (Cnf, Vec<Lit>) {
+/// The first variables are the inputs, in `order`.
+pub(super) fn without_ball(region: &Region, order: &[u32]) -> (Cnf, Vec<Lit>) {
+    let mut inputs = vec![0; order.len()];
+    (1..).zip(order).for_each(|(variable, &input)| inputs[input as usize] = variable);
     let highest = region.clauses.iter().flatten().map(|literal| literal.abs());
-    let variables = highest.fold(region.centre.len() as Lit, Lit::max);
-    let mut cnf = Cnf { variables, ..Cnf::default() };
-    region.clauses.iter().for_each(|clause| cnf.add(clause));
-    let mut inputs: Vec<Lit> = (1..=region.centre.len() as Lit).collect();
+    let mut cnf = Cnf { variables: highest.fold(order.len() as Lit, Lit::max), ..Cnf::default() };
+    for clause in &region.clauses {
+        cnf.add(&clause.iter().map(|&literal| renamed(literal, &inputs)).collect::<Vec<_>>());
+    }
     for input in (0..inputs.len()).filter(|&input| !region.free[input]) {
         cnf.add(&[signed(inputs[input], region.centre[input])]);
         inputs[input] = signed(TRUE, region.centre[input]);
     }
     (cnf, inputs)
+}
+
+/// A literal of a region's clause, given the value of each input.
+pub(super) fn renamed(literal: i32, inputs: &[Lit]) -> Lit {
+    let input = inputs.get(literal.unsigned_abs() as usize - 1);
+    input.map_or(literal, |&input| signed(input, literal > 0))
 }
 
 /// Inside the region, each variable that it adds is a function of the inputs.
@@ -45,11 +59,18 @@ pub(super) struct Encoder {
 }
 
 impl Encoder {
-    pub fn new(region: &Region, encoding: Encoding, budget: &Budget) -> Result<Self, Stop> {
-        let (cnf, inputs) = without_ball(region);
+    /// Every counter reads the inputs in `order`.
+    pub fn new(
+        region: &Region,
+        order: &[u32],
+        encoding: Encoding,
+        budget: &Budget,
+    ) -> Result<Self, Stop> {
+        let (cnf, inputs) = without_ball(region, order);
         let flip = |input: usize| signed(inputs[input], !region.centre[input]);
-        let (flips, reach): (Vec<_>, _) =
-            (region.free_inputs().map(flip).collect(), region.reach());
+        let mut flips: Vec<_> = region.free_inputs().map(flip).collect();
+        flips.sort_by_key(|flip| flip.abs());
+        let reach = region.reach();
         let top = (reach + 1).min(MOST_CELLS / flips.len().max(1));
         afford(cnf.clauses + 4 * flips.len() * top, budget)?;
         let (native, distance, wide_balls) = Default::default();
@@ -206,7 +227,7 @@ impl Encoder {
     fn count(&mut self, literals: &[Lit], top: usize) -> Vec<Lit> {
         match self.encoding {
             Encoding::Totalizer => unary::totalizer(&mut self.cnf, literals, top),
-            Encoding::Counter | Encoding::Native => unary::counter(&mut self.cnf, literals, top),
+            _ => unary::counter(&mut self.cnf, literals, top),
         }
     }
 }

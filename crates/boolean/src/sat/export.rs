@@ -7,7 +7,7 @@ use nnprove_core::{Budget, Stop};
 use super::Encoding;
 use super::cnf::{Cnf, Lit, TRUE};
 use super::diagram::Nodes;
-use super::encoder::{Encoder, without_ball};
+use super::encoder::{Encoder, natural_order, without_ball};
 use crate::{Literal, Logic, Obdd, Reducer, Region};
 
 /// A formula for the members of the region where one of `any` holds. Variables `1..=inputs` are the
@@ -18,7 +18,7 @@ pub fn circuit_dimacs(
     region: &Region,
     budget: &Budget,
 ) -> Result<String, Stop> {
-    let mut encoder = Encoder::new(region, Encoding::Counter, budget)?;
+    let mut encoder = Encoder::new(region, &natural_order(region), Encoding::Counter, budget)?;
     let goal = encoder.circuit(logic, any, &region.centre, budget)?;
     encoder.cnf.add(&goal);
     Ok(text(&encoder.cnf, region, "the inputs of a region where a threshold circuit holds"))
@@ -39,8 +39,8 @@ pub fn region_dimacs(region: &Region) -> String {
 
 /// The paper's Algorithm 2: the ball as a diagram, with a node for each input and number of flips.
 fn with_ball(region: &Region) -> (Cnf, Vec<Lit>) {
-    let (mut cnf, inputs) = without_ball(region);
-    let mut reducer = Reducer::new((0..inputs.len() as u32).collect(), 2);
+    let (mut cnf, inputs) = without_ball(region, &natural_order(region));
+    let mut reducer = Reducer::new(natural_order(region), 2);
     // Entry `j` allows fewer than `j` more flips.
     let mut row = vec![1; region.reach() + 2];
     row[0] = 0;

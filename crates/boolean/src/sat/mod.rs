@@ -9,6 +9,7 @@ mod cnf;
 mod diagram;
 mod encoder;
 mod export;
+mod instance;
 mod propagator;
 mod query;
 mod unary;
@@ -21,8 +22,10 @@ pub use query::Sat;
 /// and a gate that would be too large either way takes binary adders.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Encoding {
-    /// Sequential counters.
+    /// The fastest for each query: native to find an input, and counters to check a diagram.
     #[default]
+    Auto,
+    /// Sequential counters.
     Counter,
     /// Trees of unary sums.
     Totalizer,
@@ -32,6 +35,10 @@ pub enum Encoding {
 
 impl Encoding {
     /// Each with its name.
-    pub const ALL: [(&'static str, Self); 3] =
-        [("counter", Self::Counter), ("totalizer", Self::Totalizer), ("native", Self::Native)];
+    pub const ALL: [(&'static str, Self); 4] = [
+        ("auto", Self::Auto),
+        ("counter", Self::Counter),
+        ("totalizer", Self::Totalizer),
+        ("native", Self::Native),
+    ];
 }
