@@ -21,6 +21,7 @@ mod obdd;
 mod packed;
 mod query;
 mod region;
+pub mod sat;
 mod solver;
 mod sweep;
 mod wiring;

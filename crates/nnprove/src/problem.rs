@@ -14,10 +14,11 @@ use crate::{Error, Grid, Heuristic};
 /// A network. It is cheap to clone, and many problems and threads can share one.
 #[derive(Clone)]
 pub struct Network {
-    graph: Arc<Graph>,
+    pub(crate) graph: Arc<Graph>,
     pub(crate) grid: Option<Grid>,
     /// The hash of its files.
     pub(crate) fingerprint: u64,
+    pub(crate) path: Option<Arc<Path>>,
 }
 
 impl Network {
@@ -35,11 +36,15 @@ impl Network {
 
     pub(crate) fn from_file(file: &File, duelling: bool) -> Result<Self, Error> {
         let model = read_network(file, duelling)?;
-        Ok(Self { fingerprint: model.fingerprint, ..Self::of(model.graph) })
+        Ok(Self {
+            fingerprint: model.fingerprint,
+            path: Some(file.path().into()),
+            ..Self::of(model.graph)
+        })
     }
 
     pub(crate) fn of(graph: Graph) -> Self {
-        Self { graph: Arc::new(graph), grid: None, fingerprint: 0 }
+        Self { graph: Arc::new(graph), grid: None, fingerprint: 0, path: None }
     }
 
     /// The network on quantized inputs: in every question about it, only the points of `grid` count.

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::output::{OutputFile, note};
+use crate::checksum::checksum;
 use crate::{Error, Options, Problem, engines};
 
 const VERSION: u32 = 1;
@@ -31,13 +32,6 @@ struct Stored<'a> {
     /// Kept as text, since a tree of JSON values takes many times the memory.
     #[serde(borrow)]
     frontier: &'a RawValue,
-}
-
-/// White space does not count, so that indenting the file leaves it valid.
-fn checksum(frontier: &RawValue) -> String {
-    let mut hash = Fingerprint::default();
-    frontier.get().split_ascii_whitespace().for_each(|part| hash.add_text(format_args!("{part}")));
-    format!("{:016x}", hash.0)
 }
 
 /// One spelling for all the paths of a file, which need not exist yet.

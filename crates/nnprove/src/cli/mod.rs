@@ -3,6 +3,7 @@
 mod accuracy;
 mod arguments;
 mod batch;
+mod binary;
 mod bracket;
 mod checkpoint;
 mod guard;
@@ -60,6 +61,9 @@ fn dispatch(command: Command, start: Instant) -> Result<u8, Error> {
         Command::Reach(arguments) => reach::run(arguments, start),
         Command::Rate(arguments) => rate::run(arguments, start),
         Command::Guard(arguments) => guard::run(&arguments),
+        Command::Count(arguments) => binary::count::run(arguments, start),
+        Command::Compile(arguments) => binary::compile::run(arguments, start),
+        Command::Explain(arguments) => binary::explain::run(arguments, start),
         Command::Batch(arguments) => batch::run(&arguments),
         Command::Inspect { file, json } => {
             let description = crate::inspect(file)?;

@@ -8,7 +8,8 @@ use std::path::Path;
 
 use nnprove_formats::{File, InputError, Kind, decision, onnx, read_network, vnnlib};
 
-use crate::Error;
+use crate::wording::count;
+use crate::{Diagram, Error};
 
 /// What a file holds. It displays as a few lines of plain words.
 #[derive(Clone, Debug)]
@@ -34,6 +35,11 @@ impl fmt::Display for Description {
 pub fn inspect(path: impl AsRef<Path>) -> Result<Description, Error> {
     let file = File::read(path.as_ref())?;
     let mut description = match file.kind() {
+        _ if Diagram::resembles(&file)
+            && file.bytes().windows(9).take(64).any(|key| key == b"\"diagram\"") =>
+        {
+            diagram(&Diagram::from_file(&file)?)
+        }
         Kind::Property if file.is_yaml() => {
             let lines: Vec<_> = decision::describe(&file)?.lines().map(str::to_owned).collect();
             Description {
@@ -59,4 +65,17 @@ pub fn inspect(path: impl AsRef<Path>) -> Result<Description, Error> {
     };
     description.json["version"] = crate::JSON_VERSION.into();
     Ok(description)
+}
+
+fn diagram(diagram: &Diagram) -> Description {
+    let (nodes, inputs, classes) =
+        (diagram.node_count(), diagram.obdd.order.len(), diagram.obdd.terminals);
+    let network = format!("{:016x}", diagram.header.network);
+    let opening = format!(
+        "A diagram of {} on {}, with {classes} classes, for the network with the hash {network}.",
+        count(nodes, "node"),
+        count(inputs, "input")
+    );
+    let json = serde_json::json!({ "kind": "diagram", "nodes": nodes, "inputs": inputs, "classes": classes, "radius": diagram.radius(), "network": network });
+    Description { lines: vec![opening, diagram.region().sentence()], json }
 }

@@ -11,6 +11,7 @@ pub use accuracy::{Accuracy, accuracy};
 pub(crate) use center::Ball;
 pub use center::Center;
 pub use data_set::DataSet;
+pub(crate) use frame::scores;
 pub use layout::Layout;
 
 /// What counts as a failure around a centre, and how its values reach the network.

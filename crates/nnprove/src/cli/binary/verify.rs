@@ -1,0 +1,92 @@
+//! `nnprove verify --center X --radius R`.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use nnprove_boolean::sat::Encoding;
+use nnprove_core::{Reason, Stop, Verdict};
+
+use super::arguments::{BINARY, Limits};
+use super::{expected, supervised, true_stop};
+use crate::binary::{failure_dimacs, verify_with};
+use crate::cli::arguments::Verify;
+use crate::cli::output::OutputFile;
+use crate::{Answer, Asserts, BinaryRegion, Error};
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = BINARY)]
+pub(in crate::cli) struct Binary {
+    /// How the SAT solver is given the gates [default: the fastest]
+    #[arg(long, value_parser = encoding_parser())]
+    encoding: Option<Encoding>,
+    /// Also write the members that fail as DIMACS
+    #[arg(long, value_name = "FILE")]
+    dimacs: Option<PathBuf>,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+impl Binary {
+    pub fn is_given(&self) -> bool {
+        self.limits.are_given() || self.encoding.is_some() || self.dimacs.is_some()
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.limits.region.iter().map(PathBuf::as_path)
+    }
+}
+
+fn encoding_parser() -> impl TypedValueParser<Value = Encoding> {
+    let find = |name: String| {
+        Encoding::ALL.iter().find(|pair| pair.0 == name).expect("it is one of the names").1
+    };
+    PossibleValuesParser::new(Encoding::ALL.map(|pair| pair.0)).map(find)
+}
+
+pub(in crate::cli) fn solve(
+    arguments: &Verify,
+    inputs: &[&Path],
+    start: Instant,
+) -> Result<Answer, Error> {
+    let Verify { network, center, epsilon, checkpoint, ball, binary, .. } = arguments;
+    let Some(center) = center
+        .clone()
+        .filter(|_| epsilon.is_none() && checkpoint.is_none() && !ball.is_about_reals())
+    else {
+        let cause = "binary inputs need --center, and take no property, --epsilon, --clip, --mean, --std, --layout or --checkpoint";
+        return Err(Error::request(cause, "give --center with either --radius or --epsilon"));
+    };
+    let file = binary.dimacs.as_ref().map(|path| OutputFile::prepare(path, inputs)).transpose()?;
+    let (network, model, grid) =
+        (network.clone(), arguments.inputs.model, arguments.inputs.grid()?);
+    let (ball, limits, encoding) =
+        (ball.clone(), binary.limits.clone(), binary.encoding.unwrap_or_default());
+    let (answer, why) =
+        supervised(arguments.search.options(), (start, arguments.timeout), false, move |clock| {
+            let network = model.read(network)?.on_grid(grid);
+            let region = limits.narrow(
+                BinaryRegion::read_sample(&center, expected(&network)?, ball.sample)?,
+                ball.label,
+            )?;
+            file.map_or(Ok(()), |file| {
+                file.write(failure_dimacs(&network, &region, ball.target, &clock.options())?)
+            })?;
+            verify_with(&network, &region, ball.target, encoding, &clock.options())
+        })?;
+    let stopped = |stop| {
+        Answer::new(
+            Verdict::Undecided(Reason::Stopped(stop)).into(),
+            "auto",
+            Asserts::Unsafe,
+            start.elapsed(),
+        )
+    };
+    let mut answer = answer.unwrap_or_else(|| stopped(why.unwrap_or(Stop::Cancelled)));
+    if let Some(Reason::Stopped(stop)) = &mut answer.reason {
+        *stop = true_stop(Some(*stop), why).unwrap_or(*stop);
+    }
+    answer.elapsed = start.elapsed();
+    Ok(answer)
+}
