@@ -6,12 +6,16 @@
 use std::collections::HashMap;
 
 use nnprove_core::{
-    Atom, AtomId, Case, Conjunction, Interval, Law, Problem, Rational, cases, exact,
+    Atom, AtomId, Budget, Case, Conjunction, Interval, Law, Problem, Rational, Stop, cases, exact,
 };
 
 use super::Refusal;
 use super::condition::{Condition, Literal, Truths};
 use super::density::{Density, support};
+use super::walls::Wall;
+
+/// The share of a side with less mass cannot be worked out.
+const LEAST_MASS: f64 = 1e-250;
 
 /// A linear function of the inputs.
 #[derive(Clone, Debug)]
@@ -36,7 +40,9 @@ pub(super) struct Cell {
     /// The inputs that are not fixed.
     pub axes: Vec<usize>,
     pub atoms: Vec<(AtomId, Subject)>,
-    /// Holds at the points of the region that no earlier cell has.
+    /// Holds at the points of the box that meet its own constraints.
+    pub within: Condition,
+    /// Holds at those of them that no earlier cell has.
     pub inside: Condition,
     /// The unsafe condition, anywhere in the box.
     pub violates: Condition,
@@ -61,20 +67,25 @@ impl Cell {
     }
 }
 
-/// The cells of `region`, a formula over the inputs in the problem's table of atoms.
+/// The cells of `region`, a formula over the inputs in the problem's table of atoms, and at least
+/// the mass of those that were too light to keep.
 pub(super) fn split(
     problem: &Problem,
     region: &Conjunction,
     laws: &[Law],
     densities: &[Density],
-) -> Result<Vec<Cell>, Refusal> {
+    budget: &Budget,
+) -> Result<(Vec<Cell>, f64), Refusal> {
     let graph = problem.graph();
     let formula =
         nnprove_core::Formula { atoms: problem.formula().atoms.clone(), root: region.clone() };
     let types: Vec<_> = graph.input_types().collect();
     let mut boxes = Vec::new();
     let (mut massless, parts) = (None, cases::split(&formula, &types, |v| graph.input_position(v)));
+    // Work on one box is quick, and even a run with no time left draws a sample from it.
+    let check = || if parts.len() > 1 { budget.check() } else { Ok(()) };
     for case in &parts {
+        check()?;
         match exact_box(problem, case, laws) {
             Ok(ends) => boxes.push((ends, case)),
             Err(Refusal::NoMass(input)) => massless = Some(input),
@@ -86,22 +97,29 @@ pub(super) fn split(
     let regions = boxes.iter().map(|pair| &pair.1.region[..]);
     let all: Vec<_> = regions.chain(problem.cases().iter().map(|case| &case.region[..])).collect();
     let mut cells = Vec::new();
-    for (position, neighbours) in overlaps(&all).iter().enumerate().take(boxes.len()) {
-        let mut maker = Maker::new(problem, boxes[position].0.clone());
-        let earlier = neighbours.iter().filter(|&&other| other < position);
+    let walls: Vec<_> = formula.atoms.iter().map(|atom| Wall::of(problem, atom)).collect();
+    for (position, neighbours) in overlaps(&all, boxes.len(), check)?.iter().enumerate() {
+        check()?;
+        let mut maker = Maker::new(problem, &walls, std::mem::take(&mut boxes[position].0));
+        let neighbours = neighbours.iter().map(|&other| other as usize);
+        let earlier = neighbours.clone().filter(|&other| other < position);
         let mut inside: Vec<_> =
-            earlier.map(|&other| maker.case(boxes[other].1).negated()).collect();
-        inside.push(maker.case(boxes[position].1));
-        let unsafe_cases = neighbours.iter().filter_map(|other| other.checked_sub(boxes.len()));
+            earlier.map(|other| maker.case(boxes[other].1).negated()).collect();
+        let within = maker.case(boxes[position].1);
+        inside.push(within.clone());
+        let unsafe_cases = neighbours.filter_map(|other| other.checked_sub(boxes.len()));
         let violates =
             Condition::join(false, unsafe_cases.map(|case| maker.case(&problem.cases()[case])));
         let inside = Condition::join(true, inside);
         if inside != Condition::constant(false) {
-            cells.push(maker.finish(inside, violates));
+            cells.push(maker.finish(within, inside, violates));
         }
     }
-    let massless = weigh(&mut cells, densities).or(massless);
-    if cells.is_empty() { Err(massless.map_or(Refusal::Empty, Refusal::NoMass)) } else { Ok(cells) }
+    let (light, unweighed) = weigh(&mut cells, densities);
+    match cells.is_empty() {
+        true => Err(light.or(massless).map_or(Refusal::Empty, Refusal::NoMass)),
+        false => Ok((cells, unweighed)),
+    }
 }
 
 /// The box of a case, cut to the support of each free input's law.
@@ -134,8 +152,13 @@ fn exact_box(problem: &Problem, case: &Case, laws: &[Law]) -> Result<Vec<[Ration
     }
 }
 
-/// For each box, the others that it touches, in order. It sweeps the input that best parts them.
-fn overlaps(boxes: &[&[Interval]]) -> Vec<Vec<usize>> {
+/// For each of the first `count` boxes, those that it touches, in order: the earlier ones, and those
+/// beyond `count`. It sweeps the input that best parts them.
+fn overlaps(
+    boxes: &[&[Interval]],
+    count: usize,
+    check: impl Fn() -> Result<(), Stop>,
+) -> Result<Vec<Vec<u32>>, Stop> {
     let distinct = |input: &usize| {
         let mut ends: Vec<_> = boxes.iter().map(|sides| sides[*input].lower.to_bits()).collect();
         ends.sort_unstable();
@@ -145,40 +168,47 @@ fn overlaps(boxes: &[&[Interval]]) -> Vec<Vec<usize>> {
     let input = (0..boxes.first().map_or(0, |sides| sides.len())).max_by_key(distinct).unwrap_or(0);
     let mut order: Vec<_> = (0..boxes.len()).collect();
     order.sort_by(|&a, &b| boxes[a][input].lower.total_cmp(&boxes[b][input].lower));
-    let mut found = vec![Vec::new(); boxes.len()];
+    let mut found = vec![Vec::new(); count];
     for (rank, &a) in order.iter().enumerate() {
+        check()?;
         let is_near = |&&b: &&usize| boxes[b][input].lower <= boxes[a][input].upper;
         for &b in order[rank + 1..].iter().take_while(is_near) {
-            if boxes[a].iter().zip(boxes[b]).all(|(a, b)| a.lower <= b.upper && b.lower <= a.upper)
-            {
-                found[a].push(b);
-                found[b].push(a);
+            let (own, other) =
+                if a.max(b) < count { (a.max(b), a.min(b)) } else { (a.min(b), a.max(b)) };
+            let mut sides = boxes[a].iter().zip(boxes[b]);
+            if own < count && sides.all(|(a, b)| a.lower <= b.upper && b.lower <= a.upper) {
+                found[own].push(other as u32);
             }
         }
     }
     found.iter_mut().for_each(|others| others.sort_unstable());
-    found
+    Ok(found)
 }
 
-/// Sets the masses, and drops the cells without any. Returns an input that had none.
-fn weigh(cells: &mut Vec<Cell>, densities: &[Density]) -> Option<usize> {
-    let (mut exponents, mut massless) = (Vec::new(), None);
+/// Sets the masses, and drops the cells with a side of nearly none. Returns such a side's input, and
+/// at least the mass that was dropped, which may be as much as the other cells have.
+fn weigh(cells: &mut Vec<Cell>, densities: &[Density]) -> (Option<usize>, f64) {
+    let (mut exponents, mut light) = (Vec::new(), None);
     cells.retain_mut(|cell| {
         // A product of many sides would leave the range of floats.
         let mut exponent = 0;
         for &input in &cell.axes {
             let (side, density) = (cell.region[input], &densities[input]);
-            let mass = density.mass(side);
-            if mass.lower < 1e-250 {
-                massless = Some(input);
-                return false;
+            let mut mass = density.mass(side);
+            if mass.lower < LEAST_MASS {
+                light = Some(input);
+                if mass.upper == 0.0 {
+                    return false;
+                }
+                mass = Interval::point(mass.upper.clamp(1e-300, 1e300));
+            } else {
+                cell.scales.push(Interval::point(1.0) / mass);
             }
             let rims = cell.ends[input]
                 .iter()
                 .map(Interval::enclosing)
                 .filter(|rim| rim.lower < rim.upper);
             cell.excess += rims.map(|rim| 2.0 * density.mass(rim).upper / mass.lower).sum::<f64>();
-            cell.scales.push(Interval::point(1.0) / mass);
             let own = libm::ilogb((cell.mass * mass).upper);
             cell.mass = cell.mass * mass * Interval::point(libm::scalbn(1.0, -own));
             exponent += own;
@@ -192,22 +222,27 @@ fn weigh(cells: &mut Vec<Cell>, densities: &[Density]) -> Option<usize> {
         cell.mass =
             cell.mass * Interval::new(if exponent - unit < -900 { 0.0 } else { factor }, factor);
     }
-    massless
+    let dropped = cells.extract_if(.., |cell| cell.scales.len() < cell.axes.len());
+    (light, dropped.fold(Interval::ZERO, |sum, cell| sum + cell.mass).upper)
 }
 
 /// Translates formulas for one box. Atoms that the box decides become constants.
 struct Maker<'a> {
     problem: &'a Problem,
+    /// By atom.
+    walls: &'a [Option<Wall>],
     ends: Vec<[Rational; 2]>,
+    enclosures: Vec<[Interval; 2]>,
     axes: Vec<usize>,
     atoms: Vec<(AtomId, Subject)>,
     known: HashMap<AtomId, Condition>,
 }
 
 impl<'a> Maker<'a> {
-    fn new(problem: &'a Problem, ends: Vec<[Rational; 2]>) -> Self {
+    fn new(problem: &'a Problem, walls: &'a [Option<Wall>], ends: Vec<[Rational; 2]>) -> Self {
         let axes = (0..ends.len()).filter(|&input| ends[input][0] != ends[input][1]).collect();
-        Self { problem, ends, axes, atoms: Vec::new(), known: HashMap::new() }
+        let enclosures = ends.iter().map(|ends| ends.each_ref().map(Interval::enclosing)).collect();
+        Self { problem, walls, ends, enclosures, axes, atoms: Vec::new(), known: HashMap::new() }
     }
 
     fn case(&mut self, case: &Case) -> Condition {
@@ -232,6 +267,13 @@ impl<'a> Maker<'a> {
     }
 
     fn atom(&mut self, id: AtomId) -> Condition {
+        if let Some(wall) = &self.walls[id.index()] {
+            let (ends, near) = (&self.ends[wall.input], self.enclosures[wall.input]);
+            let holds = wall.admits(&ends[0], near[0]);
+            if holds == wall.admits(&ends[1], near[1]) {
+                return Condition::constant(holds);
+            }
+        }
         if let Some(known) = self.known.get(&id) {
             return known.clone();
         }
@@ -258,13 +300,11 @@ impl<'a> Maker<'a> {
         })
     }
 
-    fn finish(self, inside: Condition, violates: Condition) -> Cell {
-        let Self { ends, axes, atoms, .. } = self;
-        let enclose = |[lower, upper]: &[Rational; 2]| {
-            Interval::enclosing(lower).hull(Interval::enclosing(upper))
-        };
-        let (region, mass) = (ends.iter().map(enclose).collect(), Interval::point(1.0));
-        Cell { ends, region, axes, atoms, inside, violates, mass, scales: Vec::new(), excess: 0.0 }
+    fn finish(self, within: Condition, inside: Condition, violates: Condition) -> Cell {
+        let Self { ends, enclosures, axes, atoms, .. } = self;
+        let region = enclosures.iter().map(|[lower, upper]| lower.hull(*upper)).collect();
+        let (mass, scales, excess) = (Interval::point(1.0), Vec::new(), 0.0);
+        Cell { ends, region, axes, atoms, within, inside, violates, mass, scales, excess }
     }
 }
 

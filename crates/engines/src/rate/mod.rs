@@ -19,12 +19,14 @@ mod record;
 mod search;
 mod store;
 mod volume;
+mod walls;
 
 use std::sync::{Arc, OnceLock};
 
 use nnprove_bounds::{CornerBounds, IntervalBounds, Isa, Network, Plan, phases};
 use nnprove_core::{
-    Budget, Conjunction, ElementType, Formula, Interval, Law, Problem, Reason, Relation, Verdict,
+    Budget, Conjunction, ElementType, Formula, Interval, Law, Problem, Reason, Relation, Stop,
+    Verdict,
 };
 
 pub use self::assess::Heuristic;
@@ -63,7 +65,7 @@ pub struct Settings {
     pub records: bool,
 }
 
-/// Why a region has no rate.
+/// Why a region gets no rate.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Refusal {
     /// These inputs lack a bound.
@@ -74,6 +76,14 @@ pub enum Refusal {
     Empty,
     /// Its constraints leave it no volume.
     NoVolume,
+    /// The budget ran out before its boxes were sorted.
+    Stopped(Stop),
+}
+
+impl From<Stop> for Refusal {
+    fn from(stop: Stop) -> Self {
+        Self::Stopped(stop)
+    }
 }
 
 /// A problem, prepared for a [`Search`].
@@ -91,6 +101,8 @@ pub struct Question<'a> {
     masses_up_to: Vec<f64>,
     /// At least the mass that rounding the cells outwards added.
     excess: f64,
+    /// At least the mass of the boxes that are too light to be cells. It stays undecided.
+    unweighed: f64,
     layout: Layout,
     /// The first reason for which a box was given up.
     obstacle: OnceLock<Reason>,
@@ -109,7 +121,7 @@ impl<'a> Question<'a> {
         settings.precision.resize(inputs, 0.0);
         settings.ranges.resize(inputs, 1.0);
         let densities: Vec<_> = settings.laws.iter().map(Density::new).collect();
-        let cells = cells::split(problem, region, &settings.laws, &densities)?;
+        let (cells, unweighed) = cells::split(problem, region, &settings.laws, &densities, budget)?;
         if is_flat(problem, region, &cells, budget) {
             return Err(Refusal::NoVolume);
         }
@@ -147,6 +159,7 @@ impl<'a> Question<'a> {
             densities,
             masses_up_to: masses_up_to.collect(),
             excess: cells.iter().map(|cell| cell.excess * cell.mass.upper).sum(),
+            unweighed,
             settings,
             cells,
             layout,
@@ -162,6 +175,11 @@ impl<'a> Question<'a> {
     /// About the multiplications in one evaluation of the network.
     pub fn cost(&self) -> usize {
         self.network.cost()
+    }
+
+    /// Whether some side has a width below which it is not split.
+    pub fn has_precision(&self) -> bool {
+        self.settings.precision.iter().any(|&width| width > 0.0)
     }
 
     /// Why a box was given up, if one was.

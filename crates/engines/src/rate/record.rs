@@ -1,10 +1,11 @@
 //! Keeps the top of the search's tree, for a guard.
 
-use nnprove_core::Interval;
+use nnprove_core::{AtomId, Interval, Problem, Rational, exact};
 use nnprove_guard::{Node, Part, Tree};
 
 use super::Question;
 use super::piece::Piece;
+use super::walls::Wall;
 
 /// The tree stops growing at this many numbers in its leaves, or this many nodes.
 const MOST_NUMBERS: usize = 1 << 23;
@@ -25,14 +26,67 @@ fn numbers(node: &Node) -> usize {
     }
 }
 
+/// The comparisons about inputs alone that read one input. A search takes them at the exact value of
+/// a fixed input, where a guard meets a float beside it.
+#[derive(Default)]
+struct Readers {
+    /// In the order of their places.
+    walls: Vec<Wall>,
+    has_constraint: bool,
+}
+
+impl Readers {
+    fn of_each_input(problem: &Problem) -> Vec<Self> {
+        let (graph, atoms) = (problem.graph(), &problem.formula().atoms);
+        let mut is_used = vec![false; atoms.len()];
+        let mut mark = |id: AtomId| is_used[id.index()] = true;
+        for case in problem.cases() {
+            case.bounds.iter().copied().for_each(&mut mark);
+            case.disjuncts.iter().for_each(|disjunct| disjunct.for_each_atom(&mut mark));
+        }
+        let mut all: Vec<_> = (0..graph.input_count()).map(|_| Self::default()).collect();
+        for (atom, _) in atoms.iter().zip(is_used).filter(|pair| pair.1) {
+            let inputs = || atom.terms.iter().map(|term| graph.input_position(term.0));
+            if let Some(wall) = Wall::of(problem, atom) {
+                all[wall.input].walls.push(wall);
+            } else if inputs().all(|input| input.is_some()) {
+                inputs().flatten().for_each(|input| all[input].has_constraint = true);
+            }
+        }
+        for Self { walls, .. } in &mut all {
+            walls.sort_by(|a, b| a.enclosure.lower.total_cmp(&b.enclosure.lower));
+        }
+        all
+    }
+
+    /// Whether one that fails at `value` may hold elsewhere on `side`, and so let in a violation.
+    fn may_turn(&self, value: &Rational, side: Interval) -> bool {
+        let first = self.walls.partition_point(|wall| wall.enclosure.lower < side.lower);
+        let mut near =
+            self.walls[first..].iter().take_while(|wall| wall.enclosure.lower <= side.upper);
+        let admits = |wall: &Wall, end: f64| {
+            exact::from_float(end).is_none_or(|exact| wall.admits(&exact, Interval::point(end)))
+        };
+        self.has_constraint
+            || near.any(|wall| {
+                !wall.admits(value, side) && (admits(wall, side.lower) || admits(wall, side.upper))
+            })
+    }
+}
+
 impl Recording {
     pub fn new(question: &Question) -> Self {
+        let readers = Readers::of_each_input(question.problem);
         let parts = question.cells.iter().map(|cell| {
             let mut sides = question.searched_region(cell);
             // Just beyond an exact end, another box of the property may begin.
-            for &input in &cell.axes {
-                let [lower, upper] = cell.ends[input].each_ref().map(Interval::enclosing);
-                sides[input] = Interval::new(lower.upper, upper.lower);
+            for ((side, ends), readers) in sides.iter_mut().zip(&cell.ends).zip(&readers) {
+                if side.lower < side.upper
+                    && (ends[0] != ends[1] || readers.may_turn(&ends[0], *side))
+                {
+                    let [lower, upper] = ends.each_ref().map(Interval::enclosing);
+                    *side = Interval::new(lower.upper, upper.lower);
+                }
             }
             Part {
                 sides: sides.iter().map(|side| [side.lower, side.upper]).collect(),

@@ -70,7 +70,8 @@ struct Turn<'t, 'a> {
 impl<'a> Search<'a> {
     /// Samples a little, and bounds nothing yet.
     pub fn new(question: &'a Question<'a>, allowance: &'a Allowance, seed: u64) -> Self {
-        let (layout, mut totals) = (question.layout, Tally::default());
+        let (layout, any) = (question.layout, Interval::new(0.0, 1.0));
+        let mut totals = Tally::new(Interval::new(0.0, question.unweighed), any, any);
         let mut store = Store::new(layout, allowance);
         let mut root = Piece { axis: FRESH, phases: vec![0; layout.phases], ..Piece::default() };
         root.truths.0 = vec![0; layout.truths];
@@ -78,7 +79,7 @@ impl<'a> Search<'a> {
         for (number, cell) in (0..).zip(&question.cells) {
             (root.cell, root.sides) =
                 (number, cell.axes.iter().map(|&input| cell.region[input]).collect());
-            root.tally = Tally::new(cell.mass, Interval::new(0.0, 1.0), Interval::new(0.0, 1.0));
+            root.tally = Tally::new(cell.mass, any, any);
             root.priority = (cell.mass.upper as f32).max(2.0 * LEAST_PRIORITY);
             totals += root.tally;
             store.push(&root);
@@ -87,9 +88,8 @@ impl<'a> Search<'a> {
         let points = (FIRST_SAMPLE_COST / (question.network.cost() + 1)).clamp(1, FIRST_SAMPLE);
         (0..points.div_ceil(BATCH)).for_each(|_| worker.sampler.draw(&mut sample));
         let recording = question.settings.records.then(|| Recording::new(question));
-        let rate = Interval::new(0.0, 1.0);
         let state =
-            State { store, totals, rate, boxes: 0, sample, recording, busy: 0, pause: None };
+            State { store, totals, rate: any, boxes: 0, sample, recording, busy: 0, pause: None };
         Self { question, state: Mutex::new(state), workers: vec![worker] }
     }
 

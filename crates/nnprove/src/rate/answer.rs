@@ -18,8 +18,10 @@ pub(crate) enum Ending {
     Narrow,
     /// It overlaps no other interval of its ranking.
     Apart,
-    /// No box may be split further.
+    /// The precision allows no further split.
     Finest,
+    /// What is left of each box is within the error of its volume.
+    Rounding,
     Undecided(Reason),
 }
 
@@ -92,6 +94,9 @@ impl Rate {
                 "no undecided box can be split further; lower --precision, or raise --width"
                     .to_owned()
             }
+            Ending::Rounding => "what is undecided is lost in rounding; raise --width, or if the \
+                                 region fills little of its box, bound the inputs more tightly"
+                .to_owned(),
             Ending::Undecided(Reason::Tie(at)) => format!(
                 "around {} the unsafe condition is within rounding error of its boundary; give the property a small margin",
                 wording::point(at)
@@ -163,6 +168,9 @@ impl fmt::Display for Rate {
         let (estimate, points) =
             (self.estimate_text(), wording::count(self.sample.points as usize, "sample"));
         writeln!(f, "violation rate  [{violating}]\nsafe rate       [{safe}]")?;
+        if self.sample.points == 0 {
+            return writeln!(f, "estimate        {estimate}; there is no sample of the region yet");
+        }
         writeln!(
             f,
             "estimate        {estimate}; {} of {points} violate, which gives [{likely}] with {}% confidence",
@@ -175,6 +183,9 @@ impl fmt::Display for Rate {
 impl Rate {
     /// The estimate, to as many digits as the finer of the two intervals has.
     pub(crate) fn estimate_text(&self) -> String {
+        if self.sample.points == 0 {
+            return "none".to_owned();
+        }
         let ends = [(self.lower(), self.upper()), self.confidence_interval()].map(outwards);
         let digits = ends.iter().flatten().map(|end| end.len().saturating_sub(2)).max();
         format!("{:.*}", digits.unwrap_or(0), self.estimate())

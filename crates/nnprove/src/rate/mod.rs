@@ -160,6 +160,7 @@ fn refusal(problem: &Problem, refusal: Refusal) -> Error {
             ),
             "check that both are in the units that the network receives",
         ),
+        Refusal::Stopped(_) => unreachable!("a run that is stopped has an answer"),
         Refusal::Empty => {
             ("the region is empty, so it has no rate".to_owned(), "check the bounds on the inputs")
         }

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use nnprove_core::{Interval, Reason, Stop};
-use nnprove_engines::rate::{Allowance, Pause, Question, Search};
+use nnprove_engines::rate::{Allowance, Pause, Question, Refusal, Search};
 
 use super::{Ending, Guard, Rate, Rating, refusal};
 use crate::{Error, Options, Problem};
@@ -37,21 +37,40 @@ pub(crate) fn rate_all(
     let start = Instant::now();
     let (budget, asked) = (options.budget(start), options.absolute_width()?);
     let width = asked.unwrap_or(if budget.deadline.is_some() { TIMED_WIDTH } else { WIDTH });
+    let unstarted = |stop: Stop| {
+        let answer = |(problem, _): &(&Problem, bool)| Rate {
+            ending: Ending::Undecided(Reason::Stopped(stop)),
+            warnings: problem.warnings.clone(),
+            elapsed: start.elapsed(),
+            ..Rate::open(rating.method_name())
+        };
+        problems.iter().map(answer).collect()
+    };
+    options.publish(|partial| partial.rates = unstarted(Stop::Cancelled));
     let mut questions = Vec::new();
     for &(problem, is_ranked) in problems {
         let settings =
             rating.settings(problem, is_ranked || questions.len() + 1 == problems.len())?;
-        let question = Question::new(&problem.inner, &problem.region(), settings, &budget);
-        questions.push(question.map_err(|why| refusal(problem, why))?);
+        if let (Err(stop), Some(_)) = (budget.check(), questions.first()) {
+            return Ok(unstarted(stop));
+        }
+        match Question::new(&problem.inner, &problem.region(), settings, &budget) {
+            Ok(question) => questions.push(question),
+            Err(Refusal::Stopped(stop)) => return Ok(unstarted(stop)),
+            Err(why) => return Err(refusal(problem, why)),
+        }
     }
     let allowance = Allowance::new(budget.memory);
-    let entries = problems.iter().zip(&questions).map(|(&(problem, is_ranked), question)| {
+    let mut entries = Vec::new();
+    for (&(problem, is_ranked), question) in problems.iter().zip(&questions) {
+        if let (Err(stop), Some(_)) = (budget.check(), entries.first()) {
+            return Ok(unstarted(stop));
+        }
         let search = Search::new(question, &allowance, budget.seed);
         let mut answer = Rate::open(rating.method_name());
         (answer.sample, answer.warnings) = (search.sample(), warnings(problem, question));
-        Entry { problem, question, is_ranked, search: Some(search), answer }
-    });
-    let mut entries: Vec<_> = entries.collect();
+        entries.push(Entry { problem, question, is_ranked, search: Some(search), answer });
+    }
 
     let mut stop = None;
     while stop.is_none() {
@@ -80,9 +99,11 @@ pub(crate) fn rate_all(
         match pause {
             Pause::Turn => {}
             Pause::Narrow => entry.finish(Ending::Narrow),
-            Pause::Exhausted => entry.finish(
-                entry.question.obstacle().cloned().map_or(Ending::Finest, Ending::Undecided),
-            ),
+            Pause::Exhausted => entry.finish(match entry.question.obstacle() {
+                Some(reason) => Ending::Undecided(reason.clone()),
+                None if entry.question.has_precision() => Ending::Finest,
+                None => Ending::Rounding,
+            }),
             Pause::Stopped(why) => stop = Some(why),
         }
     }

@@ -47,6 +47,7 @@ fn it_encloses_the_rate_and_the_safe_rate() {
         .run("rate net.onnx fails.vnnlib --method interval --precision 0.25,0.5")
         .exits(0)
         .says("lower --precision");
+    folder.run("rate net.onnx fails.vnnlib --width 0").exits(0).says("lost in rounding");
     folder.write("bins.yml", "X_0: {histogram: {edges: [0, 0.5, 1], weights: [1, 3]}}");
     assert_around(
         &folder
@@ -160,6 +161,57 @@ fn a_fixed_input_is_also_proved_at_its_nearest_float() {
     folder
         .run(&format!("guard policy.onnx r.bin --state {},0.9", f64::from(0.7f32)))
         .answers("safe");
+}
+
+/// A property of `policy.onnx` with `X_1` from 0 to 1.
+fn of_policy(assertions: &str) -> String {
+    let declarations =
+        ["X_0", "X_1", "Y_0", "Y_1", "Y_2"].map(|name| format!("(declare-const {name} Real)"));
+    format!("{}(assert (>= X_1 0))(assert (<= X_1 1)){assertions}", declarations.concat())
+}
+
+#[test]
+fn a_fixed_input_does_not_stand_for_a_float_that_another_box_holds() {
+    let (folder, float) = (with_policy(), "0.699999988079071044921875");
+    for other in [format!("(= X_0 {float})"), "(>= X_0 0) (< X_0 0.7)".to_owned()] {
+        let boxes =
+            format!("(assert (or (and (= X_0 0.7) (>= Y_1 2)) (and {other} (>= Y_1 0.5))))");
+        folder.write("p.vnnlib", of_policy(&boxes));
+        folder.run("rate policy.onnx p.vnnlib --regions r.bin").exits(0);
+        folder.run(&format!("guard policy.onnx r.bin --state {float},0.9")).answers("violating");
+        folder.run(&format!("guard policy.onnx r.bin --state {float},0.5")).answers("undecided");
+    }
+}
+
+#[test]
+fn a_state_that_breaks_a_constraint_of_the_region_is_not_safe() {
+    let folder = with_policy();
+    let triangle = "(assert (and (>= X_0 0) (<= X_0 1) (<= (+ X_0 X_1) 1) (>= Y_0 0.2)))";
+    folder.write("p.vnnlib", of_policy(triangle));
+    folder.run("rate policy.onnx p.vnnlib --regions r.bin").exits(0);
+    for (state, status) in [("0.9,0.9", "undecided"), ("0.1,0.5", "safe"), ("0.5,0.2", "violating")]
+    {
+        folder.run(&format!("guard policy.onnx r.bin --state {state}")).answers(status);
+    }
+}
+
+#[test]
+fn a_box_too_light_to_weigh_still_counts() {
+    let folder = with_policy();
+    let boxes = "(and (>= X_0 -5e-251) (<= X_0 0) (>= Y_1 -1)) (and (>= X_0 0) (<= X_0 15e-251) (>= Y_1 2))";
+    folder.write("p.vnnlib", of_policy(&format!("(assert (or {boxes}))")));
+    assert_around(&folder.run("rate policy.onnx p.vnnlib --json").json(), 0.25, 0.26);
+}
+
+#[test]
+fn the_timeout_is_kept_while_many_overlapping_boxes_are_sorted() {
+    let folder = with_policy();
+    let boxes = (0..8000).map(|i| format!("(and (>= X_0 {i}) (<= X_0 {}) (>= Y_1 0.5))", i + 8000));
+    folder.write("p.vnnlib", of_policy(&format!("(assert (or {}))", boxes.collect::<String>())));
+    let answer =
+        folder.run("rate policy.onnx p.vnnlib --regions r.bin --timeout 0.3 --json").json();
+    assert!(answer["seconds"].as_f64().unwrap() < 5.0, "{answer}");
+    assert_around(&answer, 0.5, 1.0);
 }
 
 #[test]

@@ -179,6 +179,11 @@ impl<'a> Processor<'a> {
             piece.planes[usize::from(value)] =
                 (piece.node != UNRECORDED).then(|| cover.largest(planes)).flatten();
         }
+        // Beyond the region's constraints nothing violates, but a guard must not call that safe.
+        if piece.planes[0].is_some() && cell.within != Condition::constant(true) {
+            cover.share(true, &[(&cell.within, true), (&cell.violates, false)], truths, planes);
+            piece.planes[0] = cover.largest(planes);
+        }
         let outside = match cell.inside.decide(&|literal| truths.of(literal), &mut Vec::new()) {
             Some(true) => {
                 return [

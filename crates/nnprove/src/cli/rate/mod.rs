@@ -87,7 +87,8 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
             lines.push(format!("Saved the regions as a tree of {}.", count(guard.leaves(), "box")));
         }
         (Some(_), None) => lines.push(
-            "warning: the regions were not saved: the run did not wind down in time".to_owned(),
+            "warning: the regions were not saved: the run was stopped before they were ready"
+                .to_owned(),
         ),
         (None, _) => {}
     }
