@@ -1,5 +1,7 @@
 //! ProVe's method: plain intervals decide whole boxes, and a fixed rule picks the side to halve.
 
+use std::f64::consts::FRAC_1_PI;
+
 use nnprove_core::{Interval, Reason};
 
 use super::{Cell, Literal, Piece, Processor};
@@ -56,6 +58,37 @@ impl Processor<'_> {
             self.strike(piece, || Reason::Overflow);
         } else {
             piece.strikes = 0;
+        }
+    }
+
+    /// A step whose argument is exactly at its jump stays open under rounded bounds, however small
+    /// the box. One point shows that, and then the slower intervals are worth their time.
+    pub(super) fn decide_on_steps(&mut self, cell: &Cell, piece: &mut Piece) {
+        let has_no_plane = |atom: usize| {
+            [false, true]
+                .iter()
+                .all(|&value| self.planes.find(Literal::new(atom, value)).is_empty())
+        };
+        self.asked.retain(|&atom| {
+            piece.truths.of(Literal::new(atom, true)).is_none() && has_no_plane(atom)
+        });
+        if self.asked.is_empty() {
+            return;
+        }
+        // Centres are round numbers, which hit jumps by chance.
+        let inner = |side: &Interval| Interval::point(side.lower + FRAC_1_PI * side.width());
+        let point: Vec<_> = self.region.iter().map(inner).collect();
+        _ = self.intervals.propagate(&point, |_, _| {});
+        for &atom in &self.asked {
+            let id = cell.atoms[atom].0;
+            let range = self.intervals.range(self.question.network.objective(id));
+            if range.lower <= 0.0
+                && range.upper >= 0.0
+                && let Some(value) =
+                    exact::decide_by_intervals(self.question.problem, &self.region, id)
+            {
+                piece.truths.set(Literal::new(atom, value));
+            }
         }
     }
 

@@ -5,7 +5,7 @@ mod interval;
 mod linear;
 
 use nnprove_bounds::{CornerBounds, IntervalBounds, NeuronRange};
-use nnprove_core::{Budget, Interval, Piece as Phase, Reason, Stop};
+use nnprove_core::{Activation, Budget, Interval, Op, Piece as Phase, Reason, Stop};
 
 pub use self::interval::Heuristic;
 use self::linear::Linear;
@@ -35,6 +35,7 @@ pub(super) trait Assess: Send {
 /// The back end for one core. Its vectors run across the neurons and the corners of a box.
 pub(super) struct Processor<'a> {
     question: &'a Question<'a>,
+    has_steps: bool,
     intervals: IntervalBounds<'a>,
     linear: Linear<'a>,
     corners: Option<CornerBounds<'a>>,
@@ -71,8 +72,13 @@ impl<'a> Processor<'a> {
     pub fn new(question: &'a Question<'a>, seed: u64) -> Self {
         let atoms = question.cells.iter().map(|cell| cell.atoms.len()).max().unwrap_or(0);
         let (base, region, open, asked, row, blame) = Default::default();
+        let has_steps = question.problem.real_graph().nodes().iter().any(|node| {
+            use Activation::{Floor, Jump, Round};
+            node.varies && matches!(node.op, Op::Activation(Jump(_) | Floor | Round(_)))
+        });
         Self {
             question,
+            has_steps,
             intervals: IntervalBounds::new(&question.network),
             linear: Linear::new(&question.network),
             corners: None,
@@ -109,6 +115,9 @@ impl<'a> Processor<'a> {
         }
         if !self.asked.is_empty() && (!is_linear || !self.bound_linearly(cell, piece, budget)?) {
             self.bound_by_intervals(cell, piece);
+        }
+        if self.has_steps {
+            self.decide_on_steps(cell, piece);
         }
 
         let [violating, safe] = self.shares(cell, piece);

@@ -1,7 +1,7 @@
 //! Rates that are known by formula.
 
 use nnprove_core::exact::parse_decimal;
-use nnprove_core::{Activation, Graph, GraphBuilder, Law, Reason};
+use nnprove_core::{Activation, Binary, Graph, GraphBuilder, Law, Reason};
 use nnprove_engines::rate::Refusal;
 
 use super::*;
@@ -79,6 +79,23 @@ fn a_tie_that_fills_a_part_of_the_box_counts_as_the_comparison_says() {
         vec![vec![1.0, -1.0, -1.0, 5.0]],
     ]);
     assert_narrows_to(&below(zero, &side, "0", Relation::AtMost), Vec::new(), 1.0, 1e-6);
+}
+
+#[test]
+fn a_step_that_stays_on_its_jump_is_decided() {
+    let mut builder = GraphBuilder::default();
+    let input = builder.input("x", vec![1], ElementType::F64).unwrap();
+    let (rectified, factor) =
+        (builder.activation(Activation::Relu, input), builder.scalar(-3.0, input));
+    let scaled = builder.binary(Binary::Mul, rectified.unwrap(), factor.unwrap()).unwrap();
+    let output = builder.activation(Activation::SIGN, scaled).unwrap();
+    builder.output("y", output);
+    let draft = below(builder.finish(), &[Interval::new(-1.0, 3.0)], "0.5", Relation::AtMost);
+    for method in [Method::Linear, Method::Interval(Heuristic::BiggestFirst)] {
+        let (rate, pause, _) = narrowed(&draft, Settings { method, ..Settings::default() }, 1e-6);
+        assert_holds(rate, &decimal("0.75"), "sign");
+        assert_eq!(pause, Pause::Narrow);
+    }
 }
 
 #[test]
