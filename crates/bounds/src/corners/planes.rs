@@ -15,6 +15,10 @@ const NOISE: f64 = 64.0;
 /// A residual is kept exact if it has this share of what the relaxed ones cost.
 const WORTHY_SHARE: f32 = 0.25;
 
+/// Axes that move a residual by less than this share of its size get little of its charge. Earlier
+/// residuals move it then, and splitting those axes would go on for ever.
+const LEAST_MOVE: f32 = 0.05;
+
 /// Where an objective surely has a given sign.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outline {
@@ -84,21 +88,27 @@ impl CornerBounds<'_> {
     /// Passes each residual's charge to the axes, by their share in the variance of its argument.
     pub fn blame_axes(&self, blame: &mut [f64]) {
         let mut slopes = [0.0f32; MOST_AXES];
-        for layer in self.layers.iter().filter(|layer| !layer.residuals.is_empty()) {
+        // What each earlier residual gets of the charges that the axes did not take.
+        let mut passed = 0.0;
+        for layer in self.layers.iter().rev().filter(|layer| !layer.residuals.is_empty()) {
+            let mut left = 0.0;
             let (entries, stride) = (layer.convex.padded(), layer.convex.stride());
             for (&neuron, column) in layer.residuals.iter().zip(&self.columns[layer.first_column..])
             {
-                let mut total = f32::MIN_POSITIVE;
+                let floor = (LEAST_MOVE * column.greatest).powi(2);
+                let mut total = floor + f32::MIN_POSITIVE;
                 for (axis, slope) in slopes[..self.axes.len()].iter_mut().enumerate() {
                     *slope = entries[(axis + 1) * stride + neuron as usize].powi(2);
                     total += *slope;
                 }
-                let rate = f64::from(column.charge) / f64::from(total);
+                let rate = (f64::from(column.charge) + passed) / f64::from(total);
+                left += rate * f64::from(floor);
                 blame
                     .iter_mut()
                     .zip(&slopes)
                     .for_each(|(blame, &slope)| *blame += rate * f64::from(slope));
             }
+            passed += left / (layer.first_column - 1 - self.axes.len()).max(1) as f64;
         }
     }
 }

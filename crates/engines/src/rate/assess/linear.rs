@@ -9,6 +9,10 @@ use crate::exact;
 /// An atom whose planes stay within this many times their rounding of zero may be a tie.
 const NOISE: f64 = 64.0;
 
+/// Axes that move a neuron by less than this share of its range get little of its charge. Earlier
+/// neurons move it then, and splitting those axes would go on for ever.
+const LEAST_MOVE: f64 = 0.05;
+
 pub(super) struct Linear<'a> {
     bounds: LinearBounds<'a>,
     ranges: Vec<NeuronRange>,
@@ -175,7 +179,7 @@ impl Processor<'_> {
         }
     }
 
-    /// A neuron's charge goes to the axes that move it.
+    /// A neuron's charge goes to the axes that move it, or else to the neurons before it.
     fn pass_charges_to_axes(&mut self, cell: &Cell) {
         let Linear { bounds, charges, charged, cut, .. } = &mut self.linear;
         let columns = bounds.free_inputs();
@@ -183,13 +187,21 @@ impl Processor<'_> {
         self.row.extend(columns.iter().map(|&input| self.region[input as usize].width()));
         cut.clear();
         cut.resize(columns.len(), 0.0);
-        for (neuron, &charge) in charges.iter().enumerate().filter(|pair| *pair.1 > 0.0) {
+        // What each earlier neuron gets of the charges that the axes did not take.
+        let mut passed = 0.0;
+        for (neuron, &own) in charges.iter().enumerate().rev() {
+            let charge = own + passed;
+            if charge <= 0.0 {
+                continue;
+            }
             let moves = bounds
                 .influence(neuron)
                 .iter()
                 .zip(&self.row)
                 .map(|(slope, width)| (slope * width).powi(2));
-            let factor = charge / (moves.clone().sum::<f64>() + f64::MIN_POSITIVE);
+            let floor = (LEAST_MOVE * bounds.relaxed()[neuron].range.width()).powi(2);
+            let factor = charge / (moves.clone().sum::<f64>() + floor + f64::MIN_POSITIVE);
+            passed += factor * floor / neuron.max(1) as f64;
             cut.iter_mut().zip(moves).for_each(|(sum, moved)| *sum += factor * moved);
         }
         let factor = *charged / (cut.iter().sum::<f64>() + f64::MIN_POSITIVE);

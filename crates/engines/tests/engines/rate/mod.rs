@@ -126,6 +126,32 @@ fn no_state_that_a_guard_decides_is_otherwise_and_the_methods_agree() {
 }
 
 #[test]
+fn an_input_that_acts_only_through_earlier_neurons_is_split_too() {
+    for seed in 0..40 {
+        // Sparse whole weights leave many neurons with no slope along an input that moves them.
+        let rng = &mut Rng::with_seed(seed);
+        let mut layer = |inputs: usize, size: usize| -> Vec<Vec<f32>> {
+            let mut row = || {
+                let mut row: Vec<_> =
+                    (0..inputs).map(|_| [-1.0, 0.0, 0.0, 1.0][rng.usize(..4)]).collect();
+                row.push(0.25 * f32::from(rng.i8(-2..3)));
+                row
+            };
+            (0..size).map(|_| row()).collect()
+        };
+        let graph = crate::build::network(&[layer(3, 6), layer(6, 6), layer(6, 6), layer(6, 1)]);
+        let mut draft = Draft::new(graph, &[Interval::new(-1.0, 1.0); 3]);
+        let level = real(0.003) - &draft.values(&[0.3, -0.6, 0.7])[3];
+        let atom = draft.atom(&[(3, Rational::ONE)], level, Relation::AtMost);
+        draft.formula.root.atoms.push(atom);
+        let (problem, allowance) = (draft.problem(), Allowance::new(usize::MAX));
+        let question = question(&problem, Settings::default());
+        let pause = Search::new(&question, &allowance, 0).advance(&Budget::default(), 0.01, 30_000);
+        assert_eq!(pause, Ok(Pause::Narrow), "seed {seed}");
+    }
+}
+
+#[test]
 fn a_full_store_slows_the_search_but_does_not_stop_it() {
     let rng = &mut Rng::with_seed(7);
     let mut draft = Draft::new(random::chain(rng, &[3, 12, 12, 1]), &[Interval::new(-1.0, 1.0); 3]);
