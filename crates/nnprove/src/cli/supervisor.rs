@@ -167,7 +167,7 @@ impl Supervisor {
             stopping =
                 stopping.or_else(|| Some((self.reason_to_stop(start, timeout)?, Instant::now())));
             match stopping {
-                Some((stop, since)) if since.elapsed() > self.patience(stop) => {
+                Some((stop, since)) if since.elapsed() > self.patience(stop, &monitor) => {
                     return Ok(Watched::Abandoned(stop, monitor));
                 }
                 Some((Stop::Cancelled | Stop::Memory, _)) => monitor.cancel(),
@@ -176,9 +176,10 @@ impl Supervisor {
         }
     }
 
-    fn patience(&self, stop: Stop) -> Duration {
+    fn patience(&self, stop: Stop, monitor: &Monitor) -> Duration {
         let has_progress = self.checkpoint.as_ref().is_some_and(|file| file.is_loaded());
-        if self.has_work_to_save || stop == Stop::Cancelled && has_progress {
+        let has_begun = monitor.subproblems() > 0;
+        if self.has_work_to_save && has_begun || stop == Stop::Cancelled && has_progress {
             SAVING_PATIENCE
         } else {
             PATIENCE
