@@ -124,3 +124,17 @@ fn rates_overlap_the_sampled_ones_in_both_formats() {
         }
     }
 }
+
+#[test]
+fn counts_of_binarized_networks() {
+    let Some(folder) = find("boolean") else { return };
+    for row in std::fs::read_to_string(folder.join("counts.csv")).unwrap().lines().skip(1) {
+        let [onnx, image, radius, size, _, wrong] = row.split(',').collect::<Vec<_>>()[..] else {
+            panic!("{row}")
+        };
+        if size.len() <= 7 {
+            let answer = json(&folder, &["count", onnx, "--center", image, "--radius", radius]);
+            assert_eq!([&answer["region_size"], &answer["misclassified"]], [size, wrong], "{row}");
+        }
+    }
+}

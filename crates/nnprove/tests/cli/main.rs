@@ -4,6 +4,7 @@
 mod accuracy;
 mod bad_input;
 mod batch;
+mod binary;
 mod bound;
 mod centers;
 mod checkpoint;

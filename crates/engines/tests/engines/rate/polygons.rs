@@ -145,7 +145,11 @@ fn the_interval_holds_the_exact_area_whenever_the_search_stops() {
                 pause = search.advance(&budget, 1e-5, 1 + search.boxes()).unwrap();
                 assert_holds(search.rate(), &truth, &format!("seed {seed}, {method:?}"));
             }
-            assert!(is_cramped || search.rate().width() <= width, "seed {seed}: {:?}", search.rate());
+            assert!(
+                is_cramped || search.rate().width() <= width,
+                "seed {seed}: {:?}",
+                search.rate()
+            );
             let sample = search.sample();
             let estimate = sample.violations as f64 / sample.points as f64;
             assert!(
