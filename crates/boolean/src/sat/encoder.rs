@@ -48,6 +48,7 @@ pub(super) struct Encoder {
     /// The value of each input.
     pub inputs: Vec<Lit>,
     encoding: Encoding,
+    native_terms: usize,
     /// The greatest distance in the region.
     reach: usize,
     /// For each free input, whether it differs from the centre.
@@ -73,8 +74,18 @@ impl Encoder {
         let reach = region.reach();
         let top = (reach + 1).min(MOST_CELLS / flips.len().max(1));
         afford(cnf.clauses + 4 * flips.len() * top, budget)?;
-        let (native, distance, wide_balls) = Default::default();
-        let mut this = Self { cnf, native, inputs, encoding, reach, flips, distance, wide_balls };
+        let (native, native_terms, distance, wide_balls) = Default::default();
+        let mut this = Self {
+            cnf,
+            native,
+            inputs,
+            encoding,
+            native_terms,
+            reach,
+            flips,
+            distance,
+            wide_balls,
+        };
         this.distance = this.count(&this.flips.clone(), top);
         let ball = this.at_most(reach);
         this.cnf.add(&[ball]);
@@ -136,7 +147,7 @@ impl Encoder {
             let need = if usual[variable] { sum + 1 - threshold } else { threshold - sum };
             deviates[variable] = self.gate(pushes, need, budget)?;
         }
-        afford(self.cnf.clauses, budget)?;
+        afford(self.size(), budget)?;
         Ok(outputs.iter().map(|o| signed(deviates[o.variable()], !o.holds(&usual))).collect())
     }
 
@@ -159,7 +170,7 @@ impl Encoder {
         let need = (need - 1) / unit + 1;
 
         let inequality = Inequality::new(pushes.iter().copied(), need);
-        afford(self.cnf.clauses + self.native.len() * pushes.len() / 8, budget)?;
+        afford(self.size(), budget)?;
         if let Some(clause) = inequality.as_clause() {
             return Ok(self.cnf.any(&clause));
         } else if let Some(clause) = inequality.negated().as_clause() {
@@ -168,7 +179,8 @@ impl Encoder {
         let is_unit = inequality.terms[0].1 == 1;
         if self.encoding == Encoding::Native {
             let gate = self.cnf.fresh();
-            self.native.extend([(-gate, inequality.negated()), (gate, inequality)]);
+            self.require(-gate, inequality.negated());
+            self.require(gate, inequality);
             if is_unit && reads_flips {
                 self.bound_waste(gate, &pushes, need);
             }
@@ -210,18 +222,26 @@ impl Encoder {
     }
 
     /// Adds what a gate and the ball imply together: a flip that pushes the wrong way wastes two of
-    /// the radius, and one that does not push wastes one.
+    /// the radius, as another must make up for it.
     fn bound_waste(&mut self, gate: Lit, pushes: &[(Lit, i64)], need: i64) {
         if self.reach == self.flips.len() || self.distance.len() <= self.reach {
             return;
         }
-        let pushes: BTreeMap<_, _> = pushes.iter().copied().collect();
         for (sign, need) in [(1, need), (-1, 1 - need)] {
-            let waste = |flip| (flip, sign * pushes.get(&flip).unwrap_or(&0) - 1);
+            let waste = pushes.iter().map(|&(flip, push)| (flip, sign * push - 1));
             let distance = self.distance[1..=self.reach].iter().map(|&far| (far, 1));
-            let terms = self.flips.iter().copied().map(waste).chain(distance);
-            self.native.push((signed(gate, sign > 0), Inequality::new(terms, need)));
+            self.require(signed(gate, sign > 0), Inequality::new(waste.chain(distance), need));
         }
+    }
+
+    fn require(&mut self, condition: Lit, inequality: Inequality) {
+        self.native_terms += inequality.terms.len();
+        self.native.push((condition, inequality));
+    }
+
+    /// The memory that its pending clauses and its inequalities take, counted in clauses.
+    pub fn size(&self) -> usize {
+        self.cnf.clauses + self.native_terms / 4
     }
 
     fn count(&mut self, literals: &[Lit], top: usize) -> Vec<Lit> {

@@ -110,6 +110,7 @@ impl Instance {
         Ok(this)
     }
 
+    /// The queries are those of [`super::Sat`], but for the check against the circuit.
     pub fn find(
         &mut self,
         any: &[Literal],
@@ -219,8 +220,7 @@ impl Instance {
 
     /// The size of the formula, in short clauses. Learned ones are longer.
     fn clauses(&self) -> usize {
-        self.encoder.cnf.clauses
-            + (self.solver.irredundant() + 2 * self.solver.redundant()) as usize
+        self.encoder.size() + (self.solver.irredundant() + 2 * self.solver.redundant()) as usize
     }
 
     /// Hands the solver the new clauses and the budget.
