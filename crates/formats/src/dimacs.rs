@@ -110,7 +110,7 @@ mod tests {
             assert_eq!(parse(text).unwrap(), [vec![1, -2], vec![3]], "{text}");
         }
         assert!(parse("p cnf 0 0").unwrap().is_empty());
-        assert_eq!(parse("p cnf 1 1\n0").unwrap(), [[]; 1] as [[i32; 0]; 1]);
+        assert_eq!(parse("p cnf 1 1\n0").unwrap(), [Vec::<i32>::new()]);
     }
 
     #[test]
