@@ -54,6 +54,12 @@ pub(crate) fn verify_from(
 pub(crate) fn find(options: &Options) -> Result<&'static dyn Engine, Error> {
     let name = options.engine.as_deref().unwrap_or("auto");
     REGISTRY.iter().copied().find(|engine| engine.name() == name).ok_or_else(|| {
+        if name == "sat" {
+            return Error::request(
+                "the engine `sat` is for binary inputs",
+                "use `verify` with --center and --radius, or choose another engine",
+            );
+        }
         let names: Vec<_> = REGISTRY.iter().map(|engine| engine.name()).collect();
         Error::request(
             &format!("there is no engine `{name}`"),

@@ -26,10 +26,13 @@
 //! data set. [`radius`] and [`bound`] bracket a number between a proof and a witness.
 //! [`reach`] gives the range of every output, as [`Star`] sets.
 //! [`rate`] and [`rank`] certify how often a property fails, and a [`Guard`] knows where.
-//! [`Network::on_grid`] restricts all but `reach` and those to quantized inputs.
+//! On binary inputs, [`count`] tells how many fail, and a [`Diagram`] from [`compile`] which and why.
+//! [`Network::on_grid`] restricts `verify`, `accuracy`, `radius` and `bound` to quantized inputs.
 
 mod answer;
+mod binary;
 mod bracket;
+mod checksum;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
@@ -49,6 +52,10 @@ mod star;
 mod wording;
 
 pub use answer::{Answer, Verdict, Witness};
+pub use binary::{
+    BinaryRegion, Coding, Compilation, Compiled, Count, Diagram, Explanation, Failures, Oracle,
+    compile, count, verify_binary,
+};
 pub use bracket::{Bracket, Objective, bound, radius};
 pub use engines::verify;
 pub use error::Error;

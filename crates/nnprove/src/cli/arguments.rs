@@ -41,6 +41,12 @@ pub(super) enum Command {
     Rate(super::rate::Arguments),
     /// Look up a state in the regions that `rate` saved, or export them as C
     Guard(super::guard::Arguments),
+    /// Count exactly the binary inputs that a binarized network misclassifies, and say which they are
+    Count(super::binary::count::Arguments),
+    /// Compile a binarized network on a region to a decision diagram, or export a diagram
+    Compile(super::binary::compile::Arguments),
+    /// Show the binary inputs that guarantee a decision
+    Explain(super::binary::explain::Arguments),
     /// Verify every row of a list; run it again to resume after an interruption
     Batch(Batch),
     /// Describe a network or a property in plain words
@@ -62,7 +68,7 @@ pub(super) struct Verify {
     pub property: Option<PathBuf>,
     /// Verify a ball around this input (.npy, CSV row, PNG), or around each sample of a data set
     /// (.npz or CSV, with labels)
-    #[arg(long, value_name = "X", requires = "epsilon", conflicts_with = "asserts", help_heading = BALL)]
+    #[arg(long, value_name = "X", conflicts_with = "asserts", help_heading = BALL)]
     pub center: Option<PathBuf>,
     /// The L-infinity radius: a decimal or a fraction like 8/255; or one for each channel or
     /// input, as a list or a file
@@ -92,6 +98,8 @@ pub(super) struct Verify {
     pub search: Search,
     #[command(flatten)]
     pub ball: Ball,
+    #[command(flatten)]
+    pub binary: super::binary::verify::Binary,
 }
 
 #[derive(Debug, Args)]
@@ -187,10 +195,10 @@ pub(super) struct Narrowing {
 pub(super) struct Ball {
     /// The class that must win [default: the file's label, or else the centre's class]
     #[arg(long, value_name = "K", allow_negative_numbers = true)]
-    label: Option<usize>,
+    pub label: Option<usize>,
     /// Count only this class's winning or tying as a failure
     #[arg(long, value_name = "K", allow_negative_numbers = true)]
-    target: Option<usize>,
+    pub target: Option<usize>,
     /// Keep every input in this range, in the units of the centre
     #[arg(long, value_name = "LO,HI", value_parser = parse_range, allow_hyphen_values = true)]
     clip: Option<(String, String)>,
@@ -218,6 +226,10 @@ impl Ball {
         settings = self.mean.as_deref().into_iter().fold(settings, Robustness::mean);
         settings = self.std.as_deref().into_iter().fold(settings, Robustness::std);
         self.layout.into_iter().fold(settings, Robustness::layout)
+    }
+
+    pub fn is_about_reals(&self) -> bool {
+        self.clip.is_some() || self.mean.is_some() || self.std.is_some() || self.layout.is_some()
     }
 
     pub fn center_in(&self, data: &DataSet) -> Result<Center, Error> {
@@ -290,7 +302,7 @@ impl Inputs {
 #[derive(Debug, Args)]
 pub(super) struct Search {
     /// The method: input-split suits few free inputs, neuron-split suits many, attack never
-    /// proves, auto combines the three, and the star engines pass star sets through the network
+    /// proves, auto combines the three, the star engines pass star sets through the network, and sat is for --radius
     #[arg(long, default_value = "auto", value_parser = engine_parser())]
     engine: String,
     #[command(flatten)]
@@ -303,7 +315,7 @@ impl Search {
     }
 }
 
-#[derive(Debug, Args)]
+#[derive(Clone, Debug, Args)]
 pub(super) struct Resources {
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
@@ -326,7 +338,7 @@ impl Resources {
 }
 
 fn engine_parser() -> PossibleValuesParser {
-    PossibleValuesParser::new(REGISTRY.iter().map(|engine| engine.name()))
+    PossibleValuesParser::new(REGISTRY.iter().map(|engine| engine.name()).chain(["sat"]))
 }
 
 fn asserts_parser() -> impl TypedValueParser<Value = Asserts> {

@@ -21,9 +21,24 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     let (network, question) = (arguments.network.clone(), question.cloned().unwrap_or_default());
     let mut inputs = vec![network.as_path(), &question];
     inputs.extend(arguments.ball.possible_files().chain(arguments.epsilon.as_ref()).map(Path::new));
+    inputs.extend(arguments.binary.paths());
     let prepare = |path| OutputFile::prepare(path, &inputs);
     let result_file = arguments.result.as_deref().map(prepare).transpose()?;
 
+    if arguments.binary.is_given() {
+        inputs.extend(arguments.result.as_deref());
+        return report(
+            arguments,
+            result_file,
+            super::binary::verify::solve(arguments, &inputs, start),
+        );
+    }
+    if arguments.center.is_some() && arguments.epsilon.is_none() {
+        return Err(Error::request(
+            "--center needs a distance",
+            "add --epsilon, or for binary inputs --radius",
+        ));
+    }
     let asserts = arguments.reading.asserts;
     let options = arguments.search.options();
     let mut supervisor = Supervisor::new(options.clone(), asserts);

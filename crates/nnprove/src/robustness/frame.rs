@@ -25,7 +25,7 @@ pub(super) struct Frame {
 }
 
 /// The first float output with at least two elements, and their number.
-fn scores(network: &Network) -> Result<(Port, usize), Error> {
+pub(crate) fn scores(network: &Network) -> Result<(Port, usize), Error> {
     let graph = network.graph();
     let holds_scores = |port: &&Port| {
         let node = graph.node(port.node);
