@@ -83,6 +83,7 @@ impl Algebra {
     }
 }
 
+#[allow(clippy::mutable_key_type, reason = "a function's hash is its node, which stays put")]
 fn export(
     function: &BDDFunction,
     reducer: &mut Reducer,

@@ -10,7 +10,7 @@ use crate::sweep::{OUTSIDE, Sweep};
 use crate::{Literal, Logic, Obdd, Region, algebra, compile};
 
 /// Merging may spend this share of what enumeration would, before it is given up.
-const MERGING_SHARE: f64 = 0.2;
+const MERGING_SHARE: f64 = 0.15;
 
 /// Nanoseconds that are not worth waiting for, and nanoseconds that pass unnoticed.
 const HOPELESS: f64 = 1e14;
@@ -67,7 +67,7 @@ pub fn count(
 
 /// About the nanoseconds that one state takes.
 fn state_cost(front: &Front) -> f64 {
-    40.0 + 4.0 * front.thresholds.len() as f64
+    60.0 + 10.0 * front.thresholds.len() as f64
         + if front.thresholds.len() > 32 { front.head.edge_count() as f64 } else { 0.0 }
 }
 

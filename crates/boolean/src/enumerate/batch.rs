@@ -5,6 +5,7 @@ use std::ops::Range;
 use nnprove_bounds::Isa;
 use pulp::{Simd, WithSimd};
 
+use super::slices::{MOST_WORDS, Slice, Vectors, WIDTH};
 use super::tails::Tails;
 use crate::Literal;
 use crate::front::Front;
@@ -14,10 +15,10 @@ const SHORT: usize = 4;
 const MEDIUM: usize = 7;
 const LONG: usize = 32;
 
-/// The words of the widest vector.
+/// Room for a slice on any instruction set.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
-struct Room([u64; 8]);
+struct Room([u64; MOST_WORDS]);
 
 /// The terms of a gate whose weights have one bit set.
 struct Column {
@@ -48,7 +49,7 @@ pub(super) struct Batch<'a> {
     /// The varying literals of all columns, and where each column ends.
     literals: Vec<u32>,
     ends: Vec<usize>,
-    /// By literal, one vector.
+    /// By literal.
     slices: Vec<Room>,
 }
 
@@ -171,17 +172,18 @@ impl WithSimd for Evaluation<'_, '_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Option<usize> {
         let Batch { front, varies, levels, steps, literals, ends, slices, .. } = self.batch;
-        let (slices, all): (&mut [S::u64s], _) =
-            (bytemuck::cast_slice_mut(slices), simd.splat_u64s(!0));
-        for vector in 0..self.lanes.div_ceil(64 * S::U64_LANES) {
+        let (slices, words): (&mut [Vectors<S>], _) =
+            (bytemuck::cast_slice_mut(slices), WIDTH * S::U64_LANES);
+        for number in 0..self.lanes.div_ceil(64 * words) {
             for &(variable, level) in &*levels {
-                let mut reaches = all;
+                let mut reaches = Slice::splat(simd, true);
                 for (bit, plane) in self.tails.sums[variable].planes.iter().enumerate() {
-                    reaches =
-                        compare(simd, reaches, S::as_simd_u64s(plane).0[vector], level >> bit);
+                    reaches = reaches.compare(
+                        Slice(simd, S::as_simd_u64s(plane).0.as_chunks().0[number]),
+                        level >> bit,
+                    );
                 }
-                (slices[2 * variable], slices[2 * variable + 1]) =
-                    (reaches, simd.xor_u64s(reaches, all));
+                (slices[2 * variable], slices[2 * variable + 1]) = (reaches.1, reaches.negated().1);
             }
             for step in &*steps {
                 let reaches = match step.terms.ilog2() as usize {
@@ -190,47 +192,29 @@ impl WithSimd for Evaluation<'_, '_> {
                     _ => add_up::<S, LONG>(simd, step, ends, literals, slices),
                 };
                 (slices[2 * step.variable], slices[2 * step.variable + 1]) =
-                    (reaches, simd.xor_u64s(reaches, all));
+                    (reaches.1, reaches.negated().1);
             }
-            let first = vector * 64 * S::U64_LANES;
+            let first = number * 64 * words;
             for (position, output) in front.outputs.iter().enumerate() {
-                let words: &[u64] =
-                    bytemuck::cast_slice(std::slice::from_ref(&slices[output.index()]));
-                let (mut found, left) = (0, self.lanes - first);
-                for word in 0..if varies[output.index()] { S::U64_LANES } else { 0 } {
-                    let bits = match left >= 64 * word + 64 {
-                        true => words[word],
-                        false => words[word] & ((1 << left.saturating_sub(64 * word)) - 1),
-                    };
-                    if self.seeks && bits != 0 {
-                        return Some(first + 64 * word + bits.trailing_zeros() as usize);
-                    }
-                    found += bits.count_ones();
+                let bits: &[u64] = bytemuck::cast_slice(&slices[output.index()]);
+                let left =
+                    if varies[output.index()] { (self.lanes - first).min(64 * words) } else { 0 };
+                let last =
+                    if left % 64 == 0 { 0 } else { bits[left / 64] & ((1 << (left % 64)) - 1) };
+                let mut found = last.count_ones();
+                for word in &bits[..left / 64] {
+                    found += word.count_ones();
+                }
+                if self.seeks && found > 0 {
+                    return (0..left)
+                        .find(|lane| bits[lane / 64] >> (lane % 64) & 1 == 1)
+                        .map(|lane| first + lane);
                 }
                 self.counts[position] += u128::from(found);
             }
         }
         None
     }
-}
-
-/// One step of `number >= limit`, from the lowest bit up. The limit's bit is its last.
-#[inline(always)]
-fn compare<S: Simd>(simd: S, so_far: S::u64s, bit: S::u64s, limit: i64) -> S::u64s {
-    majority(simd, so_far, bit, simd.splat_u64s(((limit & 1) - 1) as u64))
-}
-
-#[inline(always)]
-fn majority<S: Simd>(simd: S, a: S::u64s, b: S::u64s, c: S::u64s) -> S::u64s {
-    simd.or_u64s(simd.and_u64s(a, b), simd.and_u64s(c, simd.or_u64s(a, b)))
-}
-
-/// Adds two bits to a plane, and returns the carry.
-#[inline(always)]
-fn add_two<S: Simd>(simd: S, plane: &mut S::u64s, a: S::u64s, b: S::u64s) -> S::u64s {
-    let carry = majority(simd, *plane, a, b);
-    *plane = simd.xor_u64s(simd.xor_u64s(*plane, a), b);
-    carry
 }
 
 /// Whether a gate's sum reaches its threshold. A column and the carry into it sum to less than twice its terms.
@@ -240,38 +224,39 @@ fn add_up<S: Simd, const BITS: usize>(
     step: &Step,
     ends: &[usize],
     literals: &[u32],
-    slices: &[S::u64s],
-) -> S::u64s {
-    let zero = simd.splat_u64s(0);
+    slices: &[Vectors<S>],
+) -> Slice<S> {
+    let zero = Slice::splat(simd, false);
     let (mut lowest, mut higher, mut reaches, mut limit) =
-        (zero, [zero; BITS], simd.splat_u64s(!0), step.threshold);
+        (zero, [zero; BITS], Slice::splat(simd, true), step.threshold);
     for column in step.columns.clone() {
         let (fours, rest) = literals[ends[column - 1]..ends[column]].as_chunks::<4>();
         for four in fours {
-            let first =
-                add_two(simd, &mut lowest, slices[four[0] as usize], slices[four[1] as usize]);
-            let second =
-                add_two(simd, &mut lowest, slices[four[2] as usize], slices[four[3] as usize]);
-            let mut carry = add_two(simd, &mut higher[0], first, second);
+            let first = lowest
+                .add(Slice(simd, slices[four[0] as usize]), Slice(simd, slices[four[1] as usize]));
+            let second = lowest
+                .add(Slice(simd, slices[four[2] as usize]), Slice(simd, slices[four[3] as usize]));
+            let mut carry = higher[0].add(first, second);
             for bit in 1..BITS {
-                carry = add_two(simd, &mut higher[bit], carry, zero);
+                carry = higher[bit].add(carry, zero);
             }
         }
-        for &literal in rest {
-            let mut carry = add_two(simd, &mut lowest, slices[literal as usize], zero);
+        for two in rest.chunks(2) {
+            let second = if two.len() == 2 { Slice(simd, slices[two[1] as usize]) } else { zero };
+            let mut carry = lowest.add(Slice(simd, slices[two[0] as usize]), second);
             for bit in 0..BITS {
-                carry = add_two(simd, &mut higher[bit], carry, zero);
+                carry = higher[bit].add(carry, zero);
             }
         }
-        (reaches, limit, lowest) = (compare(simd, reaches, lowest, limit), limit >> 1, higher[0]);
+        (reaches, limit, lowest) = (reaches.compare(lowest, limit), limit >> 1, higher[0]);
         for bit in 1..BITS {
             higher[bit - 1] = higher[bit];
         }
         higher[BITS - 1] = zero;
     }
-    reaches = compare(simd, reaches, lowest, limit);
+    reaches = reaches.compare(lowest, limit);
     for bit in 0..BITS - 1 {
-        reaches = compare(simd, reaches, higher[bit], limit >> (bit + 1));
+        reaches = reaches.compare(higher[bit], limit >> (bit + 1));
     }
     reaches
 }

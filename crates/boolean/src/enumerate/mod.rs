@@ -5,6 +5,7 @@
 //! costs a comparison for each threshold, and bit-sliced sums for the gates that are still open.
 
 mod batch;
+mod slices;
 mod tails;
 
 use std::sync::OnceLock;
@@ -126,7 +127,7 @@ impl<'a> Enumeration<'a> {
         let (all, head) = (self.pixels.len(), &self.front.head);
         let (thresholds, edges) = (head.inputs as f64 + 1.0, head.edge_count() as f64);
         let (per_vector, per_batch) = (
-            2.0 * thresholds + 0.5 * edges + 5.0 * head.gates.len() as f64,
+            thresholds + 0.4 * edges + 3.0 * head.gates.len() as f64,
             60.0 + 8.0 * thresholds + 2.0 * edges,
         );
         let cost = |tails: f64, batches: f64| match tails * thresholds * 8.0
@@ -135,7 +136,8 @@ impl<'a> Enumeration<'a> {
         {
             true => {
                 2.0 * tails * thresholds
-                    + ((ways(all, distance) / 512.0 + batches) * per_vector + batches * per_batch)
+                    + ((ways(all, distance) / 512.0 + 2.0 * batches) * per_vector
+                        + batches * per_batch)
                         / self.budget.threads as f64
             }
             false => f64::INFINITY,

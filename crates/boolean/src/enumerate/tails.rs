@@ -4,10 +4,8 @@
 
 use nnprove_core::{Budget, Stop};
 
+use super::slices::MOST_WORDS;
 use crate::front::Front;
-
-/// Planes are padded to the widest vector.
-const WORDS: usize = 8;
 
 pub(super) struct Tails {
     pub pool: usize,
@@ -103,7 +101,7 @@ impl Sums {
             let (whole, rest) = sums.as_chunks::<64>();
             let mut words: Vec<u64> =
                 whole.iter().map(|levels| word(levels)).chain([word(rest)]).collect();
-            words.resize(words.len().next_multiple_of(WORDS), 0);
+            words.resize(words.len().next_multiple_of(MOST_WORDS), 0);
             words
         };
         let bits = i64::BITS - ((greatest - least) >> shift).leading_zeros();

@@ -189,8 +189,18 @@ fn a_tie_fails_robustness_but_the_lowest_class_wins_it() {
 #[test]
 fn a_stopped_compilation_keeps_its_largest_radius_and_goes_on_from_it() {
     let folder = with_examples();
-    let words = "compile strokes.onnx --center bar.csv --radius 30 -o s.obdd --json";
-    let answer = folder.run(&format!("{words} --memory 40M")).json();
+    let (mut model, mut rng) = (Model::new(13), fastrand::Rng::with_seed(1));
+    let mut last = model.input("x", &[1, 36]);
+    for [rows, columns] in [[36, 24], [24, 3]] {
+        let weights: Vec<_> = (0..rows * columns).map(|_| f64::from(rng.i8(-3..4)) + 0.5).collect();
+        let operands = [last, model.weights(&[rows, columns], &weights)];
+        last = model.node("MatMul", &operands, &[]);
+        last = if columns > 3 { model.node("Sign", &[last], &[]) } else { last };
+    }
+    model.output(last);
+    folder.write("wide.onnx", model.bytes());
+    let words = "compile wide.onnx --center bar.csv --radius 30 -o s.obdd --json";
+    let answer = folder.run(&format!("{words} --memory 60M")).json();
     let radius = answer["radius"].as_u64().unwrap();
     assert!(
         answer["complete"] == false
@@ -199,7 +209,7 @@ fn a_stopped_compilation_keeps_its_largest_radius_and_goes_on_from_it() {
         "{answer}"
     );
     let [saved, direct] =
-        ["s.obdd".to_owned(), format!("strokes.onnx --center bar.csv --radius {radius}")]
+        ["s.obdd".to_owned(), format!("wide.onnx --center bar.csv --radius {radius}")]
             .map(|own| counts(folder.run(&format!("count {own} --json")).json()));
     assert_eq!(saved, direct);
 
@@ -214,7 +224,7 @@ fn a_stopped_compilation_keeps_its_largest_radius_and_goes_on_from_it() {
 fn a_diagram_of_the_first_format_still_opens() {
     let sample = repository().join("crates/nnprove/tests/samples/diagram-v1.json");
     let answer = with_examples().run(&format!("count {} --json", sample.display())).json();
-    assert_eq!(counts(answer), "SAMPLE");
+    assert_eq!(counts(answer), "20592 of 2804012");
 }
 
 #[test]
