@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds nnprove for VNN-COMP. On a bare Debian or Ubuntu it first installs a linker and Rust.
+# Builds nnprove for VNN-COMP. On a bare Debian or Ubuntu it first installs a C++ compiler and Rust.
 set -eu
 
 if [ "$#" -ne 1 ] || [ "$1" != v1 ]; then
@@ -16,7 +16,7 @@ install_packages() {
     $sudo apt-get install -y "$@"
 }
 
-command -v cc >/dev/null || install_packages build-essential
+command -v c++ >/dev/null || install_packages build-essential
 if ! command -v cargo >/dev/null; then
     command -v curl >/dev/null || install_packages ca-certificates curl
     curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs |

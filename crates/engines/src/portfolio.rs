@@ -44,11 +44,6 @@ pub(crate) trait Strategy {
 
     fn meter(&self) -> &Meter;
 
-    /// Whether it stays the leader however much another strategy seems to have proved.
-    fn keeps_lead(&self) -> bool {
-        false
-    }
-
     /// Whether it may settle a tie that another strategy has given up on.
     fn decides_ties(&self) -> bool {
         false
@@ -144,6 +139,9 @@ impl Search {
                 let strategies = [by_signs].into_iter().chain(beside).collect();
                 (strategies, last.into_iter().chain([by_neurons()]).collect())
             }
+            Self::Auto if free <= TILED_INPUTS && is_small => {
+                (vec![by_inputs()], vec![by_neurons()])
+            }
             Self::Auto if free <= FEW_INPUTS && is_small => {
                 (vec![by_inputs(), by_neurons()], vec![])
             }
@@ -230,7 +228,7 @@ fn interleave<'a>(
             Some(Halt::Paused) => {
                 let left = |position: usize| 1.0 - active[position].meter().proved_share();
                 let is_ahead = || active[1].meter().proved_share() > 0.05 && left(1) < left(0);
-                if turn == 1 && is_ahead() && !active[0].keeps_lead() {
+                if turn == 1 && is_ahead() {
                     active.swap(0, 1);
                 }
                 continue;

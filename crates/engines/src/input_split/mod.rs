@@ -22,7 +22,7 @@ use self::search::Searcher;
 use self::subproblem::Subproblem;
 use crate::driver::{self, Halt};
 use crate::frontier::Frontier;
-use crate::portfolio::{Strategy, free_inputs};
+use crate::portfolio::Strategy;
 use crate::run::{Meter, Run};
 
 /// A box of up to this many free inputs starts as tiles. Halving its sides about halves its unstable
@@ -85,11 +85,6 @@ impl Strategy for InputSearch<'_> {
 
     fn meter(&self) -> &Meter {
         &self.shared.meter
-    }
-
-    // In so few dimensions its progress is steady, while a tree of neurons is slowest at its end.
-    fn keeps_lead(&self) -> bool {
-        self.shared.run.problem.cases().iter().all(|case| free_inputs(case) <= TILED_INPUTS)
     }
 
     fn worst_part(&self) -> Option<OpenPart> {
