@@ -109,7 +109,12 @@ impl File {
     }
 
     fn head(&self) -> Cow<'_, str> {
-        decode(&self.bytes[..self.bytes.len().min(4096)])
+        self.head_of(4096)
+    }
+
+    /// The first bytes, as text.
+    pub(crate) fn head_of(&self, bytes: usize) -> Cow<'_, str> {
+        decode(&self.bytes[..self.bytes.len().min(bytes)])
     }
 
     /// The content as text, from UTF-8 or marked UTF-16.

@@ -11,10 +11,11 @@ mod file;
 pub mod keras;
 mod network;
 pub mod onnx;
+pub mod plain;
 pub mod samples;
 pub mod vnnlib;
 mod yaml;
 
 pub use error::{InputError, Place};
 pub use file::{File, Kind};
-pub use network::read_network;
+pub use network::{Network, read_network};

@@ -77,6 +77,8 @@ pub struct Answer {
     pub(crate) elapsed: Duration,
     pub(crate) ball: Option<Arc<Ball>>,
     pub(crate) grid: Option<Grid>,
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub(crate) units: Option<&'static str>,
     /// Which part is furthest from a proof, in plain words.
     pub(crate) open: Option<String>,
     /// The floats of the model were seen to violate the property where the reals do not.
@@ -137,6 +139,7 @@ impl Answer {
             elapsed,
             ball: None,
             grid: None,
+            units: None,
             open: None,
             floats_disagree: outcome.warnings.iter().any(|w| matches!(w, Warning::FloatOnly(_))),
         }

@@ -40,6 +40,7 @@ mod engines;
 mod error;
 mod grid;
 mod inspect;
+mod limits;
 mod machine;
 mod open_part;
 mod options;

@@ -15,6 +15,10 @@ pub(crate) struct Origin {
     pub path: Option<PathBuf>,
     /// The region, where the assertions set it apart from the unsafe condition.
     pub premise: Option<Conjunction>,
+    /// The network's own limits that bound the whole region.
+    pub limits: Vec<AtomId>,
+    /// A sentence on the units, where the network's file knows two kinds.
+    pub units: Option<&'static str>,
     pub rules: Vec<Rule>,
     pub hints: Hints,
 }

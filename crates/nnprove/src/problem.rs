@@ -4,12 +4,13 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use nnprove_core::{Formula, Graph};
+use nnprove_core::{Formula, Graph, Rational};
+use nnprove_formats::plain::{Format, marabou, rlv};
 use nnprove_formats::{File, InputError, decision, read_network, vnnlib};
 
 use crate::origin::{Hints, Origin, Rule};
 use crate::robustness::Ball;
-use crate::{Error, Grid, Heuristic};
+use crate::{Error, Grid, Heuristic, limits};
 
 /// A network. It is cheap to clone, and many problems and threads can share one.
 #[derive(Clone)]
@@ -19,11 +20,13 @@ pub struct Network {
     /// The hash of its files.
     pub(crate) fingerprint: u64,
     pub(crate) path: Option<Arc<Path>>,
+    /// An NNET's ends for each input, or none.
+    limits: Arc<[[Rational; 2]]>,
 }
 
 impl Network {
-    /// Reads a dense Keras `.h5` model or an ONNX file, which may be gzip-compressed or keep its
-    /// weights in files beside it.
+    /// Reads an ONNX, Keras `.h5`, NNET or RLV file, told apart by content. It may be
+    /// gzip-compressed, and an ONNX file may keep its weights in files beside it.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::from_file(&File::read(path.as_ref())?, false)
     }
@@ -35,8 +38,9 @@ impl Network {
     }
 
     pub(crate) fn from_file(file: &File, duelling: bool) -> Result<Self, Error> {
-        let model = read_network(file, duelling)?;
+        let nnprove_formats::Network { model, limits } = read_network(file, duelling)?;
         Ok(Self {
+            limits: limits.into(),
             fingerprint: model.fingerprint,
             path: Some(file.path().into()),
             ..Self::of(model.graph)
@@ -44,7 +48,13 @@ impl Network {
     }
 
     pub(crate) fn of(graph: Graph) -> Self {
-        Self { graph: Arc::new(graph), grid: None, fingerprint: 0, path: None }
+        Self {
+            graph: Arc::new(graph),
+            grid: None,
+            fingerprint: 0,
+            path: None,
+            limits: Arc::default(),
+        }
     }
 
     /// The network on quantized inputs: in every question about it, only the points of `grid` count.
@@ -110,7 +120,8 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// Reads a VNN-LIB or YAML property of `network` from a file, which may be gzip-compressed.
+    /// Reads a VNN-LIB, YAML or Marabou property of `network` from a file, which may be
+    /// gzip-compressed. An RLV file is the property of its own network.
     pub fn read(
         network: &Network,
         path: impl AsRef<Path>,
@@ -119,7 +130,7 @@ impl Problem {
         Self::from_file(network, &File::read(path.as_ref())?, asserts)
     }
 
-    /// Reads a VNN-LIB or YAML property of `network` from its text.
+    /// Reads a property of `network` from its text.
     ///
     /// ```
     /// # use nnprove::{Asserts, Network, Problem};
@@ -138,16 +149,38 @@ impl Problem {
         file: &File,
         asserts: Asserts,
     ) -> Result<Self, Error> {
-        let mut problem = match asserts {
-            Asserts::Unsafe if file.is_yaml() => Self::of_decision(network, file)?,
-            Asserts::Safe if file.is_yaml() => {
-                let cause = "a YAML property says by its keys what is safe";
-                return Err(
-                    InputError::new(file.path(), cause, "leave out `--asserts safe`").into()
+        let refuse =
+            |cause: &str, remedy: &str| Err(InputError::new(file.path(), cause, remedy).into());
+        let mut problem = match (Format::of(file), asserts) {
+            (Some(Format::Nnet), _) => {
+                return refuse(
+                    "this is an NNET network, not a property",
+                    "are the arguments swapped? The network comes first",
                 );
             }
-            Asserts::Unsafe => Self::of_vnnlib(network, file, asserts, vnnlib::Asserts::Unsafe)?,
-            Asserts::Safe => Self::of_vnnlib(network, file, asserts, vnnlib::Asserts::Safe)?,
+            (format, Asserts::Safe) if format.is_some() || file.is_yaml() => {
+                return refuse(
+                    "this format says by itself what is unsafe",
+                    "leave out `--asserts safe`",
+                );
+            }
+            (Some(Format::Rlv), _) if file.fingerprint() != network.fingerprint => {
+                return refuse(
+                    "an RLV query is about the network in its own file",
+                    "name this file alone",
+                );
+            }
+            (Some(Format::Rlv), _) => Self::new(network, rlv::read(file)?.1, asserts),
+            (Some(Format::Marabou), _) => {
+                Self::new(network, marabou::read(file, &network.graph)?, asserts)
+            }
+            (None, _) if file.is_yaml() => Self::of_decision(network, file)?,
+            (None, Asserts::Unsafe) => {
+                Self::of_vnnlib(network, file, asserts, vnnlib::Asserts::Unsafe)?
+            }
+            (None, Asserts::Safe) => {
+                Self::of_vnnlib(network, file, asserts, vnnlib::Asserts::Safe)?
+            }
         };
         problem.origin.property = Some(file.fingerprint() ^ u64::from(asserts == Asserts::Safe));
         problem.origin.path = Some(file.path().to_owned());
@@ -163,6 +196,11 @@ impl Problem {
         let (formula, premise) = vnnlib::read_with_premise(file, &network.graph, reading)?;
         let mut problem = Self::new(network, formula, asserts);
         problem.origin.premise = premise;
+        problem
+            .origin
+            .premise
+            .iter_mut()
+            .for_each(|premise| premise.atoms.extend(&problem.origin.limits));
         Ok(problem)
     }
 
@@ -197,14 +235,20 @@ impl Problem {
         let (graph, grid) = (network.graph.clone(), network.grid.clone());
         let warning = grid.as_ref().and_then(|grid| grid.near_miss(&graph, &formula));
         let step = grid.as_ref().map(|grid| grid.step.clone());
-        Self {
-            inner: nnprove_core::Problem::on_grid(graph, formula, step),
-            asserts,
-            ball: None,
-            grid,
-            warnings: Vec::from_iter(warning),
-            origin: Origin { network: network.fingerprint, ..Origin::default() },
+        let (mut inner, mut origin) = (
+            nnprove_core::Problem::on_grid(graph, formula, step),
+            Origin { network: network.fingerprint, ..Origin::default() },
+        );
+        if !network.limits.is_empty() {
+            origin.units = Some("Inputs and outputs are in the NNET's normalised units.");
         }
+        if let Some((formula, common)) = limits::apply(&inner, &network.limits) {
+            (inner, origin.limits) = (inner.with_formula(formula), common);
+            origin.units = Some(
+                "Inputs and outputs are in the NNET's normalised units. Its minima and maxima bound the inputs that the property does not.",
+            );
+        }
+        Self { inner, asserts, ball: None, grid, warnings: Vec::from_iter(warning), origin }
     }
 }
 

@@ -138,3 +138,26 @@ fn counts_of_binarized_networks() {
         }
     }
 }
+
+#[test]
+fn nnet_and_rlv_verdicts() {
+    let Some(folder) = find("formats") else { return };
+    for (set, step) in [("nnet", 1), ("rlv", 3)] {
+        let table = std::fs::read_to_string(folder.join(set).join("index.csv")).unwrap();
+        for row in table.lines().skip(1).step_by(step) {
+            let fields: Vec<_> = row.split(',').collect();
+            let (files, expected) = (
+                fields.iter().copied().filter(|field| field.contains('.')),
+                fields[fields.len() - 1],
+            );
+            let words = Vec::from_iter(
+                [if expected.is_empty() { "inspect" } else { "verify" }].into_iter().chain(files),
+            );
+            let answer = json(&folder.join(set), &words);
+            assert!(
+                answer["verdict"] == expected || answer["kind"] == "network",
+                "{row}: {answer}"
+            );
+        }
+    }
+}

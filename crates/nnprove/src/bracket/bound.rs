@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use nnprove_core::eval::Enclosure;
 use nnprove_core::{Atom, AtomId, Formula, Interval, Rational, Relation, Variable, exact};
+use nnprove_formats::plain::Format;
 use nnprove_formats::{File, vnnlib};
 use serde_json::json;
 
@@ -45,7 +46,7 @@ impl Objective {
     ) -> Result<Self, Error> {
         let least = vnnlib::read_expression(expression, network.graph())?;
         let file = File::read(region.as_ref())?;
-        let (region, ignores_assertions) = match file.is_yaml() {
+        let (region, ignores_assertions) = match file.is_yaml() || Format::of(&file).is_some() {
             false => vnnlib::read_region(&file, network.graph())?,
             true => {
                 let problem = Problem::from_file(network, &file, Asserts::Unsafe)?;

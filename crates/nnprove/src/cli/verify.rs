@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use nnprove_core::Reason;
+use nnprove_formats::plain::Format;
 use nnprove_formats::{File, samples};
 
 use super::arguments::Verify;
@@ -18,7 +19,8 @@ use crate::{Answer, DataSet, Error, Problem, Verdict};
 
 pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     let question = arguments.property.as_ref().or(arguments.center.as_ref());
-    let (network, question) = (arguments.network.clone(), question.cloned().unwrap_or_default());
+    let (network, question) =
+        (arguments.network.clone(), question.unwrap_or(&arguments.network).clone());
     let mut inputs = vec![network.as_path(), &question];
     inputs.extend(arguments.ball.possible_files().chain(arguments.epsilon.as_ref()).map(Path::new));
     inputs.extend(arguments.binary.paths());
@@ -37,6 +39,13 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
         return Err(Error::request(
             "--center needs a distance",
             "add --epsilon, or for binary inputs --radius",
+        ));
+    }
+    let is_rlv = || File::read(&network).map(|file| Format::of(&file) == Some(Format::Rlv));
+    if arguments.property.is_none() && arguments.center.is_none() && !is_rlv()? {
+        return Err(Error::request(
+            "<PROPERTY> is missing",
+            "name a property after the network, or give --center; only an RLV file holds both",
         ));
     }
     let asserts = arguments.reading.asserts;
@@ -215,6 +224,7 @@ fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
             format!("The assertions were read as the {} condition.{grid}", answer.asserts)
         }
     };
+    text.extend(answer.units.into_iter().flat_map(|units| ["\n", units]));
     text += &format!("\n{question}\n{work} in {:.3} s.", answer.elapsed.as_secs_f64());
     answer.warnings().iter().fold(text, |text, warning| format!("{text}\nwarning: {warning}"))
 }

@@ -6,6 +6,7 @@ mod property;
 use std::fmt;
 use std::path::Path;
 
+use nnprove_formats::plain::Format;
 use nnprove_formats::{File, InputError, Kind, decision, onnx, read_network, vnnlib};
 
 use crate::wording::count;
@@ -40,6 +41,16 @@ pub fn inspect(path: impl AsRef<Path>) -> Result<Description, Error> {
         {
             diagram(&Diagram::from_file(&file)?)
         }
+        _ if Format::of(&file) == Some(Format::Marabou) => {
+            let lines = vec![
+                "A Marabou property. It is checked when it is read beside its network.".to_owned(),
+            ];
+            Description {
+                json: serde_json::json!({ "kind": "property", "sentences": lines }),
+                lines,
+            }
+        }
+        _ if Format::of(&file).is_some() => network::describe(&read_network(&file, false)?.model),
         Kind::Property if file.is_yaml() => {
             let lines: Vec<_> = decision::describe(&file)?.lines().map(str::to_owned).collect();
             Description {
@@ -49,11 +60,11 @@ pub fn inspect(path: impl AsRef<Path>) -> Result<Description, Error> {
         }
         Kind::Property => property::describe(vnnlib::parse(&file)?),
         Kind::Network => match read_network(&file, false) {
-            Ok(model) => network::describe(&model),
+            Ok(own) => network::describe(&own.model),
             Err(error) if !file.is_keras() => return Err(error.into()),
             Err(error) => {
                 let mut description =
-                    network::describe(&read_network(&file, true).map_err(|_| error)?);
+                    network::describe(&read_network(&file, true).map_err(|_| error)?.model);
                 description.lines.push("Its last layer is a Lambda, taken here as a duelling head; other commands need --duelling.".to_owned());
                 description
             }

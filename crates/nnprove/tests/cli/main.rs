@@ -16,6 +16,7 @@ mod harness;
 mod inspect;
 mod library;
 mod limits;
+mod plain;
 mod quantized;
 mod radius;
 mod rate;

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use nnprove_core::{Reason, Stop};
+use nnprove_formats::plain::Format;
 use nnprove_formats::{File, Kind};
 
 pub(super) use self::arguments::Arguments;
@@ -102,7 +103,12 @@ fn read(arguments: &Arguments, mut rating: Rating) -> Result<(Rating, Names, Vec
         arguments.files.iter().map(|path| File::read(path)).collect::<Result<Vec<_>, _>>()?;
     // The first is a network and the last a property, whatever they hold, so that their readers can say what is wrong.
     let last = if arguments.center.is_some() { files.len() } else { files.len() - 1 };
-    let count = (1..last).find(|&i| files[i].kind() == Kind::Property).unwrap_or(last).max(1);
+    let count = (1..last)
+        .find(|&i| {
+            files[i].kind() == Kind::Property || Format::of(&files[i]) == Some(Format::Marabou)
+        })
+        .unwrap_or(last)
+        .max(1);
     let properties = files.split_off(count);
     if properties.is_empty() != arguments.center.is_some() {
         let remedy = "name the networks, and then either properties or --center with --epsilon";

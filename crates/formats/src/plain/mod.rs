@@ -1,0 +1,43 @@
+//! The line-based formats of other verifiers: NNET, Planet's RLV and Marabou's properties.
+//!
+//! Weights become the nearest `f64`, as in those tools. The numbers of a property stay exact.
+
+mod lines;
+pub mod marabou;
+pub mod nnet;
+pub mod rlv;
+
+use self::lines::Lines;
+use crate::File;
+
+/// One of these formats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// A network, in either flavour.
+    Nnet,
+    /// A network with its query.
+    Rlv,
+    /// A property.
+    Marabou,
+}
+
+impl Format {
+    /// Tells from the first line that is no comment. The rest may still be malformed.
+    pub fn of(file: &File) -> Option<Self> {
+        let head = file.head_of(1 << 16);
+        let mut lines = Lines::new(file, &head);
+        let first = lines.next()?.text;
+        let is_count = |field: &str| field.trim().parse::<u32>().is_ok_and(|count| count > 0);
+        let fields: Vec<_> = first.trim_end_matches([',', ' ', '\t']).split(',').collect();
+        if fields.len() == 4 && fields.iter().all(|field| is_count(field)) && lines.next().is_some()
+        {
+            Some(Self::Nnet)
+        } else if first.split_whitespace().next() == Some("Input")
+            && first.split_whitespace().count() == 2
+        {
+            Some(Self::Rlv)
+        } else {
+            marabou::resembles(first).then_some(Self::Marabou)
+        }
+    }
+}
