@@ -11,7 +11,7 @@ mod verify;
 use std::sync::Arc;
 
 use nnprove_boolean::{Classifier, Found, Obstacle, Region};
-use nnprove_core::{Budget, Conjunction, Formula, NodeId, Problem, Stop};
+use nnprove_core::{Budget, Conjunction, Formula, NodeId, Op, Problem, Stop};
 use nnprove_formats::InputError;
 
 pub use self::compile::{Compilation, Compiled, Oracle, compile};
@@ -29,9 +29,36 @@ use crate::{Error, Network, robustness};
 /// The nanoseconds that may go into telling whether ties occur.
 const TIE_WORK: f64 = 5e9;
 
-/// The tensor of scores and their number, once the region is known to suit the network.
+/// The tensor of scores and their number: an output, or else what an ArgMax at the end reads.
+pub(crate) fn find_scores(network: &Network) -> Result<(NodeId, usize), Error> {
+    let (graph, refusal) = match robustness::scores(network) {
+        Ok((port, classes)) => return Ok((port.node, classes)),
+        Err(refusal) => (network.graph(), refusal),
+    };
+    for port in graph.outputs() {
+        let mut node = graph.node(port.node);
+        while matches!(node.op, Op::Reshape) {
+            node = graph.node(node.operands[0]);
+        }
+        match &node.op {
+            Op::ArgMax { labels, last_wins } if node.size() == 1 && labels.len() >= 2 => {
+                if *last_wins || !labels.iter().copied().eq(0..labels.len() as i64) {
+                    return Err(Error::request(
+                        "the network's ArgMax lets the last of equal scores win, or renames the classes",
+                        "export it with its scores",
+                    ));
+                }
+                return Ok((node.operands[0], labels.len()));
+            }
+            _ => {}
+        }
+    }
+    Err(refusal)
+}
+
+/// The same, once the region is known to suit the network.
 fn scores(network: &Network, region: &BinaryRegion) -> Result<(NodeId, usize), Error> {
-    let ((port, classes), inputs) = (robustness::scores(network)?, network.input_count());
+    let ((node, classes), inputs) = (find_scores(network)?, network.input_count());
     if region.inner.centre.len() != inputs {
         let cause = format!(
             "the region has {} inputs, but the network has {inputs}",
@@ -43,7 +70,7 @@ fn scores(network: &Network, region: &BinaryRegion) -> Result<(NodeId, usize), E
         return Err(Error::request("binary inputs take no grid", "leave out the grid"));
     }
     region.check_label(classes)?;
-    Ok((port.node, classes))
+    Ok((node, classes))
 }
 
 /// The network's exact circuit, unless the budget runs out.

@@ -77,7 +77,7 @@ impl BinaryRegion {
 
     /// The same around the input in a `.npy`, CSV or grey PNG file.
     pub fn read(network: &Network, center: impl AsRef<Path>) -> Result<Self, Error> {
-        let classes = crate::robustness::scores(network)?.1;
+        let classes = super::find_scores(network)?.1;
         Self::read_sample(
             center.as_ref(),
             Expected { inputs: network.input_count(), classes },

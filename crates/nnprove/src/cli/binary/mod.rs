@@ -15,9 +15,8 @@ use nnprove_formats::samples::Expected;
 use self::arguments::Subject;
 use super::progress::Progress;
 use super::supervisor::{Supervisor, Watched, duration};
-use crate::{
-    Asserts, BinaryRegion, Compilation, Diagram, Error, Failures, Network, Options, robustness,
-};
+use crate::binary::find_scores;
+use crate::{Asserts, BinaryRegion, Compilation, Diagram, Error, Failures, Network, Options};
 
 enum Source {
     Network(Network),
@@ -25,7 +24,7 @@ enum Source {
 }
 
 fn expected(network: &Network) -> Result<Expected, Error> {
-    Ok(Expected { inputs: network.input_count(), classes: robustness::scores(network)?.1 })
+    Ok(Expected { inputs: network.input_count(), classes: find_scores(network)?.1 })
 }
 
 impl Diagram {
@@ -50,10 +49,9 @@ fn read(subject: &Subject) -> Result<(Source, BinaryRegion), Error> {
             .iter()
             .try_for_each(|path| diagram.check_network(&subject.model.read(path)?))?;
         let mut region = diagram.region().clone();
-        if let Some(own) =
-            centre(diagram.expected())?.filter(|own| own.inner.centre != region.inner.centre)
-        {
-            (region.inner.centre, region.label) = (own.inner.centre, own.label);
+        if let Some(own) = centre(diagram.expected())? {
+            let kept = region.label.filter(|_| own.inner.centre == region.inner.centre);
+            (region.inner.centre, region.label) = (own.inner.centre, own.label.or(kept));
         }
         (Source::Diagram(diagram), region)
     } else {
