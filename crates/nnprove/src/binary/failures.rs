@@ -43,15 +43,21 @@ impl Diagram {
     }
 
     /// The same decisions, for a part of the region.
-    pub(crate) fn narrowed(&self, region: &BinaryRegion) -> Result<Self, Error> {
+    pub(crate) fn narrowed(
+        &self,
+        region: &BinaryRegion,
+        budget: &Budget,
+    ) -> Result<Result<Self, Stop>, Error> {
         self.check_within(region)?;
         let mut narrowed = self.clone();
         if region.inner != self.region().inner || region.label != self.region().label {
-            let failures = self.failures(region, &Options::default())?;
-            (narrowed.header.ties, narrowed.header.region) =
-                (failures.count().ties, failures.region);
+            let failures = match self.failures_within(region, budget)? {
+                Ok(failures) => failures,
+                Err(stop) => return Ok(Err(stop)),
+            };
+            (narrowed.header.ties, narrowed.header.region) = (failures.ties(), failures.region);
         }
-        Ok(narrowed)
+        Ok(Ok(narrowed))
     }
 
     pub(crate) fn failures_within(
@@ -83,22 +89,22 @@ impl Diagram {
 }
 
 impl Failures {
+    /// A part of the diagram's region may lack its ties.
+    pub(crate) fn ties(&self) -> Option<bool> {
+        let is_whole = self.region.inner == self.diagram.region().inner;
+        self.diagram.header.ties.filter(|&occur| !occur || is_whole)
+    }
+
     /// Their number, also by distance and by class.
     pub fn count(&self) -> Count {
         let counts = self.members.counts();
-        // A part of the diagram's region may lack its ties.
-        let ties = self
-            .diagram
-            .header
-            .ties
-            .filter(|&occur| !occur || self.region.inner == self.diagram.region().inner);
         let region_size = Some(counts.iter().flatten().sum());
         Count {
             label: self.region.label,
             region_size,
             counts,
             is_by_class: true,
-            ties,
+            ties: self.ties(),
             stop: None,
             method: "diagram",
             ..Count::open()

@@ -8,12 +8,12 @@ use clap::{ArgGroup, Args};
 use nnprove_core::Stop;
 
 use super::arguments::Subject;
-use super::{Source, read, supervised, true_stop};
-use crate::binary::tie_sentence;
+use super::{Clock, Source, read, supervised, true_stop};
+use crate::binary::{stop_words, tie_sentence};
 use crate::cli::ANSWERED;
 use crate::cli::output::{OutputFile, note, print};
 use crate::wording::count;
-use crate::{Compilation, Compiled, Diagram, Error, Oracle};
+use crate::{Compilation, Compiled, Diagram, Error, Options, Oracle};
 
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("outputs").required(true).multiple(true))]
@@ -49,6 +49,14 @@ pub(in crate::cli) struct Arguments {
 fn oracle_parser() -> impl TypedValueParser<Value = Oracle> {
     PossibleValuesParser::new(["exact", "sat"])
         .map(|word| if word == "sat" { Oracle::Sat } else { Oracle::Exact })
+}
+
+/// It comes after a timeout too, but it can be long, so Ctrl-C and the memory limit still end it.
+fn dddmp_of(diagram: Diagram, options: Options) -> Result<String, Error> {
+    let job = move |clock: &Clock| diagram.to_dddmp(&clock.options());
+    let (text, why) = supervised(options, (Instant::now(), None), false, job)?;
+    let remedy = || stop_words(why.unwrap_or(Stop::Cancelled));
+    text.ok_or_else(|| Error::request("the DDDMP export was not finished", &remedy()))
 }
 
 pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
@@ -89,7 +97,9 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
                 "--from needs the network",
                 "name the network first, and the diagram after --from",
             )),
-            (Source::Diagram(diagram), region) => diagram.narrowed(&region).map(Compiled::of),
+            (Source::Diagram(diagram), region) => Ok(diagram
+                .narrowed(&region, &clock.options().budget(Instant::now()))?
+                .map_or_else(Compiled::stopped, Compiled::of)),
         })?;
     let mut compiled = result.unwrap_or_else(|| Compiled::stopped(Stop::Cancelled));
     compiled.stop = true_stop(compiled.stop, why);
@@ -99,7 +109,7 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
         let texts: [&dyn Fn() -> Result<String, Error>; 5] = [
             &|| Ok(diagram.to_json() + "\n"),
             &|| Ok(diagram.to_dot()),
-            &|| diagram.to_dddmp(&options),
+            &|| dddmp_of(diagram.clone(), options.clone()),
             &|| Ok(diagram.to_dimacs()),
             &|| Ok(diagram.region().to_dimacs()),
         ];

@@ -110,6 +110,7 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
             count.elapsed.as_secs_f64(),
             count.method
         ),
+        Some(reason) if count.counts.is_empty() => format!("Not finished: {reason}."),
         Some(reason) => format!("Not finished: {reason}. The distances shown are exact."),
     });
     note(&lines.join("\n"));

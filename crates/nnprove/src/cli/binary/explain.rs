@@ -42,7 +42,7 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
         Ok(Ok((
             failures.explain(&values, shortest, &clock.options())?,
             region.sentence(),
-            failures.diagram.header.ties,
+            failures.ties(),
         )))
     })?;
     let (mut explanation, region, ties) = match result.unwrap_or(Err(Stop::Cancelled)) {
