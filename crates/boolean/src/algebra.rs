@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 
 use crate::{Obdd, Reducer, Region};
 
-const NODE_BYTES: usize = 64;
+pub(crate) const NODE_BYTES: usize = 64;
 const MOST_NODES: usize = 1 << 25;
+const FEW_NODES: usize = 1000;
 const CACHE_ENTRIES: usize = 1 << 18;
 
 /// A manager whose first variables are the levels of an order.
@@ -99,7 +100,8 @@ fn export(
     *known.entry(function.clone()).or_insert(reducer.node(level as usize, children))
 }
 
-/// A diagram with terminal 1 where a region's clauses can be satisfied, and 0 elsewhere.
+/// A diagram with terminal 1 where a region's clauses can be satisfied, and 0 elsewhere. It is right
+/// only within the region's radius and fixed inputs.
 pub(crate) fn clauses(region: &Region, order: Vec<u32>, budget: &Budget) -> Result<Obdd, Stop> {
     if region.clauses.is_empty() {
         return Ok(Reducer::new(order, 2).finish(1));
@@ -116,19 +118,34 @@ pub(crate) fn clauses(region: &Region, order: Vec<u32>, budget: &Budget) -> Resu
     let bucket = |auxiliary: &BTreeSet<usize>| auxiliary.first().copied().unwrap_or(usize::MAX);
     for clause in &region.clauses {
         let any = clause.iter().try_fold(algebra.constants[0].clone(), |any, literal| {
-            let variable = &algebra.variables[places[number(literal)]];
+            let variable = match number(literal) {
+                input if input < inputs && !region.free[input] => {
+                    &algebra.constants[usize::from(region.centre[input])]
+                }
+                other => &algebra.variables[places[other]],
+            };
             if *literal > 0 { variable.or(&any) } else { variable.imp(&any) }
         });
         let auxiliary = clause.iter().map(number).filter(|&variable| variable >= inputs).collect();
         buckets.entry(bucket(&auxiliary)).or_default().push((fits(any)?, auxiliary));
     }
+    // A diagram that outgrows the ball's is cut down to the ball, where it may be far smaller.
+    let (free, mut ball) = (region.free_inputs().count(), None);
+    let large = (region.radius < free).then(|| free * (region.radius + 1) + FEW_NODES);
     let mut all = algebra.constants[1].clone();
     while let Some((variable, parts)) = buckets.pop_first() {
-        let mut auxiliary = BTreeSet::new();
+        let (mut auxiliary, mut uncut) = (BTreeSet::new(), large);
         all = algebra.constants[1].clone();
         for (part, own) in parts {
             budget.check()?;
             all = fits(all.and(&part))?;
+            if uncut.take_if(|&mut large| all.node_count() > large).is_some() {
+                let ball = match &mut ball {
+                    Some(ball) => ball,
+                    none => none.insert(algebra.ball(region, &order)?),
+                };
+                all = fits(all.and(ball))?;
+            }
             auxiliary.extend(own);
         }
         if auxiliary.remove(&variable) {

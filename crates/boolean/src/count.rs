@@ -16,6 +16,9 @@ const MERGING_SHARE: f64 = 0.15;
 const HOPELESS: f64 = 1e14;
 const BRIEF: f64 = 1e9;
 
+/// Clauses whose diagram needs more nodes are left to a solver.
+const SEARCH_NODES: usize = 1 << 19;
+
 /// How members are counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Counting {
@@ -133,7 +136,12 @@ pub fn find(
     if front.outcome(&mut vec![None; front.thresholds.len()]) == Some(0) {
         return Ok(Found::Nothing);
     }
-    let inside = algebra::clauses(region, front.order(region), budget)?;
+    let memory = budget.memory.min(SEARCH_NODES * algebra::NODE_BYTES);
+    let inside =
+        match algebra::clauses(region, front.order(region), &Budget { memory, ..budget.clone() }) {
+            Err(Stop::Memory) => return Ok(Found::TooLong),
+            result => result?,
+        };
     let mut enumeration = Enumeration::new(logic, &[target], region, &inside, budget);
     let mut has_merged = false;
     for distance in 0..=region.reach() {

@@ -53,7 +53,11 @@ enum Plan {
 
 /// The number of ways to choose, roughly.
 fn ways(from: usize, size: usize) -> f64 {
-    (0..size.min(from + 1))
+    if size > from {
+        return 0.0;
+    }
+    // The shorter product cannot overflow on its way to a small result.
+    (0..size.min(from - size))
         .fold(1.0, |ways, chosen| ways * (from - chosen) as f64 / (chosen + 1) as f64)
         .round()
 }

@@ -49,6 +49,14 @@ impl Members {
 
     /// The number of members of a region.
     pub fn size_of(region: &Region, budget: &Budget) -> Result<UBig, Stop> {
+        if region.clauses.is_empty() {
+            let (free, mut ways) = (region.free_inputs().count(), UBig::ONE);
+            let shells = (0..region.reach()).map(|distance| {
+                ways = &ways * (free - distance) / (distance + 1);
+                ways.clone()
+            });
+            return Ok(shells.sum::<UBig>() + UBig::ONE);
+        }
         let constant = Reducer::new((0..region.centre.len() as u32).collect(), 1).finish(0);
         Ok(Self::new(&constant, region, budget)?.counts().into_iter().flatten().sum())
     }

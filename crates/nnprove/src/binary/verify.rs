@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use nnprove_boolean::sat::{self, Encoding, Sat};
-use nnprove_boolean::{Classifier, Found, Literal, Members, Region};
+use nnprove_boolean::{Classifier, Found, Gate, Literal, Logic, Region};
 use nnprove_core::{
     Atom, AtomId, Budget, Conjunction, Formula, Outcome, Problem, Rational, Reason, Relation,
     Replay, Stop, Variable, Verdict, Warning, Witness,
@@ -132,8 +132,7 @@ pub(crate) fn verify_with(
             outcome.warnings.push(Warning::FragileWitness)
         }
         Verdict::Unsat
-            if !region.inner.clauses.is_empty()
-                && Members::size_of(&region.inner, &budget).is_ok_and(|size| size.is_zero()) =>
+            if !region.inner.clauses.is_empty() && is_empty(&region.inner, &budget) == Ok(true) =>
         {
             outcome.warnings.push(Warning::Vacuous);
         }
@@ -143,6 +142,15 @@ pub(crate) fn verify_with(
     let json = json!({ "radius": region.inner.radius, "values": region.coding.values(), "label": label, "target": target });
     answer.ball = Some(Arc::new(Ball { words, json }));
     Ok(answer)
+}
+
+/// It asks the solver, as the clauses may have no diagram of a usable size.
+fn is_empty(region: &Region, budget: &Budget) -> Result<bool, Stop> {
+    let inputs = region.centre.len();
+    let logic = Logic { inputs, gates: vec![Gate { terms: Vec::new(), threshold: 0 }] };
+    let always = [Literal::new(inputs, true)];
+    let mut solver = Sat::new(&logic, &always, region, Encoding::default(), budget)?;
+    Ok(solver.find(&always, region.radius, budget)?.is_none())
 }
 
 fn search(

@@ -1,6 +1,6 @@
 //! `count`, `compile`, `explain` and `verify --radius`.
 
-use nnprove_testing::onnx::{Model, ints};
+use nnprove_testing::onnx::{Model, int, ints};
 use serde_json::{Value, json};
 
 use crate::fixtures::easy;
@@ -278,4 +278,69 @@ fn bad_input_is_refused() {
     ] {
         folder.run(words).refuses().says(message);
     }
+}
+
+#[test]
+fn a_network_may_end_in_arg_max() {
+    let folder = with_examples();
+    for last in [0, 1] {
+        let mut model = Model::new(13);
+        let operands = [model.input("x", &[1, 4]), model.weights(&[4, 2], &[0., 1.].repeat(4))];
+        let scores = model.node("MatMul", &operands, &[]);
+        let chances = model.node("Softmax", &[scores], &[]);
+        let class =
+            model.node("ArgMax", &[chances], &[int("axis", 1), int("select_last_index", last)]);
+        model.output(class);
+        folder.write(&format!("{last}.onnx"), model.bytes());
+    }
+    assert_eq!(counts(folder.run("count 0.onnx --center all.csv --json").json()), "11 of 16");
+    folder.run("verify 0.onnx --center all.csv --radius 1").answers("unsat");
+    assert_eq!(
+        folder.run("verify 0.onnx --center all.csv --radius 4 --json").json()["verdict"],
+        "sat"
+    );
+    folder.run("count 1.onnx").refuses().says("the last of equal scores");
+}
+
+/// Clauses on 100 inputs that have no small diagram. The first literal of each is positive.
+fn tangled_clauses() -> Vec<[i32; 4]> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut literal = |place| rng.i32(1..=100) * if place == 0 || rng.bool() { 1 } else { -1 };
+    (0..200).map(|_| std::array::from_fn(&mut literal)).collect()
+}
+
+#[test]
+fn tangled_clauses_are_easy_in_a_small_ball_and_for_the_solver() {
+    let (folder, clauses, mut model) = (easy(), tangled_clauses(), Model::new(13));
+    let operands = [model.input("x", &[1, 100]), model.weights(&[100, 2], &[0., 1.].repeat(100))];
+    let scores = model.node("MatMul", &operands, &[]);
+    model.output(scores);
+    folder.write("sum.onnx", model.bytes());
+    folder.write("ones.csv", ["1"; 100].join(","));
+    let lines: String = clauses.iter().map(|[a, b, c, d]| format!("{a} {b} {c} {d} 0\n")).collect();
+    folder.write("r.cnf", format!("p cnf 100 200\n{lines}"));
+    let pairs = (1..=100).flat_map(|a| (a..=100).map(move |b| [a, b]));
+    let is_member = |flips: &[i32; 2]| {
+        clauses
+            .iter()
+            .all(|clause| clause.iter().any(|own| (*own > 0) != flips.contains(&own.abs())))
+    };
+    let (size, subject) = (
+        1 + pairs.filter(is_member).count(),
+        "sum.onnx --center ones.csv --region r.cnf --timeout 60",
+    );
+    for option in ["--method merge", "--method enumerate", "--nearest"] {
+        let answer = folder.run(&format!("count {subject} --radius 2 {option} --json")).json();
+        assert_eq!(counts(answer), format!("0 of {size}"));
+    }
+    folder.run(&format!("verify {subject} --radius 40")).answers("unsat");
+    assert_eq!(
+        folder.run(&format!("verify {subject} --radius 100 --json")).json()["verdict"],
+        "sat"
+    );
+    folder.write("none.cnf", "p cnf 1 2\n1 0\n-1 0\n");
+    folder
+        .run(&format!("verify {subject} --region none.cnf --radius 40"))
+        .answers("unsat")
+        .says("warning");
 }
