@@ -39,6 +39,7 @@ pub(super) struct Automaton<'a> {
 }
 
 impl<'a> Automaton<'a> {
+    /// It has no edges until [`Self::close`].
     pub fn new(membership: Membership<'a>, levels: usize) -> Self {
         // Every tree first asks for the class with no further flip.
         let branches =
@@ -46,7 +47,6 @@ impl<'a> Automaton<'a> {
         let mut automaton =
             Self { membership, levels, states: Vec::new(), branches, fresh: Vec::new() };
         automaton.sift(0, 0, Flips::none(levels));
-        automaton.close();
         automaton
     }
 
@@ -95,11 +95,14 @@ impl<'a> Automaton<'a> {
         self.states[target as usize].sources.push((source, flips));
     }
 
-    fn close(&mut self) {
+    /// Finds the edges of all new states.
+    pub fn close(&mut self, budget: &Budget) -> Result<(), Stop> {
         while let Some(state) = self.fresh.pop() {
+            budget.check()?;
             let root = self.states[state as usize].level + 1;
             [false, true].into_iter().for_each(|flips| self.connect(state, flips, root));
         }
+        Ok(())
     }
 
     /// Splits states until it gives an input its class. False if it did already.
@@ -128,6 +131,7 @@ impl<'a> Automaton<'a> {
                 *if stands_in { &mut right } else { &mut wrong } = middle;
             }
             self.split(path[wrong], input.from(wrong));
+            self.close(budget)?;
         }
     }
 
@@ -141,7 +145,6 @@ impl<'a> Automaton<'a> {
         for (source, flips) in std::mem::take(&mut own.sources) {
             self.connect(source, flips, test);
         }
-        self.close();
     }
 
     /// The states, those of later layers first.

@@ -92,7 +92,8 @@ impl<'a> Membership<'a> {
         let mut values = (0..self.planes.len())
             .map(|number| Some(self.pattern[number / 64] >> (number % 64) & 1 == 1))
             .collect();
-        let class = self.front.outcome(&mut values).expect("all thresholds decide the head");
+        // Beyond the radius, folded thresholds may leave no winner. Any fixed answer serves there.
+        let class = self.front.outcome(&mut values).unwrap_or(0);
         if self.classes.len() * self.pattern.len() >= MOST_REMEMBERED {
             self.classes.clear();
         }

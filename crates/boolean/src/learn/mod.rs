@@ -45,6 +45,7 @@ impl<'a> Learner<'a> {
 
     /// Learns until it agrees within a radius with a diagram that is right there.
     pub fn copy(&mut self, diagram: &Obdd, radius: usize, budget: &Budget) -> Result<(), Stop> {
+        self.automaton.close(budget)?;
         loop {
             let counterexamples = walk::disagreements(
                 &self.automaton,
@@ -65,6 +66,7 @@ impl<'a> Learner<'a> {
     }
 
     pub fn learn(&mut self, radius: usize, budget: &Budget) -> Result<Obdd, Stop> {
+        self.automaton.close(budget)?;
         if self.oracle != Oracle::Sat {
             let Classifier { logic, classes, .. } = self.classifier;
             let sums =

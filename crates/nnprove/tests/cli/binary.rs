@@ -344,3 +344,24 @@ fn tangled_clauses_are_easy_in_a_small_ball_and_for_the_solver() {
         .answers("unsat")
         .says("warning");
 }
+
+#[test]
+fn the_learner_may_ask_beyond_the_radius() {
+    let (folder, mut model) = (easy(), Model::new(13));
+    let operands = [
+        model.input("x", &[1, 3]),
+        model.weights(&[3, 3], &[-1., 0., -3., 2., 3., -2., 3., -1., -1.]),
+        model.weights(&[3], &[-3., -3., -1.]),
+    ];
+    let scores = model.node("Gemm", &operands, &[]);
+    model.output(scores);
+    folder.write("three.onnx", model.bytes());
+    for oracle in ["exact", "sat"] {
+        folder
+            .run(&format!(
+                "compile three.onnx --radius 1 --method learn --oracle {oracle} -o t.obdd"
+            ))
+            .exits(0);
+        assert_eq!(counts(folder.run("count t.obdd --json").json()), "1 of 4");
+    }
+}
