@@ -19,6 +19,9 @@ const BRIEF: f64 = 1e9;
 /// Clauses whose diagram needs more nodes are left to a solver.
 const SEARCH_NODES: usize = 1 << 19;
 
+/// About the nanoseconds for each of those nodes.
+const NODE_COST: f64 = 1e3;
+
 /// How members are counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Counting {
@@ -136,7 +139,8 @@ pub fn find(
     if front.outcome(&mut vec![None; front.thresholds.len()]) == Some(0) {
         return Ok(Found::Nothing);
     }
-    let memory = budget.memory.min(SEARCH_NODES * algebra::NODE_BYTES);
+    let nodes = SEARCH_NODES.min((allowed / NODE_COST) as usize);
+    let memory = budget.memory.min(nodes * algebra::NODE_BYTES);
     let inside =
         match algebra::clauses(region, front.order(region), &Budget { memory, ..budget.clone() }) {
             Err(Stop::Memory) => return Ok(Found::TooLong),
