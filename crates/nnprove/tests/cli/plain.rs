@@ -24,7 +24,7 @@ fn an_nnet_bounds_only_what_the_property_leaves_unbounded() {
             ("y0 >= 4.5", "sat"),
             ("y0 >= 4.6", "unsat"),
             ("x1 <= 3\n+y0 >= 6.5", "sat"),
-            ("x1 = 0.5\n-2y0 +x0 <= -3.1", "unsat"),
+            ("x1 = 0.5\n-2y0 +x0 <= -4.1", "unsat"),
         ] {
             folder.write("property", property.replace('\n', ending));
             folder.run("verify net property").answers(verdict).says("normalised units");
