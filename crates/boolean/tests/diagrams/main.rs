@@ -75,22 +75,23 @@ fn example(seed: u64, most_inputs: usize) -> (Classifier, Region, Vec<Vec<bool>>
     let (inputs, blocks, classes) = (rng.usize(1..=most_inputs), rng.usize(1..3), rng.usize(2..5));
     let mut layers = Layers::new(rng, inputs);
     for block in 0..blocks {
-        let width = layers.rng.usize(2..if seed % 7 == 0 { 24 } else { 7 });
+        let width = layers.rng.usize(2..if seed.is_multiple_of(7) { 24 } else { 7 });
         layers.dense(width, |rng| {
-            if (seed + block as u64) % 5 == 0 { rng.f32() - 0.5 } else { ternary(rng) }
+            if (seed + block as u64).is_multiple_of(5) { rng.f32() - 0.5 } else { ternary(rng) }
         });
         layers.batch_norm(&[1.0, 2.0, 4.0]);
         layers.apply(Activation::SIGN);
     }
-    layers.dense(classes, |rng| if seed % 2 == 0 { rng.f32() - 0.5 } else { ternary(rng) });
+    layers
+        .dense(classes, |rng| if seed.is_multiple_of(2) { rng.f32() - 0.5 } else { ternary(rng) });
     let (graph, scores) = layers.finish();
     let classifier = Classifier::derive(&graph, scores, [-1.0, 1.0], &Budget::default()).unwrap();
 
     let mut region =
         Region::ball((0..inputs).map(|_| rng.bool()).collect(), rng.usize(..inputs + 2));
-    region.free.iter_mut().for_each(|free| *free = seed % 3 != 0 || rng.u8(..4) > 0);
+    region.free.iter_mut().for_each(|free| *free = !seed.is_multiple_of(3) || rng.u8(..4) > 0);
     let literal = |rng: &mut Rng| rng.i32(1..inputs as i32 + 3) * if rng.bool() { 1 } else { -1 };
-    region.clauses = (0..if seed % 4 == 0 { rng.usize(1..9) } else { 0 })
+    region.clauses = (0..if seed.is_multiple_of(4) { rng.usize(1..9) } else { 0 })
         .map(|_| (0..rng.usize(1..4)).map(|_| literal(rng)).collect())
         .collect();
     let is_member = |input: &Vec<bool>| {

@@ -32,7 +32,8 @@ impl Coding {
 
 /// The binary inputs that meet some conditions, and the class that they should have.
 ///
-/// It starts as the whole space, and each method narrows it.
+/// It starts as the whole space. [`Self::radius`] and [`Self::fix_all_but`] replace what was set
+/// before, and the other conditions add up.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct BinaryRegion {
