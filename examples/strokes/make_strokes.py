@@ -52,7 +52,12 @@ def train(rng: np.random.Generator) -> dict[str, Array]:
         second = np.clip(second - 0.05 * np.sign(normal).T @ error, -1, 1)
         shift, bias = shift - 0.05 * inner.sum(0), bias - 0.05 * error.sum(0)
     sums = noisy(rng, 10_000)[0] @ np.sign(first)
-    norm = {"scale": np.ones(HIDDEN), "shift": shift, "mean": sums.mean(0), "variance": sums.var(0)}
+    norm = {
+        "scale": np.ones(HIDDEN),
+        "shift": shift,
+        "mean": sums.mean(0),
+        "variance": sums.var(0),
+    }
     return {"first": np.sign(first), "second": np.sign(second), "bias": bias} | norm
 
 
@@ -69,14 +74,21 @@ def model(weights: dict[str, Array]) -> onnx.ModelProto:
         "strokes",
         [helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, SIDE * SIDE])],
         [helper.make_tensor_value_info("scores", TensorProto.FLOAT, [1, 3])],
-        [numpy_helper.from_array(own.astype(np.float32), name) for name, own in weights.items()],
+        [
+            numpy_helper.from_array(own.astype(np.float32), name)
+            for name, own in weights.items()
+        ],
     )
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 15)], ir_version=8)
+    return helper.make_model(
+        graph, opset_imports=[helper.make_opsetid("", 15)], ir_version=8
+    )
 
 
 def main() -> None:
     onnx.save(model(train(np.random.default_rng(0))), FOLDER / "strokes.onnx")
-    np.savetxt(FOLDER / "bar.csv", strokes()[0].reshape(SIDE, SIDE), fmt="%d", delimiter=",")
+    np.savetxt(
+        FOLDER / "bar.csv", strokes()[0].reshape(SIDE, SIDE), fmt="%d", delimiter=","
+    )
 
 
 if __name__ == "__main__":
