@@ -78,7 +78,7 @@ pub struct Answer {
     pub(crate) ball: Option<Arc<Ball>>,
     pub(crate) grid: Option<Grid>,
     #[cfg_attr(not(feature = "cli"), allow(dead_code))]
-    pub(crate) units: Option<&'static str>,
+    pub(crate) units: Option<String>,
     /// Which part is furthest from a proof, in plain words.
     pub(crate) open: Option<String>,
     /// The floats of the model were seen to violate the property where the reals do not.

@@ -44,7 +44,7 @@ pub(crate) fn verify_from(
     let mut answer = Answer::new(outcome, engine.name(), problem.asserts, start.elapsed());
     answer.ball = problem.ball.clone();
     answer.open = open;
-    answer.units = problem.origin.units;
+    answer.units = problem.origin.units.clone();
     answer.grid = problem.grid.clone();
     if answer.witness().is_none() {
         answer.warnings.extend(problem.warnings.clone());

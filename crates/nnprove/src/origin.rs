@@ -18,7 +18,7 @@ pub(crate) struct Origin {
     /// The network's own limits that bound the whole region.
     pub limits: Vec<AtomId>,
     /// A sentence on the units, where the network's file knows two kinds.
-    pub units: Option<&'static str>,
+    pub units: Option<String>,
     pub rules: Vec<Rule>,
     pub hints: Hints,
 }

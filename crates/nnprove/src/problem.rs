@@ -22,10 +22,11 @@ pub struct Network {
     pub(crate) path: Option<Arc<Path>>,
     /// An NNET's ends for each input, or none.
     limits: Arc<[[Rational; 2]]>,
+    units: Option<Arc<str>>,
 }
 
 impl Network {
-    /// Reads an ONNX, Keras `.h5`, NNET or RLV file, told apart by content. It may be
+    /// Reads an ONNX, Keras `.h5`, NNET, RLV or ERAN file, told apart by content. It may be
     /// gzip-compressed, and an ONNX file may keep its weights in files beside it.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::from_file(&File::read(path.as_ref())?, false)
@@ -38,9 +39,10 @@ impl Network {
     }
 
     pub(crate) fn from_file(file: &File, duelling: bool) -> Result<Self, Error> {
-        let nnprove_formats::Network { model, limits } = read_network(file, duelling)?;
+        let nnprove_formats::Network { model, limits, units } = read_network(file, duelling)?;
         Ok(Self {
             limits: limits.into(),
+            units: units.map(Arc::from),
             fingerprint: model.fingerprint,
             path: Some(file.path().into()),
             ..Self::of(model.graph)
@@ -54,6 +56,7 @@ impl Network {
             fingerprint: 0,
             path: None,
             limits: Arc::default(),
+            units: None,
         }
     }
 
@@ -152,9 +155,9 @@ impl Problem {
         let refuse =
             |cause: &str, remedy: &str| Err(InputError::new(file.path(), cause, remedy).into());
         let mut problem = match (Format::of(file), asserts) {
-            (Some(Format::Nnet), _) => {
+            (Some(Format::Nnet | Format::Eran), _) => {
                 return refuse(
-                    "this is an NNET network, not a property",
+                    "this is a network, not a property",
                     "are the arguments swapped? The network comes first",
                 );
             }
@@ -239,14 +242,12 @@ impl Problem {
             nnprove_core::Problem::on_grid(graph, formula, step),
             Origin { network: network.fingerprint, ..Origin::default() },
         );
-        if !network.limits.is_empty() {
-            origin.units = Some("Inputs and outputs are in the NNET's normalised units.");
-        }
+        origin.units = network.units.as_deref().map(str::to_owned);
         if let Some((formula, common)) = limits::apply(&inner, &network.limits) {
             (inner, origin.limits) = (inner.with_formula(formula), common);
-            origin.units = Some(
-                "Inputs and outputs are in the NNET's normalised units. Its minima and maxima bound the inputs that the property does not.",
-            );
+            origin.units.iter_mut().for_each(|units| {
+                *units += " Its minima and maxima bound the inputs that the property does not."
+            });
         }
         Self { inner, asserts, ball: None, grid, warnings: Vec::from_iter(warning), origin }
     }

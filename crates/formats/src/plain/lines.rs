@@ -26,7 +26,7 @@ impl<'a> Lines<'a> {
 
     /// The next line, which must hold `what`.
     pub fn expect(&mut self, what: &str) -> Result<Line<'a>, InputError> {
-        let remedy = "copy the file again, or correct the sizes at its top";
+        let remedy = "copy the file again, or correct its sizes";
         self.next().ok_or_else(|| {
             self.file
                 .error(format!("the file ends where {what} should follow"), remedy)

@@ -1,7 +1,8 @@
-//! The line-based formats of other verifiers: NNET, Planet's RLV and Marabou's properties.
+//! The line-based formats of other verifiers: NNET, Planet's RLV, ERAN's networks and Marabou's properties.
 //!
 //! Weights become the nearest `f64`, as in those tools. The numbers of a property stay exact.
 
+pub mod eran;
 mod lines;
 pub mod marabou;
 pub mod nnet;
@@ -17,6 +18,8 @@ pub enum Format {
     Nnet,
     /// A network with its query.
     Rlv,
+    /// A network, from TensorFlow or from PyTorch.
+    Eran,
     /// A property.
     Marabou,
 }
@@ -36,6 +39,8 @@ impl Format {
             && first.split_whitespace().count() == 2
         {
             Some(Self::Rlv)
+        } else if eran::resembles(first) {
+            Some(Self::Eran)
         } else {
             marabou::resembles(first).then_some(Self::Marabou)
         }

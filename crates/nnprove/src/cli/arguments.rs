@@ -61,7 +61,7 @@ pub(super) enum Command {
 
 #[derive(Debug, Args)]
 pub(super) struct Verify {
-    /// An ONNX, Keras .h5, NNET or RLV file, which may be gzipped
+    /// An ONNX, Keras .h5, NNET, RLV or ERAN file, which may be gzipped
     pub network: PathBuf,
     /// A VNN-LIB, YAML or Marabou property, which may be gzipped; an RLV network needs none
     #[arg(conflicts_with_all = ["center", "epsilon", "Ball"])]
@@ -104,7 +104,7 @@ pub(super) struct Verify {
 
 #[derive(Debug, Args)]
 pub(super) struct Radius {
-    /// An ONNX, Keras .h5, NNET or RLV file, which may be gzipped
+    /// An ONNX, Keras .h5, NNET, RLV or ERAN file, which may be gzipped
     pub network: PathBuf,
     /// The input: a .npy file, a CSV row or a PNG
     #[arg(long, value_name = "X", help_heading = BALL)]
@@ -118,7 +118,7 @@ pub(super) struct Radius {
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("objective").required(true))]
 pub(super) struct Bound {
-    /// An ONNX, Keras .h5, NNET or RLV file, which may be gzipped
+    /// An ONNX, Keras .h5, NNET, RLV or ERAN file, which may be gzipped
     pub network: PathBuf,
     /// A VNN-LIB file; only its assertions about the inputs count
     pub region: PathBuf,
@@ -134,7 +134,7 @@ pub(super) struct Bound {
 
 #[derive(Debug, Args)]
 pub(super) struct Reach {
-    /// An ONNX, Keras .h5, NNET or RLV file, which may be gzipped
+    /// An ONNX, Keras .h5, NNET, RLV or ERAN file, which may be gzipped
     pub network: PathBuf,
     /// A VNN-LIB file: a region, with or without an unsafe condition
     #[arg(required_unless_present = "center", conflicts_with_all = ["center", "epsilon", "Ball"])]

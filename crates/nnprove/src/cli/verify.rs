@@ -224,7 +224,7 @@ fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
             format!("The assertions were read as the {} condition.{grid}", answer.asserts)
         }
     };
-    text.extend(answer.units.into_iter().flat_map(|units| ["\n", units]));
+    text.extend(answer.units.iter().flat_map(|units| ["\n", units]));
     text += &format!("\n{question}\n{work} in {:.3} s.", answer.elapsed.as_secs_f64());
     answer.warnings().iter().fold(text, |text, warning| format!("{text}\nwarning: {warning}"))
 }

@@ -17,7 +17,7 @@ pub(super) fn describe(model: &Model) -> Description {
         if producer.is_empty() { String::new() } else { format!(", written by {producer}") };
     let mut lines = vec![match (opset, producer.as_str()) {
         (0, "Keras") => "A Keras network.".to_owned(),
-        (0, "NNET" | "RLV") => format!("An {producer} network."),
+        (0, "NNET" | "RLV" | "ERAN") => format!("An {producer} network."),
         _ => format!("An ONNX network (operator set {opset}{origin})."),
     }];
     let inputs = ports(graph, graph.inputs(), "Input", "X", &mut lines);

@@ -1,4 +1,4 @@
-//! NNET, RLV and Marabou's properties.
+//! NNET, RLV, ERAN and Marabou's properties.
 
 use serde_json::json;
 
@@ -66,6 +66,59 @@ fn an_rlv_file_holds_its_own_query_on_any_node() {
     }
     folder.run("verify net.onnx query").refuses().says("its own file");
     folder.run("verify net.onnx").refuses().says("is missing");
+}
+
+/// The outputs of an ERAN network at the inputs 1, 2, 3 and so on.
+fn eran_outputs(name: &str, text: &str, inputs: usize) -> serde_json::Value {
+    let folder = Folder::empty();
+    folder.write(name, text);
+    folder.write(
+        "point",
+        (0..inputs).map(|input| format!("x{input} = {}\n", input + 1)).collect::<String>(),
+    );
+    folder.run(&format!("verify {name} point --json")).json()["witness"]["outputs"].take()
+}
+
+#[test]
+fn eran_layers_keep_their_orders() {
+    // Two pixels of two channels become 21 and 2100, then 43 and 4300.
+    let conv = "Conv2D\nAffine, filters=2, kernel_size=[1, 1], input_shape=[1, 2, 2]\n[[[[1, 100], [10, 1000]]]]\n[0, 0]\n";
+    let second = format!("{conv}Affine\n[[0, 1, 0, 0]]\n[0.5]\n");
+    assert_eq!(eran_outputs("n", conv, 4), json!([21.0, 2100.0, 43.0, 4300.0]));
+    assert_eq!(
+        (eran_outputs("n.tf", &second, 4), eran_outputs("n.pyt", &second, 4)),
+        (json!([2100.5]), json!([43.5]))
+    );
+    // SAME pads after the image first.
+    let same = "Conv2D\nReLU, filters=1, kernel_size=[1, 2], input_shape=[1, 3, 1], stride=[1, 2], padding=1\n[[[[1]], [[10]]]]\n[0]\n";
+    assert_eq!(eran_outputs("n", same, 3), json!([21.0, 3.0]));
+    let pool = "MaxPooling2D\npool_size=[2, 2], input_shape=[3, 3, 1]";
+    assert_eq!(
+        (eran_outputs("n", pool, 9), eran_outputs("n", &format!("{pool}, padding=1"), 9)),
+        (json!([5.0]), json!([5.0, 6.0, 8.0, 9.0]))
+    );
+    assert_eq!(
+        eran_outputs("n", &format!("ParSum1\nParSum2\n{conv}ParSumReLU\n"), 4),
+        json!([22.0, 2102.0, 46.0, 4304.0])
+    );
+    let branches = "Normalize mean=[0.5] std=[2]\nSkipNet1\nReLU\n[[1, -1], [1, 1]]\n[0, 0]\nSkipNet2\nAffine\n[[-1, 0]]\n[0]\nSkipCat\n";
+    assert_eq!(eran_outputs("n", branches, 2), json!([0.0, 3.0, -1.0]));
+
+    let folder = Folder::empty();
+    folder.write("property", "x0 = 1\nx1 = 1");
+    folder.write("n", branches);
+    folder.run("verify n property").answers("sat").says("mean=[0.5] std=[2] is not applied");
+    for (content, message) in [
+        (second.as_str(), "bad:5:1: this layer's columns"),
+        ("ReLU\n[[1, 2], [3]]\n[0, 0]", "bad:2:1: a list should be 2 long"),
+        ("ReLU\n[[1, 2]]\n[0]\nReLU\n[[1, 2]]\n[0]", "bad:4:1: the shapes"),
+        ("ReLU\n[[1, 2]", "not closed"),
+        ("ReLU\n[[1, 2]]\n[0]\nSkipCat", "no ParSum1"),
+        ("LeakyRelu\n[[1, 2]]\n[0]", "slope"),
+    ] {
+        folder.write("bad", content);
+        folder.run("verify bad property").refuses().says(message);
+    }
 }
 
 #[test]
