@@ -17,6 +17,8 @@ pub(crate) struct Origin {
     pub premise: Option<Conjunction>,
     /// The network's own limits that bound the whole region.
     pub limits: Vec<AtomId>,
+    /// An input for which it is not clear where they hold.
+    pub doubtful: Option<usize>,
     /// A sentence on the units, where the network's file knows two kinds.
     pub units: Option<String>,
     pub rules: Vec<Rule>,

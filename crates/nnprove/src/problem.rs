@@ -185,6 +185,12 @@ impl Problem {
                 Self::of_vnnlib(network, file, asserts, vnnlib::Asserts::Safe)?
             }
         };
+        if let Some(input) = problem.origin.doubtful {
+            let cause = format!(
+                "only some of very many branches bound X_{input}, so it is not clear where the NNET's limits hold"
+            );
+            return refuse(&cause, "assert both of its bounds outside any `or`");
+        }
         problem.origin.property = Some(file.fingerprint() ^ u64::from(asserts == Asserts::Safe));
         problem.origin.path = Some(file.path().to_owned());
         Ok(problem)
@@ -243,8 +249,11 @@ impl Problem {
             Origin { network: network.fingerprint, ..Origin::default() },
         );
         origin.units = network.units.as_deref().map(str::to_owned);
-        if let Some((formula, common)) = limits::apply(&inner, &network.limits) {
-            (inner, origin.limits) = (inner.with_formula(formula), common);
+        if let Some(limits::Limited { formula, common, doubtful }) =
+            limits::apply(&inner, &network.limits)
+        {
+            (inner, origin.limits, origin.doubtful) =
+                (inner.with_formula(formula), common, doubtful);
             origin.units.iter_mut().for_each(|units| {
                 *units += " Its minima and maxima bound the inputs that the property does not."
             });

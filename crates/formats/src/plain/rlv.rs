@@ -7,7 +7,7 @@ use nnprove_core::{
     Activation, Atom, AtomId, Binary, Conjunction, ElementType, Formula, Graph, GraphBuilder,
     NodeId, Rational, Relation, Values, Variable,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lines::{Line, Lines, shown};
 use crate::{File, InputError};
@@ -168,10 +168,13 @@ impl<'a> Query<'a> {
     }
 
     fn layer_at(&self, start: usize) -> &[Node<'a>] {
-        let (rest, mut edges) = (&self.nodes[start..], 0);
+        let (rest, mut edges, mut repeats, mut widest) = (&self.nodes[start..], 0, 0, 0);
         let joins = |&(rank, node): &(usize, &Node)| {
-            edges += node.terms.len();
-            let fits = rank * edges.min(start) <= MOST_CELLS;
+            let sources: FxHashSet<_> = node.terms.iter().map(|term| term.0).collect();
+            (edges, repeats) =
+                (edges + node.terms.len(), repeats + node.terms.len() - sources.len());
+            widest = node.terms.len().max(widest);
+            let fits = rank * edges.min(start + repeats).max(widest) <= MOST_CELLS;
             node.kind == rest[0].kind && fits && node.terms.iter().all(|term| term.0 < start)
         };
         &rest[..rest.iter().enumerate().take_while(joins).count()]

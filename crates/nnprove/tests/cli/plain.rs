@@ -35,6 +35,15 @@ fn an_nnet_bounds_only_what_the_property_leaves_unbounded() {
         folder.write("either", format!("{DECLARATIONS}(assert {either})(assert (>= Y_0 {limit}))"));
         folder.run("verify net either").answers(verdict);
     }
+    folder.write("joint", "x1 >= 0\n+x0 +x1 <= 5\nx0 >= 1.5");
+    folder.run("verify net joint").answers("unsat");
+    let choices: String =
+        (1..14).map(|n| format!("(assert (or (>= X_1 0.0{n}) (>= X_1 0.1{n})))")).collect();
+    folder.write(
+        "many",
+        format!("{DECLARATIONS}{choices}(assert (or (and (>= X_0 2) (<= X_0 5)) (>= Y_0 99)))"),
+    );
+    folder.run("verify net many").refuses().says("bound X_0");
     folder.write("half", "y0 >= 2.5");
     let rate = folder.run("rate net half --json").json();
     assert!(rate["lower"].as_f64() < Some(0.55) && rate["upper"].as_f64() > Some(0.5), "{rate}");
@@ -104,6 +113,15 @@ fn eran_layers_keep_their_orders() {
     let branches = "Normalize mean=[0.5] std=[2]\nSkipNet1\nReLU\n[[1, -1], [1, 1]]\n[0, 0]\nSkipNet2\nAffine\n[[-1, 0]]\n[0]\nSkipCat\n";
     assert_eq!(eran_outputs("n", branches, 2), json!([0.0, 3.0, -1.0]));
 
+    let times = |factor: u32| format!("Affine\n[[{factor}]]\n[0]\n");
+    let nested = format!(
+        "SkipNet1\n{}SkipNet2\nParSum1\n{}ParSum2\n{}ParSumComplete\nSkipCat\n",
+        times(2),
+        times(3),
+        times(4)
+    );
+    assert_eq!(eran_outputs("n", &nested, 1), json!([2.0, 7.0]));
+
     let folder = Folder::empty();
     folder.write("property", "x0 = 1\nx1 = 1");
     folder.write("n", branches);
@@ -114,6 +132,11 @@ fn eran_layers_keep_their_orders() {
         ("ReLU\n[[1, 2]]\n[0]\nReLU\n[[1, 2]]\n[0]", "bad:4:1: the shapes"),
         ("ReLU\n[[1, 2]", "not closed"),
         ("ReLU\n[[1, 2]]\n[0]\nSkipCat", "no ParSum1"),
+        (
+            "MaxPooling2D\npool_size=[2, 2], input_shape=[3, 3, 1], strides=[1, 1]",
+            "should follow `stride`",
+        ),
+        ("MaxPooling2D\npool_size=[500, 500], input_shape=[1000, 1000, 1]", "too large"),
         ("LeakyRelu\n[[1, 2]]\n[0]", "slope"),
     ] {
         folder.write("bad", content);

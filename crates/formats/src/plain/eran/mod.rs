@@ -22,7 +22,9 @@ pub struct Eran {
 struct Layers {
     builder: GraphBuilder,
     last: NodeId,
-    saved: Option<NodeId>,
+    /// For sums and for concatenations: where the branches begin, and the result of the first.
+    forks: [Option<NodeId>; 2],
+    firsts: [Option<NodeId>; 2],
 }
 
 type Built = Result<NodeId, String>;
@@ -46,7 +48,8 @@ pub fn read(file: &File) -> Result<Eran, InputError> {
     let mut layers = Layers {
         last: input.map_err(|cause| file.error(cause, "copy the file again"))?,
         builder,
-        saved: None,
+        forks: [None; 2],
+        firsts: [None; 2],
     };
 
     let name = file.path().to_string_lossy().to_lowercase();
@@ -123,10 +126,12 @@ impl Layers {
 
     /// With `is_channel_first`, a dense layer reads feature maps as PyTorch flattens them.
     fn add(&mut self, record: Record, is_channel_first: bool) -> Built {
-        let (last, saved) = (
-            self.last,
-            self.saved.ok_or_else(|| "no ParSum1 or SkipNet1 comes before it".to_owned()),
-        );
+        let last = self.last;
+        let saved = |slot: Option<NodeId>| {
+            slot.ok_or_else(|| {
+                "no ParSum1 and ParSum2, or SkipNet1 and SkipNet2, come before it".to_owned()
+            })
+        };
         match record {
             Record::Normalize(_) => Ok(last),
             Record::Dense { weights, bias, function } => {
@@ -163,13 +168,13 @@ impl Layers {
                 self.finish(sums, bias, function)
             }
             Record::Pool(window) => self.pool(&window),
-            Record::Fork => Ok(*self.saved.insert(last)),
-            Record::Switch => saved.inspect(|_| self.saved = Some(last)),
+            Record::Fork(slot) => Ok(*self.forks[slot].insert(last)),
+            Record::Switch(slot) => {
+                saved(self.forks[slot]).inspect(|_| self.firsts[slot] = Some(last))
+            }
             Record::Add(function) => {
-                let (first, shapes) = (
-                    saved?,
-                    [self.saved.unwrap_or(last), last].map(|tensor| self.builder.shape(tensor)),
-                );
+                let first = saved(self.firsts[0])?;
+                let shapes = [first, last].map(|tensor| self.builder.shape(tensor));
                 let [first, second] = match shapes.iter().find(|shape| shape.len() == 4) {
                     Some(shape) => [first, last]
                         .map(|tensor| self.maps(tensor, [shape[2], shape[3], shape[1]])),
@@ -184,7 +189,7 @@ impl Layers {
                 self.finish(first?, second?, function)
             }
             Record::Concatenate => {
-                let parts = [saved?, last];
+                let parts = [saved(self.firsts[1])?, last];
                 if parts.iter().any(|&part| self.is_maps(part)) {
                     return Err("SkipCat joins the results of dense layers only".to_owned());
                 }
@@ -199,7 +204,11 @@ impl Layers {
         let (maps, [rows, columns], [height, width, channels]) =
             (self.maps(self.last, window.input)?, window.places(), window.input);
         let (mut greatest, across) = (None, window.size[1].min(width));
-        for tap in 0..window.size[0].min(height) * across {
+        let taps = window.size[0].min(height) * across;
+        if taps > 1 << 12 || taps.saturating_mul(channels * rows[0] * columns[0]) > 1 << 26 {
+            return Err("this pooling is too large".to_owned());
+        }
+        for tap in 0..taps {
             let place = |axis: usize, step: usize, [_, before]: [usize; 2]| {
                 let start = (step * window.stride[axis]).saturating_sub(before);
                 let end = (step * window.stride[axis] + window.size[axis] - before)

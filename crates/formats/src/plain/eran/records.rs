@@ -24,10 +24,10 @@ pub(super) enum Record<'a> {
         function: Option<Activation>,
     },
     Pool(Window),
-    /// Saves the tensor.
-    Fork,
-    /// Swaps it with the saved one.
-    Switch,
+    /// Saves the tensor, in slot 0 for a sum and in slot 1 for a concatenation.
+    Fork(usize),
+    /// Keeps the tensor in a slot, and goes on from the one that was saved.
+    Switch(usize),
     Add(Option<Activation>),
     Concatenate,
 }
@@ -95,8 +95,8 @@ pub(super) fn read<'a>(line: Line<'a>, lines: &mut Lines<'a>) -> Result<Record<'
         "MaxPooling2D" => {
             Record::Pool(window(lines.expect("the pooling's settings")?, "pool_size", true)?)
         }
-        "ParSum1" | "SkipNet1" => Record::Fork,
-        "ParSum2" | "SkipNet2" => Record::Switch,
+        "ParSum1" | "SkipNet1" => Record::Fork(usize::from(line.text == "SkipNet1")),
+        "ParSum2" | "SkipNet2" => Record::Switch(usize::from(line.text == "SkipNet2")),
         "ParSumComplete" => Record::Add(None),
         "ParSumReLU" => Record::Add(Some(Activation::Relu)),
         "SkipCat" => Record::Concatenate,
@@ -113,12 +113,9 @@ fn unknown(line: Line, word: &str) -> InputError {
 
 /// The numbers of `key=1` or `key=[1, 2]`, if the line has that key.
 fn setting<const N: usize>(line: Line, key: &str) -> Result<Option<[usize; N]>, InputError> {
-    let Some(value) =
-        line.text.split_once(key).and_then(|pair| pair.1.trim_start().strip_prefix('='))
-    else {
-        return Ok(None);
-    };
-    let value = value.trim_start();
+    let Some((_, rest)) = line.text.split_once(key) else { return Ok(None) };
+    let misspelt = || line.error(format!("`=` should follow `{key}`"), LAYOUT);
+    let value = rest.trim_start().strip_prefix('=').ok_or_else(misspelt)?.trim_start();
     let list =
         value.strip_prefix('[').map_or(value.split(',').next(), |list| list.split(']').next());
     let numbers = list
