@@ -24,6 +24,14 @@ pub(crate) fn grid(cells: impl Iterator<Item = String>, row: usize) -> String {
     cells.collect::<Vec<_>>().chunks(row).map(|cells| cells.join(" ") + "\n").collect()
 }
 
+/// Fixed and free inputs, drawn as an [`Explanation`] displays them.
+pub(crate) fn pattern(values: &[Option<f64>], row: usize) -> String {
+    let cell = |value: &Option<f64>| {
+        value.map_or(".", |value| if value == 1.0 { "#" } else { "o" }).to_owned()
+    };
+    grid(values.iter().map(cell), row)
+}
+
 impl Explanation {
     /// The class that it guarantees.
     pub fn class(&self) -> usize {
@@ -58,9 +66,6 @@ impl Explanation {
 
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cell = |value: &Option<f64>| {
-            value.map_or(".", |value| if value == 1.0 { "#" } else { "o" }).to_owned()
-        };
-        f.write_str(&grid(self.values.iter().map(cell), self.row))
+        f.write_str(&pattern(&self.values, self.row))
     }
 }

@@ -19,7 +19,7 @@ pub(crate) use self::count::count_by;
 pub use self::count::{Count, count};
 pub use self::diagram::Diagram;
 pub use self::explanation::Explanation;
-pub(crate) use self::explanation::grid;
+pub(crate) use self::explanation::{grid, pattern};
 pub use self::failures::Failures;
 pub use self::region::{BinaryRegion, Coding};
 pub use self::verify::verify_binary;

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::arguments::Subject;
 use super::{Source, read, supervised, true_stop};
-use crate::binary::{count_by, grid, tie_sentence};
+use crate::binary::{count_by, grid, pattern, tie_sentence};
 use crate::cli::ANSWERED;
 use crate::cli::output::{note, print};
 use crate::{Count, Error, Failures};
@@ -143,16 +143,13 @@ impl Queries {
         if self.shared {
             let (shares, common): (Vec<f64>, Vec<Option<f64>>) =
                 failures.shared().into_iter().unzip();
-            let cell = |value: &Option<f64>| {
-                value.map_or(".", |value| if value == 1.0 { "#" } else { "o" }).to_owned()
-            };
             extras.text += &format!(
                 "percent that flip each input:\n{}",
                 grid(shares.iter().map(|share| format!("{:3.0}", 100.0 * share)), row)
             );
             extras.text += &format!(
                 "common to all (# is 1, o is the lower value):\n{}",
-                grid(common.iter().map(cell), row)
+                pattern(&common, row)
             );
             extras.json.extend([
                 ("flip_shares".to_owned(), shares.into()),
