@@ -18,4 +18,4 @@ mod yaml;
 
 pub use error::{InputError, Place};
 pub use file::{File, Kind};
-pub use network::{Network, read_network};
+pub use network::{Network, read_network, read_raw_network};

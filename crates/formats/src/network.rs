@@ -1,6 +1,6 @@
 //! Reads a network in any format, told apart by content.
 
-use nnprove_core::{Op, Rational};
+use nnprove_core::{Fingerprint, Formula, Graph, Op, Rational};
 
 use crate::onnx::{self, Model};
 use crate::plain::{Format, eran, nnet, rlv};
@@ -15,46 +15,74 @@ pub struct Network {
     pub limits: Vec<[Rational; 2]>,
     /// A sentence on the units, where the file knows two kinds.
     pub units: Option<String>,
+    /// The unsafe condition, if the file holds one too.
+    pub query: Option<Formula>,
 }
 
 /// `duelling` is for [`keras::read`]. Other formats spell out their head, so there it changes nothing.
 pub fn read_network(file: &File, duelling: bool) -> Result<Network, InputError> {
-    let mut units = None;
-    let (graph, limits, producer) = match Format::of(file) {
-        _ if file.is_keras() => (keras::read(file, duelling)?, Vec::new(), "Keras"),
+    Ok(match Format::of(file) {
+        _ if file.is_keras() => named(file, "Keras", keras::read(file, duelling)?),
         Some(Format::Nnet) => {
             let nnet::Nnet { graph, limits } = nnet::read(file)?;
-            units = (!limits.is_empty())
-                .then(|| "Inputs and outputs are in the NNET's normalised units.".to_owned());
-            (graph, limits, "NNET")
+            let units = (!limits.is_empty())
+                .then(|| "The network takes and gives the NNET's normalised units.".to_owned());
+            Network { limits, units, ..named(file, "NNET", graph) }
         }
         Some(Format::Eran) => {
             let eran::Eran { graph, normalisation } = eran::read(file)?;
-            units = normalisation.map(|own| format!("The network takes normalised inputs: its file's {own} is not applied. With --center, give it as --mean and --std."));
-            (graph, Vec::new(), "ERAN")
+            let units = normalisation.map(|own| format!("The network takes normalised inputs: its file's {own} is not applied, unless you give it as --mean and --std."));
+            Network { units, ..named(file, "ERAN", graph) }
         }
-        Some(Format::Rlv) => (rlv::read(file)?.0, Vec::new(), "RLV"),
-        Some(Format::Marabou) => {
+        Some(Format::Rlv) => {
+            let (graph, query) = rlv::read(file)?;
+            Network { query: Some(query), ..named(file, "RLV", graph) }
+        }
+        Some(format @ (Format::Marabou | Format::EranProperty)) => {
+            let whose = if format == Format::Marabou { "a Marabou" } else { "an ERAN" };
             return Err(file.error(
-                "this is a Marabou property, not a network",
+                format!("this is {whose} property, not a network"),
                 "are the arguments swapped? The network comes first",
             ));
         }
-        None => return Ok(Network { model: onnx::read(file)?, limits: Vec::new(), units }),
+        None => alone(onnx::read(file)?),
+    })
+}
+
+/// Reads Stanford's NNET in raw units: the graph clamps, normalises, and scales its outputs back.
+pub fn read_raw_network(file: &File) -> Result<Network, InputError> {
+    let nnet = (Format::of(file) == Some(Format::Nnet)).then(|| nnet::read_in(file, true));
+    let Some(nnet::Nnet { graph, limits }) = nnet.transpose()?.filter(|own| !own.limits.is_empty())
+    else {
+        return Err(file.error(
+            "this file has no raw units: only Stanford's NNET states them",
+            "leave out `--units raw`; --mean and --std convert a property's inputs",
+        ));
     };
+    let units = "The network takes and gives the NNET's raw units: it clamps and normalises its inputs, and scales its outputs back.";
+    let mut network =
+        Network { limits, units: Some(units.to_owned()), ..named(file, "NNET", graph) };
+    // Users' files store this hash, so it must never change.
+    let mut hash = Fingerprint(network.model.fingerprint);
+    hash.add_text(format_args!("raw"));
+    network.model.fingerprint = hash.0;
+    Ok(network)
+}
+
+fn alone(model: Model) -> Network {
+    Network { model, limits: Vec::new(), units: None, query: None }
+}
+
+fn named(file: &File, format: &str, graph: Graph) -> Network {
     let constants = graph.nodes().iter().filter(|node| matches!(node.op, Op::Constant(_)));
     let parameters = constants.map(|node| node.size()).sum();
-    let (producer, fingerprint) = (producer.to_owned(), file.fingerprint());
-    Ok(Network {
-        model: Model {
-            graph,
-            opset: 0,
-            producer,
-            operators: Default::default(),
-            parameters,
-            fingerprint,
-        },
-        limits,
-        units,
+    let (producer, fingerprint) = (format.to_owned(), file.fingerprint());
+    alone(Model {
+        graph,
+        opset: 0,
+        producer,
+        operators: Default::default(),
+        parameters,
+        fingerprint,
     })
 }

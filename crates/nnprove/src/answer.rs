@@ -77,7 +77,6 @@ pub struct Answer {
     pub(crate) elapsed: Duration,
     pub(crate) ball: Option<Arc<Ball>>,
     pub(crate) grid: Option<Grid>,
-    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub(crate) units: Option<String>,
     /// Which part is furthest from a proof, in plain words.
     pub(crate) open: Option<String>,
@@ -106,6 +105,8 @@ pub(crate) struct Json<'a> {
     ball: Option<&'a serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     grid: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    units: Option<&'a str>,
 }
 
 impl Answer {
@@ -211,6 +212,7 @@ impl Answer {
             witness: self.witness(),
             ball: self.ball.as_ref().map(|ball| &ball.json),
             grid: self.grid.as_ref().map(Grid::to_string),
+            units: self.units.as_deref(),
         }
     }
 }

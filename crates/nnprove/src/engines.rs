@@ -21,6 +21,7 @@ pub(crate) fn verify_from(
     frontier: Option<&mut Frontier>,
 ) -> Result<Answer, Error> {
     let start = Instant::now();
+    problem.demand_condition()?;
     let engine = find(options)?;
     if let Some(refusal) = engine.refusal(&problem.inner) {
         let others = REGISTRY.iter().filter(|other| other.refusal(&problem.inner).is_none());
@@ -44,7 +45,7 @@ pub(crate) fn verify_from(
     let mut answer = Answer::new(outcome, engine.name(), problem.asserts, start.elapsed());
     answer.ball = problem.ball.clone();
     answer.open = open;
-    answer.units = problem.origin.units.clone();
+    answer.units = problem.origin.units.clone().filter(|_| problem.ball.is_none());
     answer.grid = problem.grid.clone();
     if answer.witness().is_none() {
         answer.warnings.extend(problem.warnings.clone());

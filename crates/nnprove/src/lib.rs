@@ -42,6 +42,7 @@ mod grid;
 mod inspect;
 mod limits;
 mod machine;
+mod normalisation;
 mod open_part;
 mod options;
 mod origin;

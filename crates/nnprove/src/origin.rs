@@ -21,6 +21,8 @@ pub(crate) struct Origin {
     pub doubtful: Option<usize>,
     /// A sentence on the units, where the network's file knows two kinds.
     pub units: Option<String>,
+    /// A file that gives a region and says nothing of what is unsafe there.
+    pub bare_region: Option<PathBuf>,
     pub rules: Vec<Rule>,
     pub hints: Hints,
 }
@@ -72,6 +74,7 @@ impl Problem {
             path: None,
             premise: Some(Conjunction::any(regions)),
             rules: problems.iter().flat_map(|problem| problem.origin.rules.clone()).collect(),
+            bare_region: problems.iter().find_map(|problem| problem.origin.bare_region.clone()),
             ..first.origin.clone()
         };
         let inner = first.inner.with_formula(Formula { atoms, root: Conjunction::any(roots) });
@@ -105,6 +108,20 @@ impl Problem {
             });
             hash.0
         })
+    }
+
+    /// Refuses a box alone, in which every input would count as a failure.
+    pub(crate) fn demand_condition(&self) -> Result<(), Error> {
+        let cause = "this is ERAN's input box, with no output constraints";
+        let remedy = "append the constraints to this file, or name theirs after it in `verify`; a box alone is for `bound` and `reach`";
+        let refuse = |path: &PathBuf| Err(InputError::new(path, cause, remedy).into());
+        self.origin.bare_region.as_ref().map_or(Ok(()), refuse)
+    }
+
+    /// The sentences that a summary needs on how the question was read.
+    #[cfg(feature = "cli")]
+    pub(crate) fn words(&self) -> Option<String> {
+        self.ball.as_ref().map(|ball| ball.words.clone()).or(self.origin.units.clone())
     }
 
     /// An error about the property as a whole.

@@ -4,13 +4,18 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use nnprove_core::{Formula, Graph, Rational};
-use nnprove_formats::plain::{Format, marabou, rlv};
-use nnprove_formats::{File, InputError, decision, read_network, vnnlib};
+use nnprove_core::{Fingerprint, Formula, Graph, Rational};
+use nnprove_formats::plain::{Format, eran, marabou};
+use nnprove_formats::{File, InputError, decision, read_network, read_raw_network, vnnlib};
 
+use crate::normalisation::Normalisation;
 use crate::origin::{Hints, Origin, Rule};
 use crate::robustness::Ball;
 use crate::{Error, Grid, Heuristic, limits};
+
+/// The cause and the remedy for `--asserts safe` on any format but VNN-LIB.
+const SELF_EVIDENT: [&str; 2] =
+    ["this format says by itself what is unsafe", "leave out `--asserts safe`"];
 
 /// A network. It is cheap to clone, and many problems and threads can share one.
 #[derive(Clone)]
@@ -22,31 +27,50 @@ pub struct Network {
     pub(crate) path: Option<Arc<Path>>,
     /// An NNET's ends for each input, or none.
     limits: Arc<[[Rational; 2]]>,
-    units: Option<Arc<str>>,
+    /// Sentences on the units, where there are two kinds.
+    pub(crate) units: Option<Arc<str>>,
+    /// What lies between the inputs of a property and those of the graph.
+    pub(crate) normalisation: Option<Arc<Normalisation>>,
+    /// The unsafe condition of an RLV file.
+    query: Option<Arc<Formula>>,
 }
 
 impl Network {
     /// Reads an ONNX, Keras `.h5`, NNET, RLV or ERAN file, told apart by content. It may be
     /// gzip-compressed, and an ONNX file may keep its weights in files beside it.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::from_file(&File::read(path.as_ref())?, false)
+        Self::read_with(path.as_ref(), |file| read_network(file, false))
     }
 
     /// Reads a Keras model whose last layer is a Lambda, as the duelling head
     /// `a[0] + a[1:] - mean(a[1:])`. The layer's own code is never run.
     pub fn read_duelling(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::from_file(&File::read(path.as_ref())?, true)
+        Self::read_with(path.as_ref(), |file| read_network(file, true))
     }
 
-    pub(crate) fn from_file(file: &File, duelling: bool) -> Result<Self, Error> {
-        let nnprove_formats::Network { model, limits, units } = read_network(file, duelling)?;
-        Ok(Self {
+    /// Reads Stanford's NNET in raw units. The network clamps each input to the file's limits,
+    /// normalises it, and scales the outputs back. Any other file is refused.
+    pub fn read_raw(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::read_with(path.as_ref(), read_raw_network)
+    }
+
+    fn read_with(
+        path: &Path,
+        read: fn(&File) -> Result<nnprove_formats::Network, InputError>,
+    ) -> Result<Self, Error> {
+        Ok(Self::loaded(path, read(&File::read(path)?)?))
+    }
+
+    pub(crate) fn loaded(path: &Path, network: nnprove_formats::Network) -> Self {
+        let nnprove_formats::Network { model, limits, units, query } = network;
+        Self {
             limits: limits.into(),
             units: units.map(Arc::from),
+            query: query.map(Arc::new),
             fingerprint: model.fingerprint,
-            path: Some(file.path().into()),
+            path: Some(path.into()),
             ..Self::of(model.graph)
-        })
+        }
     }
 
     pub(crate) fn of(graph: Graph) -> Self {
@@ -57,6 +81,8 @@ impl Network {
             path: None,
             limits: Arc::default(),
             units: None,
+            normalisation: None,
+            query: None,
         }
     }
 
@@ -124,7 +150,8 @@ pub struct Problem {
 
 impl Problem {
     /// Reads a VNN-LIB, YAML or Marabou property of `network` from a file, which may be
-    /// gzip-compressed. An RLV file is the property of its own network.
+    /// gzip-compressed. An RLV file is the property of its own network. ERAN's input box and its
+    /// output constraints are read from one file that holds both.
     pub fn read(
         network: &Network,
         path: impl AsRef<Path>,
@@ -152,48 +179,84 @@ impl Problem {
         file: &File,
         asserts: Asserts,
     ) -> Result<Self, Error> {
-        let refuse =
-            |cause: &str, remedy: &str| Err(InputError::new(file.path(), cause, remedy).into());
-        let mut problem = match (Format::of(file), asserts) {
-            (Some(Format::Nnet | Format::Eran), _) => {
-                return refuse(
-                    "this is a network, not a property",
-                    "are the arguments swapped? The network comes first",
-                );
-            }
-            (format, Asserts::Safe) if format.is_some() || file.is_yaml() => {
-                return refuse(
-                    "this format says by itself what is unsafe",
-                    "leave out `--asserts safe`",
-                );
-            }
-            (Some(Format::Rlv), _) if file.fingerprint() != network.fingerprint => {
-                return refuse(
-                    "an RLV query is about the network in its own file",
-                    "name this file alone",
-                );
-            }
-            (Some(Format::Rlv), _) => Self::new(network, rlv::read(file)?.1, asserts),
-            (Some(Format::Marabou), _) => {
-                Self::new(network, marabou::read(file, &network.graph)?, asserts)
-            }
-            (None, _) if file.is_yaml() => Self::of_decision(network, file)?,
-            (None, Asserts::Unsafe) => {
-                Self::of_vnnlib(network, file, asserts, vnnlib::Asserts::Unsafe)?
-            }
-            (None, Asserts::Safe) => {
-                Self::of_vnnlib(network, file, asserts, vnnlib::Asserts::Safe)?
-            }
+        Self::from_files(network, &[file], asserts)
+    }
+
+    /// A property is one file, or ERAN's two, or none for an RLV network.
+    pub(crate) fn from_files(
+        network: &Network,
+        files: &[&File],
+        asserts: Asserts,
+    ) -> Result<Self, Error> {
+        let mut problem = match files {
+            [] => Self::of_query(network, asserts)?,
+            _ => Self::of_files(network, files, asserts)?,
         };
+        let mut hashes = files.iter().map(|file| file.fingerprint());
+        let mut hash = Fingerprint(hashes.next().unwrap_or(network.fingerprint));
+        hashes.for_each(|next| hash.add(next));
+        problem.origin.property = Some(hash.0 ^ u64::from(asserts == Asserts::Safe));
+        let path = files.first().map(|file| file.path()).or(network.path.as_deref());
+        problem.origin.path = path.map(Path::to_owned);
+        network.normalisation.iter().for_each(|own| own.convert(&mut problem.origin));
         if let Some(input) = problem.origin.doubtful {
             let cause = format!(
                 "only some of very many branches bound X_{input}, so it is not clear where the NNET's limits hold"
             );
-            return refuse(&cause, "assert both of its bounds outside any `or`");
+            return Err(problem.refuse(&cause, "assert both of its bounds outside any `or`"));
         }
-        problem.origin.property = Some(file.fingerprint() ^ u64::from(asserts == Asserts::Safe));
-        problem.origin.path = Some(file.path().to_owned());
         Ok(problem)
+    }
+
+    fn of_query(network: &Network, asserts: Asserts) -> Result<Self, Error> {
+        match (&network.query, asserts) {
+            (Some(query), Asserts::Unsafe) => Self::stated(network, Formula::clone(query), asserts),
+            (Some(_), Asserts::Safe) => Err(Error::request(SELF_EVIDENT[0], SELF_EVIDENT[1])),
+            (None, _) => Err(Error::request(
+                "<PROPERTY> is missing",
+                "name a property after the network, or give --center; only an RLV file holds both",
+            )),
+        }
+    }
+
+    fn of_files(network: &Network, files: &[&File], asserts: Asserts) -> Result<Self, Error> {
+        let is_stray =
+            |file: &&&File| files.len() > 1 && Format::of(file) != Some(Format::EranProperty);
+        let stray = files.iter().find(is_stray);
+        let file = *stray.unwrap_or(&files[0]);
+        let refuse =
+            |cause: &str, remedy: &str| Err(InputError::new(file.path(), cause, remedy).into());
+        match (Format::of(file), asserts) {
+            (Some(Format::Nnet | Format::Eran), _) => refuse(
+                "this is a network, not a property",
+                "are the arguments swapped? The network comes first",
+            ),
+            _ if stray.is_some() => refuse(
+                "two property files must be ERAN's box and constraints, and this is neither",
+                "name one property; ERAN's box opens with `[low, high]`, and its constraints with the number of outputs",
+            ),
+            (format, Asserts::Safe) if format.is_some() || file.is_yaml() => {
+                refuse(SELF_EVIDENT[0], SELF_EVIDENT[1])
+            }
+            (Some(Format::Rlv), _) if file.fingerprint() != network.fingerprint => {
+                refuse("an RLV query is about the network in its own file", "name this file alone")
+            }
+            (Some(Format::Rlv), _) => Self::of_query(network, asserts),
+            (Some(Format::Marabou), _) => {
+                Self::stated(network, marabou::read(file, &network.graph)?, asserts)
+            }
+            (Some(Format::EranProperty), _) => {
+                let (formula, has_condition) = eran::property::read(files, &network.graph)?;
+                let mut problem = Self::stated(network, formula, Asserts::Safe)?;
+                problem.origin.bare_region = (!has_condition).then(|| file.path().to_owned());
+                Ok(problem)
+            }
+            (None, _) if file.is_yaml() => Self::of_decision(network, file),
+            (None, Asserts::Unsafe) => {
+                Self::of_vnnlib(network, file, asserts, vnnlib::Asserts::Unsafe)
+            }
+            (None, Asserts::Safe) => Self::of_vnnlib(network, file, asserts, vnnlib::Asserts::Safe),
+        }
     }
 
     fn of_vnnlib(
@@ -203,7 +266,7 @@ impl Problem {
         reading: vnnlib::Asserts,
     ) -> Result<Self, Error> {
         let (formula, premise) = vnnlib::read_with_premise(file, &network.graph, reading)?;
-        let mut problem = Self::new(network, formula, asserts);
+        let mut problem = Self::stated(network, formula, asserts)?;
         problem.origin.premise = premise;
         problem
             .origin
@@ -224,7 +287,7 @@ impl Problem {
             warnings,
             ..
         } = decision::read(file, &network.graph)?;
-        let mut problem = Self::new(network, formula, Asserts::Unsafe);
+        let mut problem = Self::stated(network, formula, Asserts::Unsafe)?;
         problem.warnings.extend(warnings);
         let rule = rule.map(|decision::Rule { forbidden, prefers_lowest }| Rule {
             region,
@@ -240,6 +303,15 @@ impl Problem {
         Ok(problem)
     }
 
+    /// `formula` is in the units of a property file.
+    fn stated(network: &Network, mut formula: Formula, asserts: Asserts) -> Result<Self, Error> {
+        let (network, warning) = network.convert(&mut formula)?;
+        let mut problem = Self::new(&network, formula, asserts);
+        problem.warnings.extend(warning);
+        Ok(problem)
+    }
+
+    /// `formula` is in the units of the graph.
     pub(crate) fn new(network: &Network, formula: Formula, asserts: Asserts) -> Self {
         let (graph, grid) = (network.graph.clone(), network.grid.clone());
         let warning = grid.as_ref().and_then(|grid| grid.near_miss(&graph, &formula));
@@ -255,7 +327,8 @@ impl Problem {
             (inner, origin.limits, origin.doubtful) =
                 (inner.with_formula(formula), common, doubtful);
             origin.units.iter_mut().for_each(|units| {
-                *units += " Its minima and maxima bound the inputs that the property does not."
+                *units +=
+                    " The NNET's minima and maxima bound the inputs that the property does not."
             });
         }
         Self { inner, asserts, ball: None, grid, warnings: Vec::from_iter(warning), origin }

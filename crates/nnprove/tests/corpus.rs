@@ -142,9 +142,9 @@ fn counts_of_binarized_networks() {
 #[test]
 fn nnet_and_rlv_verdicts() {
     let Some(folder) = find("formats") else { return };
-    for (set, step) in [("nnet", 1), ("rlv", 3)] {
+    for set in ["nnet", "rlv"] {
         let table = std::fs::read_to_string(folder.join(set).join("index.csv")).unwrap();
-        for row in table.lines().skip(1).step_by(step) {
+        for row in table.lines().skip(1) {
             let fields: Vec<_> = row.split(',').collect();
             let (files, expected) = (
                 fields.iter().copied().filter(|field| field.contains('.')),
@@ -159,5 +159,32 @@ fn nnet_and_rlv_verdicts() {
                 "{row}: {answer}"
             );
         }
+    }
+}
+
+#[test]
+fn erans_acasxu_files_agree_with_the_competition() {
+    let Some(folder) = find("formats/eran") else { return };
+    let table = std::fs::read_to_string(folder.join("../../vnncomp/acasxu/expected.csv")).unwrap();
+    let units =
+        ["--mean=19791.091,0,0,650,600", "--std=60261,6.28318530718,6.28318530718,1100,1200"];
+    let pairs = [
+        (1, "1_1"),
+        (2, "1_1"),
+        (3, "1_1"),
+        (3, "1_9"),
+        (5, "1_1"),
+        (6, "1_1"),
+        (7, "1_9"),
+        (9, "3_3"),
+    ];
+    for (property, network) in pairs {
+        let onnx = format!("ACASXU_run2a_{network}_batch_2000.onnx");
+        let key = format!("onnx/{onnx},vnnlib/prop_{property}.vnnlib,");
+        let rest = table.lines().find_map(|row| row.strip_prefix(&key)).unwrap();
+        let [region, constraints] = ["input_prenormalized", "constraints"]
+            .map(|part| format!("specs/acasxu_prop_{property}_{part}.txt"));
+        let words = ["verify", &onnx, &region, &constraints, units[0], units[1], "--timeout", HANG];
+        assert_eq!(json(&folder, &words)["verdict"].as_str(), rest.split(',').next(), "{key}");
     }
 }

@@ -1,4 +1,4 @@
-//! The line-based formats of other verifiers: NNET, Planet's RLV, ERAN's networks and Marabou's properties.
+//! The line-based formats of other verifiers: NNET, Planet's RLV, ERAN's files and Marabou's properties.
 //!
 //! Weights become the nearest `f64`, as in those tools. The numbers of a property stay exact.
 
@@ -6,6 +6,7 @@ pub mod eran;
 mod lines;
 pub mod marabou;
 pub mod nnet;
+mod nnet_units;
 pub mod rlv;
 
 use self::lines::Lines;
@@ -22,18 +23,25 @@ pub enum Format {
     Eran,
     /// A property.
     Marabou,
+    /// An input box, output constraints, or both.
+    EranProperty,
 }
 
 impl Format {
+    /// Whether it holds a network.
+    pub fn is_network(self) -> bool {
+        matches!(self, Self::Nnet | Self::Rlv | Self::Eran)
+    }
+
     /// Tells from the first line that is no comment. The rest may still be malformed.
     pub fn of(file: &File) -> Option<Self> {
         let head = file.head_of(1 << 16);
         let mut lines = Lines::new(file, &head);
         let first = lines.next()?.text;
+        let second = lines.next().map(|line| line.text);
         let is_count = |field: &str| field.trim().parse::<u32>().is_ok_and(|count| count > 0);
         let fields: Vec<_> = first.trim_end_matches([',', ' ', '\t']).split(',').collect();
-        if fields.len() == 4 && fields.iter().all(|field| is_count(field)) && lines.next().is_some()
-        {
+        if fields.len() == 4 && fields.iter().all(|field| is_count(field)) && second.is_some() {
             Some(Self::Nnet)
         } else if first.split_whitespace().next() == Some("Input")
             && first.split_whitespace().count() == 2
@@ -41,6 +49,8 @@ impl Format {
             Some(Self::Rlv)
         } else if eran::resembles(first) {
             Some(Self::Eran)
+        } else if eran::property::resembles(first, second) {
+            Some(Self::EranProperty)
         } else {
             marabou::resembles(first).then_some(Self::Marabou)
         }

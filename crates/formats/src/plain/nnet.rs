@@ -5,21 +5,27 @@ use nnprove_core::{
 };
 
 use super::lines::{Line, Lines};
+use super::nnet_units::Units;
 use crate::{File, InputError};
 
 const SIZES: &str = "correct the sizes at the top of the file";
 
-/// A network on normalised inputs and outputs.
+/// A network on normalised inputs and outputs, or on raw ones.
 #[derive(Debug)]
 pub struct Nnet {
-    /// Its layers, without the clamping and the normalisation.
+    /// Its layers. Only in raw units does it clamp and normalise.
     pub graph: Graph,
-    /// Each input's least and greatest value, normalised. Neurify's flavour has none.
+    /// Each input's least and greatest value, in the same units. Neurify's flavour has none.
     pub limits: Vec<[Rational; 2]>,
 }
 
-/// Reads either flavour.
+/// Reads either flavour, in normalised units.
 pub fn read(file: &File) -> Result<Nnet, InputError> {
+    read_in(file, false)
+}
+
+/// Raw units change nothing in Neurify's flavour, which has none.
+pub(crate) fn read_in(file: &File, is_raw: bool) -> Result<Nnet, InputError> {
     let text = file.text();
     let mut lines = Lines::new(file, &text);
     let [layers, inputs, outputs, _] =
@@ -38,10 +44,11 @@ pub fn read(file: &File) -> Result<Nnet, InputError> {
         1 if layers == 1 => Lines::new(file, &text).count() < 7 + 2 * outputs,
         count => count > 1,
     };
-    let (limits, convolutions) = match is_neurify {
-        true => (Vec::new(), convolutions(third, &sizes, &mut lines)?),
-        false => (limits(inputs, &mut lines)?, Vec::new()),
+    let (units, convolutions) = match is_neurify {
+        true => (None, convolutions(third, &sizes, &mut lines)?),
+        false => (Some(Units::read(inputs, is_raw, &mut lines)?), Vec::new()),
     };
+    let raw = units.as_ref().filter(|_| is_raw);
 
     let mut builder = GraphBuilder::default();
     let built = |result: Result<NodeId, String>| result.map_err(|cause| line.error(cause, SIZES));
@@ -49,6 +56,9 @@ pub fn read(file: &File) -> Result<Nnet, InputError> {
         .first()
         .map_or(vec![1, inputs], |conv| vec![1, conv.in_channels, conv.input[0], conv.input[1]]);
     let mut last = built(builder.input("input", shape, ElementType::F64))?;
+    if let Some(units) = raw {
+        last = units.normalise(&mut builder, last)?;
+    }
     for layer in 0..layers {
         let conv = convolutions.get(layer);
         let (rows, columns) = conv.map_or((sizes[layer + 1], sizes[layer]), |conv| {
@@ -70,7 +80,11 @@ pub fn read(file: &File) -> Result<Nnet, InputError> {
     if let Some(extra) = lines.next() {
         return Err(extra.error("the last layer has ended, but the file goes on", SIZES));
     }
+    if let Some(units) = raw {
+        last = units.restore(&mut builder, last)?;
+    }
     builder.output("output", last);
+    let limits = units.map(|units| units.limits(is_raw)).unwrap_or_default();
     Ok(Nnet { graph: builder.finish(), limits })
 }
 
@@ -97,28 +111,6 @@ fn add_layer(
     };
     let bias = builder.constant(bias_shape, bias)?;
     builder.binary(Binary::Add, sums, bias)
-}
-
-fn limits(inputs: usize, lines: &mut Lines) -> Result<Vec<[Rational; 2]>, InputError> {
-    let mut row = |what: &str, may_have_outputs: bool| {
-        let line = lines.expect(what)?;
-        let count = inputs + usize::from(may_have_outputs && line.fields().count() != inputs);
-        Ok::<_, InputError>((line, line.row(count, what, Line::exact)?))
-    };
-    let (minima, (maxima_line, maxima)) =
-        (row("the list of minima", false)?.1, row("the list of maxima", false)?);
-    let (means, (ranges_line, ranges)) =
-        (row("the list of means", true)?.1, row("the list of ranges", true)?);
-    let normalised = |input: usize| match [&minima[input], &maxima[input]] {
-        [least, greatest] if least > greatest => Err(maxima_line
-            .error(format!("the maximum of input {input} is below its minimum"), "swap them")),
-        _ if ranges[input] <= Rational::ZERO => Err(ranges_line.error(
-            format!("the range of input {input} is not above zero"),
-            "write 1 for an input that is not scaled",
-        )),
-        ends => Ok(ends.map(|end| (end - &means[input]) / &ranges[input])),
-    };
-    (0..inputs).map(normalised).collect()
 }
 
 /// Those of the first layers. Feature maps are square.

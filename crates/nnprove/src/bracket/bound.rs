@@ -16,7 +16,7 @@ use crate::{Asserts, Error, Network, Options, Problem, Witness};
 /// A linear expression of a network's variables, to maximise or minimise over a region.
 #[derive(Debug)]
 pub struct Objective {
-    network: Network,
+    pub(crate) network: Network,
     region: Formula,
     /// Its left side is to be minimised.
     least: Atom,
@@ -44,16 +44,22 @@ impl Objective {
         region: impl AsRef<Path>,
         expression: &str,
     ) -> Result<Self, Error> {
-        let least = vnnlib::read_expression(expression, network.graph())?;
+        let mut least = vnnlib::read_expression(expression, network.graph())?;
+        network.normalisation.iter().for_each(|own| own.substitute(network.graph(), &mut least));
         let file = File::read(region.as_ref())?;
-        let (region, ignores_assertions) = match file.is_yaml() || Format::of(&file).is_some() {
-            false => vnnlib::read_region(&file, network.graph())?,
-            true => {
-                let problem = Problem::from_file(network, &file, Asserts::Unsafe)?;
-                (Formula { root: problem.region(), ..problem.inner.formula().clone() }, true)
-            }
-        };
-        let (network, expression) = (network.clone(), expression.to_owned());
+        let (mut region, mut ignores_assertions) =
+            (Formula { atoms: Vec::new(), root: Default::default() }, true);
+        let is_vnnlib = !file.is_yaml() && Format::of(&file).is_none();
+        if is_vnnlib {
+            (region, ignores_assertions) = vnnlib::read_region(&file, network.graph())?;
+        }
+        let converted = network.convert(&mut region)?.0;
+        if !is_vnnlib {
+            let problem = Problem::from_file(network, &file, Asserts::Unsafe)?;
+            region = Formula { root: problem.region(), ..problem.inner.formula().clone() };
+            ignores_assertions = problem.origin.bare_region.is_none();
+        }
+        let (network, expression) = (converted, expression.to_owned());
         Ok(Self { network, region, least, is_maximum: false, expression, ignores_assertions })
     }
 

@@ -3,11 +3,13 @@
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{ArgGroup, Args, Parser, Subcommand};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{ArgAction, ArgGroup, Args, Parser, Subcommand};
 use nnprove_engines::REGISTRY;
 use nnprove_formats::competition::parse_seconds;
+use nnprove_formats::{File, read_network, read_raw_network};
 
+use super::question::Question;
 use crate::options::DEFAULT_WIDTH;
 use crate::{
     Asserts, Center, DataSet, Error, Grid, Layout, Method, Network, Options, Robustness, Verdict,
@@ -17,6 +19,8 @@ const EXIT_STATUS: &str = "Exit status: 0 for any answer, 2 for input that is re
     3 when --expect fails, 1 for a fault in nnprove.";
 
 pub(super) const BALL: &str = "Robustness";
+
+const UNITS: &str = "Units";
 
 /// Proves a property of a neural network, or shows an input that breaks it.
 #[derive(Debug, Parser)]
@@ -61,19 +65,6 @@ pub(super) enum Command {
 
 #[derive(Debug, Args)]
 pub(super) struct Verify {
-    /// An ONNX, Keras .h5, NNET, RLV or ERAN file, which may be gzipped
-    pub network: PathBuf,
-    /// A VNN-LIB, YAML or Marabou property, which may be gzipped; an RLV network needs none
-    #[arg(conflicts_with_all = ["center", "epsilon", "Ball"])]
-    pub property: Option<PathBuf>,
-    /// Verify a ball around this input (.npy, CSV row, PNG), or around each sample of a data set
-    /// (.npz or CSV, with labels)
-    #[arg(long, value_name = "X", conflicts_with = "asserts", help_heading = BALL)]
-    pub center: Option<PathBuf>,
-    /// The L-infinity radius: a decimal or a fraction like 8/255; or one for each channel or
-    /// input, as a list or a file
-    #[arg(long, value_name = "E", requires = "center", allow_hyphen_values = true, help_heading = BALL)]
-    pub epsilon: Option<String>,
     /// Give up this long after the process starts, or on a data set, after each sample does
     /// [default: never]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_negative_numbers = true)]
@@ -91,13 +82,11 @@ pub(super) struct Verify {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    pub reading: Reading,
-    #[command(flatten)]
     pub inputs: Inputs,
     #[command(flatten)]
     pub search: Search,
     #[command(flatten)]
-    pub ball: Ball,
+    pub question: Question,
     #[command(flatten)]
     pub binary: super::binary::verify::Binary,
 }
@@ -120,7 +109,7 @@ pub(super) struct Radius {
 pub(super) struct Bound {
     /// An ONNX, Keras .h5, NNET, RLV or ERAN file, which may be gzipped
     pub network: PathBuf,
-    /// A VNN-LIB file; only its assertions about the inputs count
+    /// A property, or ERAN's input box; only its assertions about the inputs count
     pub region: PathBuf,
     /// A linear expression, like 'Y_0 - 2*Y_1' or '(- Y_0 (* 2 Y_1))'
     #[arg(long, value_name = "EXPRESSION", group = "objective", allow_hyphen_values = true)]
@@ -130,21 +119,12 @@ pub(super) struct Bound {
     pub minimize: Option<String>,
     #[command(flatten)]
     pub narrowing: Narrowing,
+    #[command(flatten)]
+    pub normalisation: Normalisation,
 }
 
 #[derive(Debug, Args)]
 pub(super) struct Reach {
-    /// An ONNX, Keras .h5, NNET, RLV or ERAN file, which may be gzipped
-    pub network: PathBuf,
-    /// A VNN-LIB file: a region, with or without an unsafe condition
-    #[arg(required_unless_present = "center", conflicts_with_all = ["center", "epsilon", "Ball"])]
-    pub property: Option<PathBuf>,
-    /// Take a ball around this input (.npy, CSV row, PNG) as the region
-    #[arg(long, value_name = "X", requires = "epsilon", conflicts_with = "asserts", help_heading = BALL)]
-    pub center: Option<PathBuf>,
-    /// The L-infinity radius, in the forms that `verify` takes
-    #[arg(long, value_name = "E", requires = "center", allow_hyphen_values = true, help_heading = BALL)]
-    pub epsilon: Option<String>,
     /// Split each undecided neuron, or relax it [default: exact if the stars are few]
     #[arg(long, value_parser = method_parser())]
     pub method: Option<Method>,
@@ -161,13 +141,9 @@ pub(super) struct Reach {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    pub reading: Reading,
-    #[command(flatten)]
-    pub model: Model,
-    #[command(flatten)]
     pub search: Search,
     #[command(flatten)]
-    pub ball: Ball,
+    pub question: Question,
 }
 
 #[derive(Debug, Args)]
@@ -187,6 +163,8 @@ pub(super) struct Narrowing {
     #[command(flatten)]
     pub inputs: Inputs,
     #[command(flatten)]
+    pub model: Model,
+    #[command(flatten)]
     pub search: Search,
 }
 
@@ -202,43 +180,94 @@ pub(super) struct Ball {
     /// Keep every input in this range, in the units of the centre
     #[arg(long, value_name = "LO,HI", value_parser = parse_range, allow_hyphen_values = true)]
     clip: Option<(String, String)>,
-    /// The network receives (x - mean) / std: one value, or one for each channel or input, as a
-    /// list or a file
-    #[arg(long, value_name = "VALUES", allow_hyphen_values = true)]
-    mean: Option<String>,
-    /// The divisor of that normalisation, in the same forms
-    #[arg(long, value_name = "VALUES", allow_hyphen_values = true)]
-    std: Option<String>,
-    /// Where the network expects its channels [default: as its shape tells]
-    #[arg(long, value_parser = layout_parser(), ignore_case = true)]
-    layout: Option<Layout>,
     /// Take this one sample of a data set as the centre, counting from 0
     #[arg(long, value_name = "N")]
     pub sample: Option<usize>,
+    #[command(flatten)]
+    pub normalisation: Normalisation,
 }
 
 impl Ball {
     pub fn robustness(&self) -> Robustness {
+        let Normalisation { mean, std, layout } = &self.normalisation;
         let mut settings = Robustness::default();
         settings = self.label.into_iter().fold(settings, Robustness::label);
         settings = self.target.into_iter().fold(settings, Robustness::target);
         settings = self.clip.iter().fold(settings, |settings, (lo, hi)| settings.clip(lo, hi));
-        settings = self.mean.as_deref().into_iter().fold(settings, Robustness::mean);
-        settings = self.std.as_deref().into_iter().fold(settings, Robustness::std);
-        self.layout.into_iter().fold(settings, Robustness::layout)
+        settings = mean.as_deref().into_iter().fold(settings, Robustness::mean);
+        settings = std.as_deref().into_iter().fold(settings, Robustness::std);
+        layout.iter().copied().fold(settings, Robustness::layout)
     }
 
     pub fn is_about_reals(&self) -> bool {
-        self.clip.is_some() || self.mean.is_some() || self.std.is_some() || self.layout.is_some()
+        self.clip.is_some() || self.normalisation != Normalisation::default()
     }
 
     pub fn center_in(&self, data: &DataSet) -> Result<Center, Error> {
         self.sample.map_or_else(|| data.only_center(), |sample| data.center(sample))
     }
 
+    /// Only the normalisation means something to a property.
+    pub fn refuse_without_center(&self) -> Result<(), Error> {
+        if self.label.or(self.target).or(self.sample).is_some() || self.clip.is_some() {
+            return Err(Error::request(
+                "an option about robustness needs --center",
+                "leave it out, or add --center and --epsilon",
+            ));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub(super) struct Normalisation {
+    /// The property or the centre is about x, and the network receives (x - mean) / std: one
+    /// value, or one for each channel or input, as a list or a file
+    #[arg(long, value_name = "VALUES", allow_hyphen_values = true, help_heading = UNITS)]
+    mean: Option<String>,
+    /// The divisor of that normalisation, in the same forms
+    #[arg(long, value_name = "VALUES", allow_hyphen_values = true, help_heading = UNITS)]
+    std: Option<String>,
+    /// Where the network expects its channels [default: as its shape tells]
+    #[arg(long, value_parser = layout_parser(), ignore_case = true, help_heading = UNITS)]
+    layout: Option<Layout>,
+}
+
+impl Normalisation {
+    /// The network to read property files for.
+    pub fn apply(&self, network: Network) -> Result<Network, Error> {
+        match (self.mean.as_deref(), self.std.as_deref(), self.layout) {
+            (None, None, None) => Ok(network),
+            (None, None, Some(_)) => {
+                Err(Error::request("--layout needs --center, --mean or --std", "leave it out"))
+            }
+            (mean, std, layout) => {
+                network.normalised_in(mean.unwrap_or("0"), std.unwrap_or("1"), layout)
+            }
+        }
+    }
+
     /// The values that may be paths.
     pub fn possible_files(&self) -> impl Iterator<Item = &String> {
         self.mean.iter().chain(&self.std)
+    }
+
+    /// The options about units as typed, with a checksum for each file, or none if there are none.
+    pub fn options(&self, model: Model) -> Option<String> {
+        let spelled = |(name, text): (&str, &Option<String>)| {
+            let text = text.as_ref()?;
+            let file = Some(Path::new(text)).filter(|path| path.is_file());
+            let checksum = file.and_then(|path| File::read(path).ok()).map(|file| file.checksum());
+            let checksum = checksum.map(|sum| format!(" (CRC-32 {sum})")).unwrap_or_default();
+            Some(format!("--{name} {text}{checksum}"))
+        };
+        let mut words = Vec::from_iter(model.is_raw.then(|| "--units raw".to_owned()));
+        words.extend([("mean", &self.mean), ("std", &self.std)].into_iter().filter_map(spelled));
+        words.extend(self.layout.map(|layout| match layout {
+            Layout::ChannelsFirst => "--layout nchw".to_owned(),
+            Layout::ChannelsLast => "--layout nhwc".to_owned(),
+        }));
+        (!words.is_empty()).then(|| words.join(" "))
     }
 }
 
@@ -260,10 +289,14 @@ pub(super) struct Batch {
     #[command(flatten)]
     pub inputs: Inputs,
     #[command(flatten)]
+    pub model: Model,
+    #[command(flatten)]
     pub search: Search,
+    #[command(flatten)]
+    pub normalisation: Normalisation,
 }
 
-#[derive(Debug, Args)]
+#[derive(Clone, Debug, Args)]
 pub(super) struct Reading {
     /// Whether the assertions about outputs describe a counterexample or what must hold
     #[arg(long, value_name = "READING", default_value = "unsafe", value_parser = asserts_parser())]
@@ -276,20 +309,27 @@ pub(super) struct Inputs {
     /// --center, in the units of the centre
     #[arg(long, value_name = "STEP", allow_hyphen_values = true)]
     grid: Option<String>,
-    #[command(flatten)]
-    pub model: Model,
 }
 
 #[derive(Clone, Copy, Debug, Args)]
 pub(super) struct Model {
     /// Read the last layer of a Keras model, a Lambda, as a[0] + a[1:] - mean(a[1:])
     #[arg(long)]
-    pub duelling: bool,
+    duelling: bool,
+    /// The units of an NNET's inputs and outputs; in raw ones it clamps, normalises and scales back
+    #[arg(long = "units", value_name = "UNITS", default_value = "normalised", value_parser = units_parser(), action = ArgAction::Set, help_heading = UNITS)]
+    is_raw: bool,
 }
 
 impl Model {
     pub fn read(self, path: impl AsRef<Path>) -> Result<Network, Error> {
-        if self.duelling { Network::read_duelling(path) } else { Network::read(path) }
+        self.load(&File::read(path.as_ref())?)
+    }
+
+    pub fn load(self, file: &File) -> Result<Network, Error> {
+        let network =
+            if self.is_raw { read_raw_network(file) } else { read_network(file, self.duelling) };
+        Ok(Network::loaded(file.path(), network?))
     }
 }
 
@@ -344,6 +384,11 @@ fn engine_parser() -> PossibleValuesParser {
 fn asserts_parser() -> impl TypedValueParser<Value = Asserts> {
     let read = |word: String| if word == "safe" { Asserts::Safe } else { Asserts::Unsafe };
     PossibleValuesParser::new(["unsafe", "safe"]).map(read)
+}
+
+fn units_parser() -> impl TypedValueParser<Value = bool> {
+    let words = [PossibleValue::new("normalised").alias("normalized"), PossibleValue::new("raw")];
+    PossibleValuesParser::new(words).map(|word| word == "raw")
 }
 
 fn method_parser() -> impl TypedValueParser<Value = Method> {

@@ -3,20 +3,20 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use nnprove_core::{Reason, Stop};
+use nnprove_core::Reason;
 
 use super::ANSWERED;
 use super::arguments::{Bound, Narrowing, Radius};
 use super::output::{note, print};
 use super::progress::Progress;
-use super::supervisor::{STILL_READING, Supervisor, Watched, duration};
+use super::supervisor::{STILL_READING, Supervisor, Watched, duration, true_stop};
 use crate::bracket::Ending;
 use crate::wording::count;
 use crate::{Asserts, Bracket, DataSet, Error, Objective, Options};
 
 pub(super) fn radius(arguments: Radius, start: Instant) -> Result<u8, Error> {
     let Radius { network, center, ball, narrowing } = arguments;
-    let (grid, model) = (narrowing.inputs.grid()?, narrowing.inputs.model);
+    let (grid, model) = (narrowing.inputs.grid()?, narrowing.model);
     let read = move || {
         let data = DataSet::read(&model.read(network)?.on_grid(grid), center, &ball.robustness())?;
         let center = ball.center_in(&data)?;
@@ -38,10 +38,10 @@ pub(super) fn radius(arguments: Radius, start: Instant) -> Result<u8, Error> {
 }
 
 pub(super) fn bound(arguments: Bound, start: Instant) -> Result<u8, Error> {
-    let Bound { network, region, maximize, minimize, narrowing } = arguments;
-    let (grid, model) = (narrowing.inputs.grid()?, narrowing.inputs.model);
+    let Bound { network, region, maximize, minimize, narrowing, normalisation } = arguments;
+    let (grid, model) = (narrowing.inputs.grid()?, narrowing.model);
     let read = move || {
-        let network = model.read(network)?.on_grid(grid);
+        let network = normalisation.apply(model.read(network)?.on_grid(grid))?;
         let (objective, opening) = match (maximize, minimize.unwrap_or_default()) {
             (Some(text), _) => (
                 Objective::maximize(&network, &region, &text)?,
@@ -59,11 +59,13 @@ pub(super) fn bound(arguments: Bound, start: Instant) -> Result<u8, Error> {
         let others =
             if objective.ignores_assertions { " Its other assertions were ignored." } else { "" };
         let grid = network.grid.map(|grid| format!(" {}", grid.sentence())).unwrap_or_default();
+        let units =
+            objective.network.units.as_ref().map(|units| format!("\n{units}")).unwrap_or_default();
         let region = region.display();
         Ok((
             objective,
             format!(
-                "{opening}\nThe region is what {region} asserts about the inputs.{others}{grid}"
+                "{opening}\nThe region is what {region} asserts about the inputs.{others}{grid}{units}"
             ),
         ))
     };
@@ -101,10 +103,8 @@ fn search<Q: 'static>(
             (monitor.partial().bracket.take().unwrap_or_else(Bracket::open), Some(stop))
         }
     };
-    if let (Ending::Undecided(Reason::Stopped(stop @ Stop::Cancelled)), Some(why)) =
-        (&mut bracket.ending, why)
-    {
-        *stop = why;
+    if let Ending::Undecided(Reason::Stopped(stop)) = &mut bracket.ending {
+        *stop = true_stop(*stop, why);
     }
     if words.get().is_none() {
         bracket.warnings.push(STILL_READING.to_owned());

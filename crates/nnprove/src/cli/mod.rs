@@ -9,6 +9,7 @@ mod checkpoint;
 mod guard;
 mod output;
 mod progress;
+mod question;
 mod rate;
 mod reach;
 mod supervisor;

@@ -1,23 +1,20 @@
 //! `nnprove reach`.
 
-use std::path::Path;
 use std::time::Instant;
 
-use nnprove_core::{Reason, Stop};
+use nnprove_core::Reason;
 
 use super::ANSWERED;
 use super::arguments;
 use super::output::{OutputFile, note, print};
 use super::progress::Progress;
-use super::supervisor::{STILL_READING, Supervisor, Watched, duration};
+use super::supervisor::{STILL_READING, Supervisor, Watched, duration, true_stop};
 use crate::wording::count;
-use crate::{DataSet, Error, Options, Problem, Reach, Reachability, StarSets};
+use crate::{Error, Options, Reach, Reachability, StarSets};
 
 pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Error> {
-    let arguments::Reach { network, epsilon, timeout, ball, model, .. } = arguments;
-    let question = arguments.property.or(arguments.center).unwrap_or_default();
-    let mut inputs = vec![network.as_path(), &question];
-    inputs.extend(ball.possible_files().chain(&epsilon).map(Path::new));
+    let arguments::Reach { question, timeout, .. } = arguments;
+    let inputs = question.paths();
     let file = arguments.stars.map(|path| OutputFile::prepare(&path, &inputs)).transpose()?;
     let mut settings =
         arguments.method.into_iter().fold(Reachability::default(), Reachability::method);
@@ -25,18 +22,13 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
         settings = settings.keep_stars();
     }
 
-    let asserts = arguments.reading.asserts;
+    let asserts = question.reading.asserts;
     let job = move |options: Options| {
-        let network = model.read(network)?;
+        let network = question.model.read(&question.network)?;
         options.publish(|partial| partial.reach = Some(Reach::open(network.output_count())));
-        let problem = match epsilon {
-            None => Problem::read(&network, question, asserts)?,
-            Some(epsilon) => ball
-                .center_in(&DataSet::read(&network, question, &ball.robustness())?)?
-                .ball(&epsilon)?,
-        };
+        let problem = question.about(network)?;
         let options = options.timeout(duration(timeout).saturating_sub(start.elapsed()));
-        let words = problem.ball.as_ref().map(|ball| ball.words.clone());
+        let words = problem.words();
         Ok(((crate::reach(&problem, &settings, &options)?, words), problem))
     };
     let supervisor = Supervisor::new(arguments.search.options().width(arguments.width), asserts);
@@ -57,8 +49,8 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
             ((partial.unwrap_or_else(unread), None), Some(stop))
         }
     };
-    if let (Some(Reason::Stopped(stop @ Stop::Cancelled)), Some(why)) = (&mut answer.doubt, why) {
-        *stop = why;
+    if let Some(Reason::Stopped(stop)) = &mut answer.doubt {
+        *stop = true_stop(*stop, why);
     }
     answer.elapsed = start.elapsed();
     let nothing = StarSets::default();

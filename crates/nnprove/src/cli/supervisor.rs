@@ -46,6 +46,11 @@ pub(super) enum Watched<T> {
     Abandoned(Stop, Monitor),
 }
 
+/// A job only hears that it is cancelled. Its supervisor knows why.
+pub(super) fn true_stop(heard: Stop, why: Option<Stop>) -> Stop {
+    why.filter(|_| heard == Stop::Cancelled).unwrap_or(heard)
+}
+
 /// The limit that `--timeout` sets.
 pub(super) fn duration(seconds: Option<f64>) -> Duration {
     seconds.and_then(|s| Duration::try_from_secs_f64(s).ok()).unwrap_or(Duration::MAX)
@@ -93,10 +98,8 @@ impl Supervisor {
         };
         match self.watch(start, timeout, job, on_tick)? {
             Watched::Finished((mut answer, frontier), why) => {
-                if let (Some(Reason::Stopped(stop @ Stop::Cancelled)), Some(why)) =
-                    (&mut answer.reason, why)
-                {
-                    *stop = why;
+                if let Some(Reason::Stopped(stop)) = &mut answer.reason {
+                    *stop = true_stop(*stop, why);
                 }
                 // It is saved here, where the job can no longer be left behind halfway through.
                 if let (Some(Reason::Stopped(_)), Some(checkpoint), Some(frontier)) =

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use nnprove_core::Reason;
-use nnprove_formats::plain::Format;
 use nnprove_formats::{File, samples};
 
 use super::arguments::Verify;
@@ -18,11 +17,8 @@ use crate::wording::count;
 use crate::{Answer, DataSet, Error, Problem, Verdict};
 
 pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
-    let question = arguments.property.as_ref().or(arguments.center.as_ref());
-    let (network, question) =
-        (arguments.network.clone(), question.unwrap_or(&arguments.network).clone());
-    let mut inputs = vec![network.as_path(), &question];
-    inputs.extend(arguments.ball.possible_files().chain(arguments.epsilon.as_ref()).map(Path::new));
+    let question = arguments.question.clone();
+    let mut inputs = arguments.question.paths();
     inputs.extend(arguments.binary.paths());
     let prepare = |path| OutputFile::prepare(path, &inputs);
     let result_file = arguments.result.as_deref().map(prepare).transpose()?;
@@ -35,20 +31,13 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
             super::binary::verify::solve(arguments, &inputs, start),
         );
     }
-    if arguments.center.is_some() && arguments.epsilon.is_none() {
+    if question.center.is_some() && question.epsilon.is_none() {
         return Err(Error::request(
             "--center needs a distance",
             "add --epsilon, or for binary inputs --radius",
         ));
     }
-    let is_rlv = || File::read(&network).map(|file| Format::of(&file) == Some(Format::Rlv));
-    if arguments.property.is_none() && arguments.center.is_none() && !is_rlv()? {
-        return Err(Error::request(
-            "<PROPERTY> is missing",
-            "name a property after the network, or give --center; only an RLV file holds both",
-        ));
-    }
-    let asserts = arguments.reading.asserts;
+    let asserts = question.reading.asserts;
     let options = arguments.search.options();
     let mut supervisor = Supervisor::new(options.clone(), asserts);
     supervisor.grid = arguments.inputs.grid()?;
@@ -56,21 +45,19 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
         inputs.extend(arguments.result.as_deref());
         supervisor.checkpoint = Some(Arc::new(Checkpoint::prepare(path, &inputs, &options)?));
     }
-    let answer = match arguments.epsilon.clone() {
+    let answer = match question.center.clone().zip(question.epsilon.clone()) {
         None => {
-            let (grid, model) = (supervisor.grid.clone(), arguments.inputs.model);
-            let read =
-                move || Problem::read(&model.read(network)?.on_grid(grid), question, asserts);
-            solve(arguments, &supervisor, start, read)
+            let grid = supervisor.grid.clone();
+            solve(arguments, &supervisor, start, move || question.read(grid))
         }
-        Some(epsilon) => match read_samples(arguments, question, &supervisor, start) {
+        Some((center, epsilon)) => match read_samples(arguments, center, &supervisor, start) {
             Ok(Watched::Finished(data, _))
-                if data.has_labels() && arguments.ball.sample.is_none() =>
+                if data.has_labels() && question.ball.sample.is_none() =>
             {
                 return accuracy::run(arguments, data, epsilon, &supervisor, start);
             }
             Ok(Watched::Finished(data, _)) => {
-                let ball = arguments.ball.clone();
+                let ball = question.ball;
                 solve(arguments, &supervisor, start, move || ball.center_in(&data)?.ball(&epsilon))
             }
             Ok(Watched::Abandoned(stop, monitor)) => {
@@ -95,9 +82,10 @@ fn read_samples(
             Watched::Finished(file, _) => file,
             Watched::Abandoned(stop, monitor) => return Ok(Watched::Abandoned(stop, monitor)),
         };
-    let is_single = arguments.ball.sample.is_some() || !samples::may_be_data_set(&file);
-    let (network, robustness) = (arguments.network.clone(), arguments.ball.robustness());
-    let (grid, model) = (supervisor.grid.clone(), arguments.inputs.model);
+    let question = &arguments.question;
+    let is_single = question.ball.sample.is_some() || !samples::may_be_data_set(&file);
+    let (network, robustness) = (question.network.clone(), question.ball.robustness());
+    let (grid, model) = (supervisor.grid.clone(), question.model);
     let read = move |_| {
         let network = model.read(network)?.on_grid(grid);
         Ok((DataSet::from_file(&network, &file, &robustness)?, file))

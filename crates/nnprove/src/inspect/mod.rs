@@ -6,7 +6,7 @@ mod property;
 use std::fmt;
 use std::path::Path;
 
-use nnprove_formats::plain::Format;
+use nnprove_formats::plain::{Format, eran};
 use nnprove_formats::{File, InputError, Kind, decision, onnx, read_network, vnnlib};
 
 use crate::wording::count;
@@ -35,28 +35,22 @@ impl fmt::Display for Description {
 /// Describes a network or a property, told apart by content.
 pub fn inspect(path: impl AsRef<Path>) -> Result<Description, Error> {
     let file = File::read(path.as_ref())?;
+    let format = Format::of(&file);
     let mut description = match file.kind() {
         _ if Diagram::resembles(&file)
             && file.bytes().windows(9).take(64).any(|key| key == b"\"diagram\"") =>
         {
             diagram(&Diagram::from_file(&file)?)
         }
-        _ if Format::of(&file) == Some(Format::Marabou) => {
-            let lines = vec![
-                "A Marabou property. It is checked when it is read beside its network.".to_owned(),
-            ];
-            Description {
-                json: serde_json::json!({ "kind": "property", "sentences": lines }),
-                lines,
-            }
+        _ if format == Some(Format::Marabou) => sentences(vec![
+            "A Marabou property. It is checked when it is read beside its network.".to_owned(),
+        ]),
+        _ if format == Some(Format::EranProperty) => {
+            eran_property(eran::property::summarise(&file)?)
         }
-        _ if Format::of(&file).is_some() => network::describe(&read_network(&file, false)?.model),
+        _ if format.is_some() => network::describe(&read_network(&file, false)?.model),
         Kind::Property if file.is_yaml() => {
-            let lines: Vec<_> = decision::describe(&file)?.lines().map(str::to_owned).collect();
-            Description {
-                json: serde_json::json!({ "kind": "property", "sentences": lines }),
-                lines,
-            }
+            sentences(decision::describe(&file)?.lines().map(str::to_owned).collect())
         }
         Kind::Property => property::describe(vnnlib::parse(&file)?),
         Kind::Network => match read_network(&file, false) {
@@ -76,6 +70,34 @@ pub fn inspect(path: impl AsRef<Path>) -> Result<Description, Error> {
     };
     description.json["version"] = crate::JSON_VERSION.into();
     Ok(description)
+}
+
+fn sentences(lines: Vec<String>) -> Description {
+    Description { json: serde_json::json!({ "kind": "property", "sentences": lines }), lines }
+}
+
+fn eran_property(summary: eran::property::Summary) -> Description {
+    let eran::property::Summary { inputs, unions, outputs, constraints } = summary;
+    let region = match unions {
+        0 => format!("An ERAN box over {}.", count(inputs, "input")),
+        _ => {
+            format!("An ERAN box over {}, {unions} with a union of ranges.", count(inputs, "input"))
+        }
+    };
+    let condition = format!(
+        "{} in ERAN's form, over {}. The network is safe where all hold.",
+        count(constraints, "constraint"),
+        count(outputs, "output")
+    );
+    let mut description = sentences(match (inputs, constraints) {
+        (0, _) => vec![condition, "A property also needs an input box.".to_owned()],
+        (_, 0) => {
+            vec![region, "It is a region. A property also needs output constraints.".to_owned()]
+        }
+        _ => vec![region, condition],
+    });
+    (description.json["inputs"], description.json["outputs"]) = (inputs.into(), outputs.into());
+    description
 }
 
 fn diagram(diagram: &Diagram) -> Description {

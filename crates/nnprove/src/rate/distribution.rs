@@ -14,13 +14,17 @@ pub struct Distribution(Vec<Law>);
 impl Distribution {
     /// Reads one for the inputs of `network` from a YAML or JSON file.
     pub fn read(network: &Network, path: impl AsRef<Path>) -> Result<Self, Error> {
-        Ok(Self(distribution::read(&File::read(path.as_ref())?, network.input_count())?))
+        Self::from_file(network, &File::read(path.as_ref())?)
     }
 
     /// Reads one from its text, such as `X_0: {normal: {mean: 0.5, std: 0.1}}`.
     pub fn parse(network: &Network, text: &str) -> Result<Self, Error> {
-        let file = File::from_bytes(Path::new("<distribution>"), text.into())?;
-        Ok(Self(distribution::read(&file, network.input_count())?))
+        Self::from_file(network, &File::from_bytes(Path::new("<distribution>"), text.into())?)
+    }
+
+    fn from_file(network: &Network, file: &File) -> Result<Self, Error> {
+        network.refuse_normalisation("a distribution", "state both in the units of the network")?;
+        Ok(Self(distribution::read(file, network.input_count())?))
     }
 
     pub(super) fn laws(&self, inputs: usize) -> Result<Vec<Law>, Error> {

@@ -80,6 +80,7 @@ impl Rating {
     }
 
     fn settings(&self, problem: &Problem, may_record: bool) -> Result<Settings, Error> {
+        problem.demand_condition()?;
         let (inputs, hints) = (problem.inner.graph().input_count(), &problem.origin.hints);
         if problem.grid.is_some() {
             return Err(Error::request(

@@ -56,6 +56,7 @@ fn clip_range([lower, upper]: &[String; 2]) -> Result<[Rational; 2], Error> {
 
 impl Frame {
     pub fn new(network: &Network, settings: &Robustness, shape: InputShape) -> Result<Self, Error> {
+        network.refuse_normalisation("a centre", "give them to `Robustness` instead")?;
         let (scores, classes) = scores(network)?;
         for (option, class) in [("--label", settings.label), ("--target", settings.target)] {
             if let Some(class) = class.filter(|&class| class >= classes) {
@@ -172,6 +173,7 @@ impl Frame {
         let scores = format!("The scores are the output `{}`, and a tie fails.", self.scores.name);
         [format!("{clip} {units}"), scores]
             .into_iter()
+            .chain(self.network.units.as_deref().map(str::to_owned))
             .chain(self.network.grid.as_ref().map(Grid::sentence))
             .collect()
     }

@@ -29,7 +29,7 @@ const NAME_THE_LAYOUT: &str = "say where the channels are with --layout nchw or 
 
 /// A network's input, and what is known of its channels.
 #[derive(Clone, Debug)]
-pub(super) struct InputShape {
+pub(crate) struct InputShape {
     /// Several inputs count as one flat list.
     declared: Vec<usize>,
     /// The axes longer than 1. A flat input borrows those of its centre.

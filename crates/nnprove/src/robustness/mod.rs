@@ -12,7 +12,9 @@ pub(crate) use center::Ball;
 pub use center::Center;
 pub use data_set::DataSet;
 pub(crate) use frame::scores;
+pub(crate) use layout::InputShape;
 pub use layout::Layout;
+pub(crate) use quantity::{Quantity, Sign};
 
 /// What counts as a failure around a centre, and how its values reach the network.
 ///

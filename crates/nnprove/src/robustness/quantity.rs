@@ -12,14 +12,14 @@ use crate::wording::list;
 
 /// What every value must satisfy.
 #[derive(Clone, Copy)]
-pub(super) enum Sign {
+pub(crate) enum Sign {
     Any,
     NotNegative,
     Positive,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Quantity {
+pub(crate) struct Quantity {
     /// One for each input.
     pub values: Vec<Rational>,
     /// As the user gave it.

@@ -6,7 +6,7 @@ use crate::fixtures::{DECLARATIONS, easy};
 use crate::harness::Folder;
 
 /// `Y_0 = relu(X_0 - X_1) + 2 relu(X_1) + 0.5`. Normalised, the inputs run from -1 to 1 and from 0 to 2.
-const STANFORD: &str = "// a comment\n2,2,1,2,\n2,2,1,\n0,\n0,0,\n20,4,\n10,0,7,\n10,2,100,\n1,-1,\n0,1,\n0,\n0,\n1,2,\n0.5,\n";
+pub const STANFORD: &str = "// a comment\n2,2,1,2,\n2,2,1,\n0,\n0,0,\n20,4,\n10,0,7,\n10,2,100,\n1,-1,\n0,1,\n0,\n0,\n1,2,\n0.5,\n";
 
 /// The sums of the four windows of a 3 by 3 image, each with the weights 1, 2, 3, 4, and then weighted again.
 const NEURIFY: &str = "2,9,1,9,\n9,4,1,\n1,0,\n1,1,2,1,0,\n1,2,3,4,\n-1,\n1,10,100,1000,\n0,\n";

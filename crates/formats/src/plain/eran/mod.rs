@@ -1,5 +1,7 @@
 //! ERAN's `.tf` and `.pyt` networks. Inputs are flat, in the order height, width, channel.
 
+mod constraint;
+pub mod property;
 mod records;
 
 use nnprove_core::{Activation, Binary, Conv, ElementType, Graph, GraphBuilder, NodeId, Values};

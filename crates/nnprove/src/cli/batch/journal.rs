@@ -32,6 +32,8 @@ struct Line<'a> {
     vnnlib: &'a str,
     timeout: Option<f64>,
     checksums: Option<Checksums>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unit_options: Option<&'a str>,
     #[serde(flatten)]
     result: RowResult<'a>,
 }
@@ -61,6 +63,7 @@ struct Stored {
     verdict: String,
     asserts: String,
     grid: Option<String>,
+    unit_options: Option<String>,
 }
 
 pub(super) struct Journal {
@@ -68,6 +71,7 @@ pub(super) struct Journal {
     file: std::fs::File,
     asserts: Asserts,
     grid: Option<Grid>,
+    unit_options: Option<String>,
     synced: Instant,
 }
 
@@ -82,6 +86,7 @@ impl Journal {
         rows: &[Row],
         asserts: Asserts,
         grid: Option<Grid>,
+        unit_options: Option<String>,
     ) -> Result<(Self, Vec<Option<String>>), Error> {
         let failed = |error: io::Error| cannot_write(path, &error);
         if path.exists() && !path.is_file() {
@@ -102,12 +107,23 @@ impl Journal {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(failed)?;
         let (stored, whole) = read_lines(path, &bytes)?;
-        let verdicts = match_rows(path, rows, &stored, asserts, grid.as_ref())?;
+        let verdicts =
+            match_rows(path, rows, &stored, asserts, grid.as_ref(), unit_options.as_deref())?;
         file.set_len(whole as u64).map_err(failed)?;
         if bytes[..whole].last().is_some_and(|&byte| byte != b'\n') {
             file.write_all(b"\n").map_err(failed)?;
         }
-        Ok((Self { path: path.to_owned(), file, asserts, grid, synced: Instant::now() }, verdicts))
+        Ok((
+            Self {
+                path: path.to_owned(),
+                file,
+                asserts,
+                grid,
+                unit_options,
+                synced: Instant::now(),
+            },
+            verdicts,
+        ))
     }
 
     /// Records a row, and returns its verdict.
@@ -130,7 +146,16 @@ impl Journal {
             },
         };
         let (onnx, vnnlib) = (&row.onnx[..], &row.vnnlib[..]);
-        let line = Line { line: row.line, onnx, vnnlib, timeout: timeout(row), checksums, result };
+        let unit_options = self.unit_options.as_deref();
+        let line = Line {
+            line: row.line,
+            onnx,
+            vnnlib,
+            timeout: timeout(row),
+            checksums,
+            unit_options,
+            result,
+        };
         let text = serde_json::to_string(&line).expect("the keys are strings") + "\n";
         self.file.write_all(text.as_bytes()).map_err(|error| cannot_write(&self.path, &error))?;
         if self.synced.elapsed() > SYNC_INTERVAL {
@@ -182,6 +207,7 @@ fn match_rows(
     stored: &[(usize, Stored)],
     asserts: Asserts,
     grid: Option<&Grid>,
+    unit_options: Option<&str>,
 ) -> Result<Vec<Option<String>>, InputError> {
     let mut unclaimed: HashMap<_, VecDeque<_>> = HashMap::new();
     for (number, line) in stored {
@@ -213,6 +239,11 @@ fn match_rows(
                 .as_ref()
                 .map_or("no --grid".to_owned(), |step| format!("`--grid {step}`"));
             return refuse(format!("this result was made with {option}"));
+        }
+        if line.unit_options.as_deref() != unit_options {
+            let options = line.unit_options.as_ref().map(|options| format!("`{options}`"));
+            let options = options.as_deref().unwrap_or("no --mean, --std or `--units raw`");
+            return refuse(format!("this result was made with {options}"));
         }
         if let (Ok(instance), Some(then), true) =
             (&row.instance, line.checksums, line.verdict != "error")

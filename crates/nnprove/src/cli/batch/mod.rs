@@ -26,8 +26,9 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     let rows = competition::read_instances(&File::read(&arguments.instances)?)?;
     let asserts = arguments.reading.asserts;
     let grid = arguments.inputs.grid()?;
+    let units = arguments.normalisation.options(arguments.model);
     let (mut journal, mut verdicts) =
-        Journal::open(&arguments.output, &rows, asserts, grid.clone())?;
+        Journal::open(&arguments.output, &rows, asserts, grid.clone(), units.clone())?;
     let resumed = verdicts.iter().flatten().count();
     if resumed > 0 {
         note(&format!(
@@ -84,6 +85,11 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     drop(bar);
     journal.sync()?;
     supervisor.grid.iter().for_each(|grid| note(&grid.sentence()));
+    units.iter().for_each(|units| {
+        note(&format!(
+            "The rows were read with `{units}`. A witness is in the units that the network takes."
+        ))
+    });
     let status = report(arguments, &verdicts)?;
     Ok(if has_faulted { OUR_FAULT } else { status })
 }
@@ -105,16 +111,19 @@ fn solve(
     let (instance, asserts) = (instance.clone(), arguments.reading.asserts);
     let checksums = Arc::new(OnceLock::new());
     let (seen, grid) = (checksums.clone(), supervisor.grid.clone());
-    let duelling = arguments.inputs.model.duelling;
+    let (model, normalisation) = (arguments.model, arguments.normalisation.clone());
     let read = move || {
         let load = || {
             let file = File::read(&instance.network)?;
-            Ok((Network::from_file(&file, duelling)?, file.checksum()))
+            Ok((normalisation.apply(model.load(&file)?)?, file.checksum()))
         };
         let (network, checksum) = network.get_or_init(load).clone()?;
         let property = File::read(&instance.property)?;
         seen.get_or_init(|| [checksum, property.checksum()]);
-        Problem::from_file(&network.on_grid(grid), &property, asserts)
+        let mut problem = Problem::from_file(&network.on_grid(grid), &property, asserts)?;
+        // A resumed run compares this with its option, whatever the format implies.
+        problem.asserts = asserts;
+        Ok(problem)
     };
     (supervisor.run(Instant::now(), timeout, read, |_| bar.tick()), checksums.get().copied())
 }

@@ -8,10 +8,11 @@ use clap::{ArgGroup, Args};
 use nnprove_core::Stop;
 
 use super::arguments::Subject;
-use super::{Clock, Source, read, supervised, true_stop};
+use super::{Clock, Source, read, supervised};
 use crate::binary::{stop_words, tie_sentence};
 use crate::cli::ANSWERED;
 use crate::cli::output::{OutputFile, note, print};
+use crate::cli::supervisor::true_stop;
 use crate::wording::count;
 use crate::{Compilation, Compiled, Diagram, Error, Options, Oracle};
 
@@ -102,7 +103,7 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
                 .map_or_else(Compiled::stopped, Compiled::of)),
         })?;
     let mut compiled = result.unwrap_or_else(|| Compiled::stopped(Stop::Cancelled));
-    compiled.stop = true_stop(compiled.stop, why);
+    compiled.stop = compiled.stop.map(|stop| true_stop(stop, why));
 
     let mut lines = Vec::new();
     if let Some(diagram) = compiled.diagram() {

@@ -8,10 +8,11 @@ use nnprove_boolean::Counting;
 use serde_json::{Map, Value, json};
 
 use super::arguments::Subject;
-use super::{Source, read, supervised, true_stop};
+use super::{Source, read, supervised};
 use crate::binary::{count_by, grid, pattern, tie_sentence};
 use crate::cli::ANSWERED;
 use crate::cli::output::{note, print};
+use crate::cli::supervisor::true_stop;
 use crate::{Count, Error, Failures};
 
 const QUERIES: &str = "Questions about the misclassified inputs";
@@ -94,7 +95,7 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
     })?;
     let (mut count, extras, region) =
         result.unwrap_or_else(|| (Count::open(), Extras::default(), None));
-    (count.stop, count.elapsed) = (true_stop(count.stop, why), start.elapsed());
+    (count.stop, count.elapsed) = (count.stop.map(|stop| true_stop(stop, why)), start.elapsed());
     let mut object = count.json();
     extras.json.into_iter().for_each(|(key, value)| object[key] = value);
     print(&if json { format!("{object}\n") } else { format!("{count}{}", extras.text) })?;

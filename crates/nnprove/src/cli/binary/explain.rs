@@ -8,10 +8,11 @@ use nnprove_core::Stop;
 use serde_json::json;
 
 use super::arguments::Subject;
-use super::{read, supervised, true_stop};
+use super::{read, supervised};
 use crate::binary::{stop_words, tie_sentence};
 use crate::cli::ANSWERED;
 use crate::cli::output::{note, print};
+use crate::cli::supervisor::true_stop;
 use crate::{BinaryRegion, Error, JSON_VERSION};
 
 #[derive(Debug, Args)]
@@ -48,7 +49,7 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
     let (mut explanation, region, ties) = match result.unwrap_or(Err(Stop::Cancelled)) {
         Ok(found) => found,
         Err(stop) => {
-            let stop = true_stop(Some(stop), why).unwrap_or(stop);
+            let stop = true_stop(stop, why);
             let word = if stop == Stop::Deadline { "timed-out" } else { "unknown" };
             let object = json!({ "version": JSON_VERSION, "class": null, "fixed": null, "values": null, "shortest": false, "reason": stop_words(stop) });
             print(&if json { format!("{object}\n") } else { format!("{word}\n") })?;
@@ -56,7 +57,7 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
             return Ok(ANSWERED);
         }
     };
-    explanation.stop = true_stop(explanation.stop, why);
+    explanation.stop = explanation.stop.map(|stop| true_stop(stop, why));
     print(&if json { explanation.to_json() + "\n" } else { explanation.to_string() })?;
     let (fixed, all) = (explanation.values().iter().flatten().count(), explanation.values().len());
     let mut lines = vec![

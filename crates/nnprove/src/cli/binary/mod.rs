@@ -61,7 +61,7 @@ fn read(subject: &Subject) -> Result<(Source, BinaryRegion), Error> {
                 "leave it out",
             ));
         }
-        let network = Network::from_file(&file, subject.model.duelling)?;
+        let network = subject.model.load(&file)?;
         let region = centre(expected(&network)?)?
             .map_or_else(|| BinaryRegion::around(&vec![-1.0; network.input_count()]), Ok)?;
         (Source::Network(network), region)
@@ -130,9 +130,4 @@ fn supervised<T: Send + 'static>(
             Watched::Abandoned(stop, _) => (None, Some(stop)),
         },
     )
-}
-
-/// A job only hears that it is cancelled. Its supervisor knows why.
-fn true_stop(stop: Option<Stop>, why: Option<Stop>) -> Option<Stop> {
-    stop.map(|stop| why.filter(|_| stop == Stop::Cancelled).unwrap_or(stop))
 }

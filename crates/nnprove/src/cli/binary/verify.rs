@@ -9,10 +9,12 @@ use nnprove_boolean::sat::Encoding;
 use nnprove_core::{Reason, Stop, Verdict};
 
 use super::arguments::{BINARY, Limits};
-use super::{expected, supervised, true_stop};
+use super::{expected, supervised};
 use crate::binary::{failure_dimacs, verify_with};
 use crate::cli::arguments::Verify;
 use crate::cli::output::OutputFile;
+use crate::cli::question::Question;
+use crate::cli::supervisor::true_stop;
 use crate::{Answer, Asserts, BinaryRegion, Error};
 
 #[derive(Debug, Args)]
@@ -50,7 +52,8 @@ pub(in crate::cli) fn solve(
     inputs: &[&Path],
     start: Instant,
 ) -> Result<Answer, Error> {
-    let Verify { network, center, epsilon, checkpoint, ball, binary, .. } = arguments;
+    let Verify { question, checkpoint, binary, .. } = arguments;
+    let Question { network, center, epsilon, ball, .. } = question;
     let Some(center) = center
         .clone()
         .filter(|_| epsilon.is_none() && checkpoint.is_none() && !ball.is_about_reals())
@@ -59,8 +62,7 @@ pub(in crate::cli) fn solve(
         return Err(Error::request(cause, "give --center with either --radius or --epsilon"));
     };
     let file = binary.dimacs.as_ref().map(|path| OutputFile::prepare(path, inputs)).transpose()?;
-    let (network, model, grid) =
-        (network.clone(), arguments.inputs.model, arguments.inputs.grid()?);
+    let (network, model, grid) = (network.clone(), question.model, arguments.inputs.grid()?);
     let (ball, limits, encoding) =
         (ball.clone(), binary.limits.clone(), binary.encoding.unwrap_or_default());
     let (answer, why) =
@@ -85,7 +87,7 @@ pub(in crate::cli) fn solve(
     };
     let mut answer = answer.unwrap_or_else(|| stopped(why.unwrap_or(Stop::Cancelled)));
     if let Some(Reason::Stopped(stop)) = &mut answer.reason {
-        *stop = true_stop(Some(*stop), why).unwrap_or(*stop);
+        *stop = true_stop(*stop, why);
     }
     answer.elapsed = start.elapsed();
     Ok(answer)

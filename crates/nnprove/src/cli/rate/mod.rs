@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use nnprove_core::{Reason, Stop};
+use nnprove_core::Reason;
 use nnprove_formats::plain::Format;
 use nnprove_formats::{File, Kind};
 
@@ -16,17 +16,19 @@ use self::table::{Names, Table};
 use super::ANSWERED;
 use super::output::{OutputFile, note, print};
 use super::progress::Progress;
-use super::supervisor::{STILL_READING, Supervisor, Watched, duration};
+use super::supervisor::{STILL_READING, Supervisor, Watched, duration, true_stop};
 use crate::rate::{Ending, outwards, rate_all};
 use crate::wording::count;
-use crate::{DataSet, Distribution, Error, Network, Options, Problem, Rate, Rating};
+use crate::{DataSet, Distribution, Error, Options, Problem, Rate, Rating};
 
 pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
     let (rating, timeout, (json, csv)) =
         (arguments.rating()?, arguments.timeout, (arguments.json, arguments.csv));
     let paths = arguments.files.iter().chain(&arguments.center).chain(&arguments.distribution);
     let mut inputs: Vec<&Path> = paths.map(PathBuf::as_path).collect();
-    inputs.extend(arguments.ball.possible_files().chain(&arguments.epsilon).map(Path::new));
+    inputs.extend(
+        arguments.ball.normalisation.possible_files().chain(&arguments.epsilon).map(Path::new),
+    );
     let file =
         arguments.regions.as_ref().map(|path| OutputFile::prepare(path, &inputs)).transpose()?;
     let options = arguments.width.into_iter().fold(arguments.resources.options(), Options::width);
@@ -64,10 +66,8 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
     open.warnings.push(STILL_READING.to_owned());
     rates.resize(names.rows_per_network() * names.networks.len().max(1), open);
     for rate in &mut rates {
-        if let (Ending::Undecided(Reason::Stopped(stop @ Stop::Cancelled)), Some(why)) =
-            (&mut rate.ending, why)
-        {
-            *stop = why;
+        if let Ending::Undecided(Reason::Stopped(stop)) = &mut rate.ending {
+            *stop = true_stop(*stop, why);
         }
         rate.elapsed = start.elapsed();
     }
@@ -105,7 +105,8 @@ fn read(arguments: &Arguments, mut rating: Rating) -> Result<(Rating, Names, Vec
     let last = if arguments.center.is_some() { files.len() } else { files.len() - 1 };
     let count = (1..last)
         .find(|&i| {
-            files[i].kind() == Kind::Property || Format::of(&files[i]) == Some(Format::Marabou)
+            files[i].kind() == Kind::Property
+                || Format::of(&files[i]).is_some_and(|own| !own.is_network())
         })
         .unwrap_or(last)
         .max(1);
@@ -121,11 +122,8 @@ fn read(arguments: &Arguments, mut rating: Rating) -> Result<(Rating, Names, Vec
             remedy,
         ));
     }
-    if arguments.center.is_none() && arguments.ball != Default::default() {
-        return Err(Error::request(
-            "an option about robustness needs --center",
-            "leave it out, or add --center and --epsilon",
-        ));
+    if arguments.center.is_none() {
+        arguments.ball.refuse_without_center()?;
     }
     if arguments.regions.is_some() && files.len() > 1 {
         return Err(Error::request(
@@ -133,9 +131,12 @@ fn read(arguments: &Arguments, mut rating: Rating) -> Result<(Rating, Names, Vec
             "rank the networks first, and then run the best alone",
         ));
     }
-    let (mut problems, mut ball) = (Vec::new(), None);
+    let (mut problems, mut words) = (Vec::new(), None);
     for file in &files {
-        let network = Network::from_file(file, arguments.model.duelling)?;
+        let mut network = arguments.model.load(file)?;
+        if arguments.center.is_none() {
+            network = arguments.ball.normalisation.apply(network)?;
+        }
         if let (Some(path), true) = (&arguments.distribution, problems.is_empty()) {
             rating = rating.distribution(Distribution::read(&network, path)?);
         }
@@ -146,8 +147,8 @@ fn read(arguments: &Arguments, mut rating: Rating) -> Result<(Rating, Names, Vec
         if let (Some(center), Some(epsilon)) = (&arguments.center, &arguments.epsilon) {
             let data = DataSet::read(&network, center, &arguments.ball.robustness())?;
             problems.push(arguments.ball.center_in(&data)?.ball(epsilon)?);
-            ball = problems[first].ball.as_ref().map(|ball| ball.words.clone());
         }
+        words = problems[first].words();
         if properties.len() > 1 {
             problems.push(Problem::union(&problems[first..])?);
         }
@@ -156,7 +157,7 @@ fn read(arguments: &Arguments, mut rating: Rating) -> Result<(Rating, Names, Vec
         |files: &[File]| files.iter().map(|file| file.path().display().to_string()).collect();
     let is_probability = arguments.distribution.is_some();
     let names =
-        Names { networks: names(&files), properties: names(&properties), ball, is_probability };
+        Names { networks: names(&files), properties: names(&properties), words, is_probability };
     Ok((if arguments.regions.is_some() { rating.keep_regions() } else { rating }, names, problems))
 }
 
@@ -176,7 +177,7 @@ fn live(rates: &[Rate]) -> String {
 }
 
 fn summary(rates: &[Rate], names: &Names) -> Vec<String> {
-    let mut lines = Vec::from_iter(names.ball.clone());
+    let mut lines = Vec::from_iter(names.words.clone());
     let what = if names.is_probability {
         "probability of failure, given that the input is in the region,"
     } else {

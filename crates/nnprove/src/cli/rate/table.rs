@@ -15,7 +15,8 @@ pub(super) struct Names {
     pub networks: Vec<String>,
     pub properties: Vec<String>,
     /// In words, if it stands in for the properties.
-    pub ball: Option<String>,
+    /// Sentences on the ball or the units.
+    pub words: Option<String>,
     pub is_probability: bool,
 }
 
