@@ -1,0 +1,47 @@
+//! Marabou. It prints a witness with six decimals, so the point may lie just outside the box.
+
+use super::{Input, ONNX, Plugin, VNNLIB};
+use crate::locate::Start;
+use crate::session::{Halt, Session};
+use crate::verdict::Verdict;
+use crate::{Claim, witness};
+
+pub(super) const PLUGIN: Plugin = Plugin {
+    name: "marabou",
+    input: Input::Marabou,
+    start: Start::Program("Marabou"),
+    accepts: "piecewise-linear networks, sigmoid and tanh; linear properties",
+    how_to_get: "pip install maraboupy==2.0.0",
+    run,
+};
+
+fn run(session: &mut Session) -> Result<Claim, Halt> {
+    let (network, property) = (session.path(ONNX), session.path(VNNLIB));
+    let (seconds, threads) = (session.seconds(), session.threads());
+    session.run(&[
+        &network,
+        &property,
+        &"--verbosity",
+        &"0",
+        &"--timeout",
+        &seconds,
+        &"--num-workers",
+        &threads,
+    ])?;
+    Verdict::agreed(session.lines().filter_map(verdict))?.claim(|| {
+        let assignment = session.lines().skip_while(|&line| line != "sat");
+        let pairs = assignment.filter_map(|line| line.trim().strip_prefix('x')?.split_once(" = "));
+        witness::indexed(pairs, session.region.len())
+    })
+}
+
+fn verdict(line: &str) -> Option<Verdict> {
+    match line {
+        "sat" => Some(Verdict::Sat),
+        "unsat" => Some(Verdict::Unsat),
+        "Timeout" | "TIMEOUT" => Some(Verdict::Timeout),
+        "UNKNOWN" | "Unknown" | "unknown" => Some(Verdict::Unknown),
+        "Error" | "ERROR" => Some(Verdict::Error),
+        _ => line.starts_with("Caught a").then_some(Verdict::Error),
+    }
+}
