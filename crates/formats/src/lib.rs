@@ -14,6 +14,7 @@ pub mod onnx;
 pub mod plain;
 pub mod samples;
 pub mod vnnlib;
+pub mod write;
 mod yaml;
 
 pub use error::{InputError, Place};

@@ -1,6 +1,7 @@
-//! Imports an ONNX model as a source graph. Only this module knows the `onnx-rs` crate.
+//! Imports an ONNX model as a source graph, and writes one. Only this module knows the `onnx-rs` crate.
 
 mod algebra;
+mod export;
 mod external;
 mod import;
 mod node;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 use nnprove_core::Graph;
 use onnx_rs::Error;
 
+pub use self::export::write;
 use crate::{File, InputError, Kind};
 
 /// An imported model, with the facts about its file that the graph does not keep.
