@@ -15,7 +15,8 @@ pub(super) const PLUGIN: Plugin = Plugin {
         Modules { files: &["src/main.py", "src/heuristic/restart_heuristics.py"], driver: None },
     ),
     accepts: "most ONNX networks; input boxes",
-    how_to_get: "pip install neuralsat==0.2.17",
+    // With torch 2.16 it fails on import.
+    how_to_get: "pip install neuralsat==0.2.17 torch==2.9.1 torchvision==0.24.1 torchaudio==2.9.1",
     run,
 };
 
