@@ -34,6 +34,8 @@ pub enum Reason {
     OffGrid,
     /// The engine only looks for witnesses, and it found none.
     NoWitnessFound,
+    /// Another verifier gave no answer that stands, as this sentence says.
+    Outside(String),
 }
 
 /// Something that the user should know beside the verdict.

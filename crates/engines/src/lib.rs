@@ -41,6 +41,9 @@ pub trait Engine: Sync {
     /// Its name on the command line.
     fn name(&self) -> &'static str;
 
+    /// The problems that it takes or suits, in a sentence.
+    fn accepts(&self) -> &'static str;
+
     /// Why it cannot work on `problem`, in plain words, if that is so.
     fn refusal(&self, _problem: &Problem) -> Option<String> {
         None

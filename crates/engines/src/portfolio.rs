@@ -76,6 +76,14 @@ impl Engine for Search {
         }
     }
 
+    fn accepts(&self) -> &'static str {
+        match self {
+            Self::Auto => "Any problem. It never calls another verifier.",
+            Self::InputSplit => "Any problem. It suits few free inputs.",
+            Self::NeuronSplit => "Any problem. It suits many free inputs.",
+        }
+    }
+
     fn can_record_proof(&self, problem: &Problem) -> bool {
         *self != Self::NeuronSplit
             && problem.grid().is_none()

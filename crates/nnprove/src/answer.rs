@@ -8,6 +8,8 @@ use nnprove_core::{Outcome, Reason, Statistics, Stop, Warning};
 use nnprove_formats::competition;
 use serde::Serialize;
 
+use crate::comparison::Comparison;
+use crate::outside::Outside;
 use crate::robustness::Ball;
 use crate::{Asserts, Grid, JSON_VERSION, wording};
 
@@ -47,6 +49,12 @@ pub struct Witness {
 }
 
 impl Witness {
+    pub(crate) fn of(replayed: nnprove_core::Witness) -> Self {
+        let [inputs, outputs] = [replayed.inputs(), replayed.outputs()]
+            .map(|typed| typed.iter().map(|pair| pair.0).collect());
+        Self { inputs, outputs, replayed }
+    }
+
     /// The flattened inputs. Each is exactly a value of the model's input type.
     pub fn inputs(&self) -> &[f64] {
         &self.inputs
@@ -72,7 +80,11 @@ pub struct Answer {
     pub(crate) reason: Option<Reason>,
     pub(crate) warnings: Vec<String>,
     statistics: Statistics,
-    pub(crate) engine: &'static str,
+    pub(crate) engine: String,
+    /// Set if another verifier answered.
+    pub(crate) outside: Option<Outside>,
+    /// Every engine's result, if several ran.
+    pub(crate) compared: Option<Comparison>,
     pub(crate) asserts: Asserts,
     pub(crate) elapsed: Duration,
     pub(crate) ball: Option<Arc<Ball>>,
@@ -91,7 +103,7 @@ pub(crate) struct Json<'a> {
     verdict: String,
     asserts: String,
     arithmetic: &'static str,
-    engine: &'static str,
+    engine: &'a str,
     seconds: f64,
     subproblems: u64,
     proved_share: f64,
@@ -107,20 +119,17 @@ pub(crate) struct Json<'a> {
     grid: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     units: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outside: Option<&'a Outside>,
+    #[serde(flatten)]
+    compared: Option<&'a Comparison>,
 }
 
 impl Answer {
-    pub(crate) fn new(
-        outcome: Outcome,
-        engine: &'static str,
-        asserts: Asserts,
-        elapsed: Duration,
-    ) -> Self {
+    pub(crate) fn new(outcome: Outcome, engine: &str, asserts: Asserts, elapsed: Duration) -> Self {
         let (verdict, witness, reason) = match outcome.verdict {
             nnprove_core::Verdict::Sat(replayed) => {
-                let [inputs, outputs] = [replayed.inputs(), replayed.outputs()]
-                    .map(|typed| typed.iter().map(|pair| pair.0).collect());
-                (Verdict::Sat, Some(Witness { inputs, outputs, replayed }), None)
+                (Verdict::Sat, Some(Witness::of(replayed)), None)
             }
             nnprove_core::Verdict::Unsat => (Verdict::Unsat, None, None),
             nnprove_core::Verdict::Undecided(reason @ Reason::Stopped(Stop::Deadline)) => {
@@ -135,7 +144,9 @@ impl Answer {
             reason,
             warnings,
             statistics: outcome.statistics,
-            engine,
+            engine: engine.to_owned(),
+            outside: None,
+            compared: None,
             asserts,
             elapsed,
             ball: None,
@@ -149,6 +160,11 @@ impl Answer {
     /// Whether the unsafe condition can be met.
     pub fn verdict(&self) -> Verdict {
         self.verdict
+    }
+
+    /// Whether it is an `unsat` that rests on another verifier's word.
+    pub fn is_unchecked(&self) -> bool {
+        self.verdict == Verdict::Unsat && self.outside.is_some()
     }
 
     /// The input that breaks the property, if the verdict is [`Verdict::Sat`].
@@ -196,8 +212,8 @@ impl Answer {
             version: JSON_VERSION,
             verdict: self.verdict.to_string(),
             asserts: self.asserts.to_string(),
-            arithmetic: "real",
-            engine: self.engine,
+            arithmetic: if self.is_unchecked() { "unchecked" } else { "real" },
+            engine: &self.engine,
             seconds: self.elapsed.as_secs_f64(),
             subproblems: self.subproblems(),
             proved_share: self.proved_share(),
@@ -213,6 +229,8 @@ impl Answer {
             ball: self.ball.as_ref().map(|ball| &ball.json),
             grid: self.grid.as_ref().map(Grid::to_string),
             units: self.units.as_deref(),
+            outside: self.outside.as_ref(),
+            compared: self.compared.as_ref(),
         }
     }
 }

@@ -5,16 +5,26 @@ use std::time::Instant;
 use nnprove_core::{Budget, Outcome, Verdict, Warning};
 use nnprove_engines::{Engine, Frontier, REGISTRY, Search};
 
-use crate::{Answer, Error, Options, Problem, open_part};
+use crate::{Answer, Error, Options, Problem, open_part, outside};
 
 /// Decides whether some input in the region meets the unsafe condition.
 ///
-/// It fails only if the options name an engine that does not exist or that refuses the problem.
+/// It fails only if the options name an engine that does not exist or that refuses the problem, or
+/// another verifier that is missing or breaks down.
 pub fn verify(problem: &Problem, options: &Options) -> Result<Answer, Error> {
+    if is_own(name(options)) {
+        return verify_from(problem, options, None);
+    }
+    problem.demand_condition()?;
+    Ok(about(problem, outside::verify(problem, options)?))
+}
+
+/// With our own engines alone, for the results that are built on proofs.
+pub(crate) fn prove(problem: &Problem, options: &Options) -> Result<Answer, Error> {
     verify_from(problem, options, None)
 }
 
-/// With a `frontier`, it goes on from there, and leaves there what is still open.
+/// It goes on from a `frontier`, and leaves there what is still open.
 pub(crate) fn verify_from(
     problem: &Problem,
     options: &Options,
@@ -27,7 +37,7 @@ pub(crate) fn verify_from(
         let others = REGISTRY.iter().filter(|other| other.refusal(&problem.inner).is_none());
         let names: Vec<_> = others.map(|other| other.name()).collect();
         let remedy = format!("choose an engine that accepts it: {}", names.join(", "));
-        return Err(Error::request(&refusal, &remedy));
+        return Err(Error::inexpressible(&refusal, &remedy));
     }
     let budget = options.budget(start);
     let mut outcome = match frontier {
@@ -43,18 +53,31 @@ pub(crate) fn verify_from(
     }
     let open = outcome.open.as_ref().map(|part| open_part::describe(&problem.inner, part));
     let mut answer = Answer::new(outcome, engine.name(), problem.asserts, start.elapsed());
-    answer.ball = problem.ball.clone();
     answer.open = open;
+    Ok(about(problem, answer))
+}
+
+/// Adds how the problem was read.
+fn about(problem: &Problem, mut answer: Answer) -> Answer {
+    answer.ball = problem.ball.clone();
     answer.units = problem.origin.units.clone().filter(|_| problem.ball.is_none());
     answer.grid = problem.grid.clone();
     if answer.witness().is_none() {
         answer.warnings.extend(problem.warnings.clone());
     }
-    Ok(answer)
+    answer
+}
+
+pub(crate) fn name(options: &Options) -> &str {
+    options.engine.as_deref().unwrap_or("auto")
+}
+
+pub(crate) fn is_own(name: &str) -> bool {
+    name == "sat" || REGISTRY.iter().any(|engine| engine.name() == name)
 }
 
 pub(crate) fn find(options: &Options) -> Result<&'static dyn Engine, Error> {
-    let name = options.engine.as_deref().unwrap_or("auto");
+    let name = name(options);
     REGISTRY.iter().copied().find(|engine| engine.name() == name).ok_or_else(|| {
         if name == "sat" {
             return Error::request(
@@ -62,11 +85,12 @@ pub(crate) fn find(options: &Options) -> Result<&'static dyn Engine, Error> {
                 "use `verify` with --center and --radius, or choose another engine",
             );
         }
-        let names: Vec<_> = REGISTRY.iter().map(|engine| engine.name()).collect();
-        Error::request(
-            &format!("there is no engine `{name}`"),
-            &format!("choose from {}", names.join(", ")),
-        )
+        outside::find(name, options).err().unwrap_or_else(|| {
+            Error::request(
+                &format!("this needs nnprove's own proofs, and `{name}` is another verifier"),
+                "choose one of nnprove's engines; the others answer one `verify`, or a `batch`",
+            )
+        })
     })
 }
 

@@ -13,6 +13,8 @@ pub struct Error(Box<Refusal>);
 enum Refusal {
     File(InputError),
     Request(String),
+    /// The problem is fine, but an engine or a format cannot express it.
+    Inexpressible(String),
 }
 
 impl Error {
@@ -21,11 +23,20 @@ impl Error {
         Self(Box::new(Refusal::Request(format!("{cause}\n  help: {remedy}"))))
     }
 
+    pub(crate) fn inexpressible(cause: &str, remedy: &str) -> Self {
+        Self(Box::new(Refusal::Inexpressible(format!("{cause}\n  help: {remedy}"))))
+    }
+
+    /// Whether the problem is fine, and only the chosen engine cannot express it.
+    pub fn is_inexpressible(&self) -> bool {
+        matches!(*self.0, Refusal::Inexpressible(_))
+    }
+
     /// The file at fault, if one is.
     pub fn file(&self) -> Option<&Path> {
         match &*self.0 {
             Refusal::File(error) => Some(&error.file),
-            Refusal::Request(_) => None,
+            _ => None,
         }
     }
 
@@ -33,7 +44,7 @@ impl Error {
     pub fn position(&self) -> Option<(usize, usize)> {
         match &*self.0 {
             Refusal::File(error) => error.place.map(|place| (place.line, place.column)),
-            Refusal::Request(_) => None,
+            _ => None,
         }
     }
 }
@@ -49,7 +60,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &*self.0 {
             Refusal::File(error) => error.fmt(f),
-            Refusal::Request(text) => f.write_str(text),
+            Refusal::Request(text) | Refusal::Inexpressible(text) => f.write_str(text),
         }
     }
 }

@@ -28,6 +28,7 @@
 //! [`rate`] and [`rank`] certify how often a property fails, and a [`Guard`] knows where.
 //! On binary inputs, [`count`] tells how many fail, and a [`Diagram`] from [`compile`] which and why.
 //! [`Network::on_grid`] restricts `verify`, `accuracy`, `radius` and `bound` to quantized inputs.
+//! [`Options::engine`] may name another verifier, and [`plugin`] has what its translator walks.
 
 mod answer;
 mod binary;
@@ -36,6 +37,9 @@ mod checksum;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod comparison;
+#[cfg(feature = "cli")]
+mod convert;
 mod engines;
 mod error;
 mod grid;
@@ -46,6 +50,8 @@ mod normalisation;
 mod open_part;
 mod options;
 mod origin;
+mod outside;
+pub mod plugin;
 mod problem;
 mod rate;
 mod reach;

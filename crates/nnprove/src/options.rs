@@ -1,6 +1,7 @@
 //! How a run is limited, watched and stopped.
 
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -24,6 +25,8 @@ pub struct Options {
     seed: u64,
     width: Option<f64>,
     pub(crate) engine: Option<String>,
+    /// Where other verifiers are declared, if not in the usual place.
+    pub(crate) config: Option<PathBuf>,
     monitor: Option<Monitor>,
 }
 
@@ -50,7 +53,8 @@ impl Options {
     }
 
     /// Chooses the engine: `auto`, which is the default, `input-split`, `neuron-split`, `attack`,
-    /// `star-exact` or `star-approx`.
+    /// `star-exact` or `star-approx`. [`crate::verify`] also takes another verifier, such as
+    /// `marabou`; see [`crate::Answer::is_unchecked`].
     pub fn engine(self, name: &str) -> Self {
         Self { engine: Some(name.to_owned()), ..self }
     }

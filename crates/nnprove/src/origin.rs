@@ -1,6 +1,7 @@
 //! What a problem remembers of its files, beyond the formula.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use nnprove_core::{AtomId, Conjunction, Fingerprint, Formula, Rational};
 use nnprove_formats::InputError;
@@ -13,6 +14,7 @@ pub(crate) struct Origin {
     pub network: u64,
     pub property: Option<u64>,
     pub path: Option<PathBuf>,
+    pub network_path: Option<Arc<Path>>,
     /// The region, where the assertions set it apart from the unsafe condition.
     pub premise: Option<Conjunction>,
     /// The network's own limits that bound the whole region.

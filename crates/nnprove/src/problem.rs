@@ -26,13 +26,13 @@ pub struct Network {
     pub(crate) fingerprint: u64,
     pub(crate) path: Option<Arc<Path>>,
     /// An NNET's ends for each input, or none.
-    limits: Arc<[[Rational; 2]]>,
+    pub(crate) limits: Arc<[[Rational; 2]]>,
     /// Sentences on the units, where there are two kinds.
     pub(crate) units: Option<Arc<str>>,
     /// What lies between the inputs of a property and those of the graph.
     pub(crate) normalisation: Option<Arc<Normalisation>>,
     /// The unsafe condition of an RLV file.
-    query: Option<Arc<Formula>>,
+    pub(crate) query: Option<Arc<Formula>>,
 }
 
 impl Network {
@@ -318,7 +318,11 @@ impl Problem {
         let step = grid.as_ref().map(|grid| grid.step.clone());
         let (mut inner, mut origin) = (
             nnprove_core::Problem::on_grid(graph, formula, step),
-            Origin { network: network.fingerprint, ..Origin::default() },
+            Origin {
+                network: network.fingerprint,
+                network_path: network.path.clone(),
+                ..Origin::default()
+            },
         );
         origin.units = network.units.as_deref().map(str::to_owned);
         if let Some(limits::Limited { formula, common, doubtful }) =

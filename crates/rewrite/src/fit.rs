@@ -1,6 +1,8 @@
 //! Fits a network to the layers that a tool takes.
 
-use nnprove_core::{Activation, Binary, Conv, Graph, NodeId};
+use std::fmt;
+
+use nnprove_core::{Activation, Binary, Conv};
 
 use crate::passes::{relu_pools, signs, to_dense};
 use crate::{Layer, Layers};
@@ -35,31 +37,27 @@ impl Accepts {
 
 /// Why a problem cannot be expressed.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Refusal {
-    node: Option<NodeId>,
-    cause: String,
-}
+pub struct Refusal(String);
 
 impl Refusal {
     /// One that is about no single node.
     pub fn new(cause: impl Into<String>) -> Self {
-        Self { node: None, cause: cause.into() }
-    }
-
-    /// In plain words, with the name that the node has in the source graph.
-    pub fn describe(&self, graph: &Graph) -> String {
-        match self.node.and_then(|node| graph.name_at(node)) {
-            Some(name) => format!("at `{}`: {}", name.escape_debug(), self.cause),
-            None => self.cause.clone(),
-        }
+        Self(cause.into())
     }
 }
 
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
 impl Layers {
-    /// The refusal of one node.
-    #[doc(hidden)]
+    /// The refusal of one node, under its name in the network's file.
     pub fn refuse(&self, id: usize, cause: String) -> Refusal {
-        Refusal { node: Some(self.nodes[id].source), cause }
+        Refusal(format!("at `{}`, {cause}", self.nodes[id].name.escape_debug()))
     }
 
     /// Simplifies it, and rewrites what a tool does not take. Unless that takes any layer and
@@ -124,6 +122,6 @@ impl Layers {
         let layer = &self.nodes[id].layer;
         let computed = matches!(layer, Layer::Binary(_) | Layer::MatMul(_));
         let operands = if computed { " of computed values" } else { "" };
-        Err(self.refuse(id, format!("it has no {}{operands}", layer.name())))
+        Err(self.refuse(id, format!("it has no layer for a {}{operands}", layer.name())))
     }
 }

@@ -1,6 +1,8 @@
 //! A network as a graph of whole layers, and the walk that rewrites it.
 
-use nnprove_core::{Activation, Binary, ElementType, MatMul, NodeId};
+use std::sync::Arc;
+
+use nnprove_core::{Activation, Binary, ElementType, MatMul};
 
 use crate::{Affine, Layer, Row};
 
@@ -16,8 +18,8 @@ pub struct Node {
     pub shape: Vec<usize>,
     /// The type of its result.
     pub element_type: ElementType,
-    /// The node of the source graph that it comes from.
-    pub(crate) source: NodeId,
+    /// The name in the network's file of the tensor that it comes from, or of the next named one.
+    pub name: Arc<str>,
     /// How many nodes and outputs read it. During a pass this is an estimate, which only decides
     /// whether a rewrite pays.
     pub(crate) readers: usize,
@@ -154,7 +156,7 @@ impl Layers {
         }
     }
 
-    /// Adds a node with the type and the source of the node `like`.
+    /// Adds a node with the type and the name of the node `like`.
     pub(crate) fn push(
         &mut self,
         like: usize,
@@ -162,9 +164,9 @@ impl Layers {
         operands: &[usize],
         shape: Vec<usize>,
     ) -> usize {
-        let Node { element_type, source, .. } = self.nodes[like];
+        let (element_type, name) = (self.nodes[like].element_type, self.nodes[like].name.clone());
         let operands = operands.to_vec();
-        self.nodes.push(Node { layer, operands, shape, element_type, source, readers: 1 });
+        self.nodes.push(Node { layer, operands, shape, element_type, name, readers: 1 });
         self.nodes.len() - 1
     }
 
@@ -198,6 +200,10 @@ impl Layers {
             self.nodes.push(node);
             let replacement = replace(self, id);
             if let Some(other) = replacement {
+                // Pooling finds its geometry from the shape.
+                if other > id {
+                    self.nodes[other].shape = self.nodes[id].shape.clone();
+                }
                 let count = &mut self.nodes[other].readers;
                 (*count, changed) = ((*count + readers).saturating_sub(1), true);
             }

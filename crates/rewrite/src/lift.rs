@@ -10,7 +10,14 @@ use crate::{Convolution, Layer, Layers, Node, Port};
 /// An enclosure that is wider than this share of its size may hide a step.
 const NARROW: f64 = 1e-13;
 
+const COMPUTED: &str = "constants computed";
+
 impl Layers {
+    /// Whether it still has the inputs, the outputs and the layers of its file.
+    pub fn is_as_read(&self) -> bool {
+        self.steps.iter().all(|&step| step == COMPUTED)
+    }
+
     /// The same network. Tensors that depend on no input are computed, which may round them.
     pub fn of(graph: &Graph) -> Self {
         let mut layers = Self::lift(graph, graph.outputs());
@@ -110,7 +117,7 @@ impl Layers {
                 Op::Constant(values) => Layer::Constant(values.iter().collect()),
                 _ if !node.varies => {
                     operands.clear();
-                    layers.record("constants computed");
+                    layers.record(COMPUTED);
                     Layer::Constant(computed(graph, source))
                 }
                 Op::Reshape => Layer::Reshape,
@@ -129,7 +136,8 @@ impl Layers {
                 }
             };
             let (shape, element_type) = (node.shape.clone(), node.element_type);
-            layers.nodes.push(Node { layer, operands, shape, element_type, source, readers: 0 });
+            let name = graph.name_at(source).unwrap_or_default().into();
+            layers.nodes.push(Node { layer, operands, shape, element_type, name, readers: 0 });
         }
         [layers.inputs, layers.outputs] = [graph.inputs(), outputs]
             .map(|ports| ports.iter().map(|p| layers.port(&p.name, p.node.index())).collect());

@@ -31,6 +31,10 @@ impl Engine for AttackEngine {
         "attack"
     }
 
+    fn accepts(&self) -> &'static str {
+        "Any problem. It only looks for a witness."
+    }
+
     fn solve(&self, problem: &Problem, budget: &Budget, _: Option<&dyn Sink>) -> Outcome {
         let network = Arc::new(Network::new(problem, Isa::best()));
         let run = Run::new(problem, &network, budget);

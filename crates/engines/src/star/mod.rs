@@ -47,6 +47,13 @@ impl Engine for StarEngine {
         if *self == Self::Exact { "star-exact" } else { "star-approx" }
     }
 
+    fn accepts(&self) -> &'static str {
+        match self {
+            Self::Exact => "Piecewise-linear networks, with Sign and max-pooling.",
+            Self::Approx(_) => "Networks without products of computed values. It may not decide.",
+        }
+    }
+
     fn refusal(&self, problem: &Problem) -> Option<String> {
         let atoms = problem.cases().iter().flat_map(mentioned).map(|id| problem.formula().atom(id));
         let mut targets: Vec<_> =

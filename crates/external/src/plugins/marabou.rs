@@ -1,10 +1,15 @@
 //! Marabou. It prints a witness with six decimals, so the point may lie just outside the box.
 
+use std::path::Path;
+
 use super::{Input, ONNX, Plugin, VNNLIB};
 use crate::locate::Start;
 use crate::session::{Halt, Session};
 use crate::verdict::Verdict;
 use crate::{Claim, witness};
+
+/// Its own format, which takes the place of the other two files if it is there.
+const QUERY: &str = "query.ipq";
 
 pub(super) const PLUGIN: Plugin = Plugin {
     name: "marabou",
@@ -16,11 +21,17 @@ pub(super) const PLUGIN: Plugin = Plugin {
 };
 
 fn run(session: &mut Session) -> Result<Claim, Halt> {
-    let (network, property) = (session.path(ONNX), session.path(VNNLIB));
+    let query = session.path(QUERY);
+    let [first, second] = match Path::new(&query).exists() {
+        true => ["--input-query".into(), query],
+        false => [session.path(ONNX), session.path(VNNLIB)],
+    };
     let (seconds, threads) = (session.seconds(), session.threads());
     session.run(&[
-        &network,
-        &property,
+        &first,
+        &second,
+        // Its merging of layers gives wrong answers where a layer has two sources.
+        &"--no-merge-ws-layers",
         &"--verbosity",
         &"0",
         &"--timeout",

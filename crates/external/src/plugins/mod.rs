@@ -25,7 +25,7 @@ const VNNLIB: &str = "property.vnnlib";
 /// Where the network has "one output s", the property is violated exactly if s <= 0 in the box.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Input {
-    /// `network.onnx` and `property.vnnlib`, within what Marabou reads.
+    /// `network.onnx` and `property.vnnlib`, within what Marabou reads, or else `query.ipq`.
     Marabou,
     /// `network.onnx` and `property.vnnlib`, within what nnenum reads.
     Nnenum,

@@ -198,7 +198,8 @@ fn failed_preparation_ends_the_run() {
 #[test]
 fn command_lines() {
     let lines = [
-        "network.onnx property.vnnlib --verbosity 0 --timeout 2000000 --num-workers 3",
+        "network.onnx property.vnnlib --no-merge-ws-layers --verbosity 0 \
+         --timeout 2000000 --num-workers 3",
         "network.onnx property.vnnlib 2000000 result.txt 3",
         "--net network.onnx --spec property.vnnlib --timeout 2000000 --device cpu \
          --result_file result.txt --export_cex",

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::path::Path;
 
 use nnprove_external::{Claim, Folder};
 
@@ -44,10 +45,10 @@ fn a_python_alone_is_not_the_tool() {
 }
 
 /// Runs one of our scripts in a real Python, over a mock of the tool's modules.
-fn drive(name: &str, files: &[(&str, &str)]) -> Claim {
+fn drive(python: &Path, name: &str, files: &[(&str, &str)]) -> Claim {
     let keys = |home: &Folder| {
         format!(
-            "command = 'python3'\nenv.PYTHONPATH = '{}/lib/python3.11/site-packages'",
+            "command = {python:?}\nenv.PYTHONPATH = '{}/lib/python3.11/site-packages'",
             home.path().display()
         )
     };
@@ -55,8 +56,8 @@ fn drive(name: &str, files: &[(&str, &str)]) -> Claim {
 }
 
 #[test]
-#[ignore = "needs python3 with NumPy"]
 fn the_script_for_eran_reads_the_box_and_judges_the_bounds() {
+    let Some(python) = nnprove_testing::python::with("numpy") else { return };
     for (bounds, claim) in [
         ("[1], [2]", Claim::Unsat),
         ("[-1], [0]", Claim::Sat(Some(vec![0.5, -1.0]))),
@@ -72,18 +73,21 @@ fn the_script_for_eran_reads_the_box_and_judges_the_bounds() {
         return 0, None, [[5, 5], least], [[6, 6], most], [], None"
         );
         let reader = "def read_onnx_net(path): return path, False";
-        assert_eq!(drive("eran", &[("eran.py", &eran), ("read_net_file.py", reader)]), claim);
+        assert_eq!(
+            drive(&python, "eran", &[("eran.py", &eran), ("read_net_file.py", reader)]),
+            claim
+        );
     }
 }
 
 #[test]
-#[ignore = "needs python3 with NumPy"]
 fn the_script_for_nnenum_prints_the_witness() {
+    let Some(python) = nnprove_testing::python::with("numpy") else { return };
     let nnenum = "import sys, types
 def enumerate_network(): return types.SimpleNamespace(result_str='unsafe', cinput=[0.25, -1.5])
 def main():
     enumerate_network()
     with open(sys.argv[4], 'w') as file: file.write('violated')";
-    let claim = drive("nnenum", &[("nnenum/nnenum.py", nnenum)]);
+    let claim = drive(&python, "nnenum", &[("nnenum/nnenum.py", nnenum)]);
     assert_eq!(claim, Claim::Sat(Some(vec![0.25, -1.5])));
 }

@@ -2,7 +2,9 @@
 
 mod decimal;
 mod eran;
+mod marabou;
 mod mipverify;
+mod neurons;
 mod nnet;
 mod rlv;
 pub mod vnnlib;
@@ -21,10 +23,12 @@ const MOST_WEIGHTS: usize = 1 << 27;
 pub enum Target {
     /// Any network, and VNN-LIB.
     Onnx(Dialect),
-    /// The part of ONNX that Marabou reads rightly, and VNN-LIB.
+    /// A chain of convolutions, dense layers and ReLUs in float32 ONNX, and VNN-LIB.
+    ReluOnnx,
+    /// The same with Sigmoid and Tanh.
+    SmoothOnnx,
+    /// Marabou's own format, for a query with one disjunct.
     Marabou,
-    /// Likewise for nnenum.
-    Nnenum,
     /// Dense layers in ONNX with one output, the margin.
     EranOnnx,
     /// Stanford's NNET, and VNN-LIB.
@@ -58,19 +62,16 @@ impl Target {
             Self::EranOnnx => {
                 accepts.functions = Some(&[Activation::Relu, Activation::Sigmoid, Activation::Tanh])
             }
-            Self::Nnenum => {
-                accepts.convolution = |conv| Convolution::is_ordinary(conv) && is_even(conv)
+            Self::ReluOnnx => accepts.convolution = is_plain,
+            Self::SmoothOnnx => {
+                accepts = Self::EranOnnx.accepts();
+                accepts.convolution = is_plain;
             }
             Self::Marabou => {
-                accepts.convolution = |conv| Convolution::is_ordinary(conv) && is_even(conv);
-                accepts.pool = |pool| pool.and_then(Convolution::pads) == Some([[0; 2]; 2]);
-                accepts.functions = Some(&[
-                    Activation::Relu,
-                    Activation::Sigmoid,
-                    Activation::Tanh,
-                    Activation::BIPOLAR,
-                ]);
-                accepts.branches = true;
+                accepts = Accepts::ALL;
+                // Version 2.0.0 crashes on some of its own maxima.
+                accepts.pool = |_| false;
+                accepts.functions = Some(&[Activation::Relu, Activation::BIPOLAR]);
             }
         }
         accepts
@@ -80,6 +81,7 @@ impl Target {
     pub fn pose(self, query: Query) -> Vec<Query> {
         match self {
             Self::Rlv => query.conjunctions().collect(),
+            Self::Marabou => query.conjunctions().map(Query::with_plain_comparisons).collect(),
             Self::EranOnnx => query.conjunctions().map(Query::with_margins).collect(),
             Self::Eran { .. } => vec![query.with_classes()],
             Self::MipVerify => vec![query.with_classes().on_unit_ball()],
@@ -91,7 +93,7 @@ impl Target {
     pub fn finish(self, layers: &mut Layers) {
         match self {
             Self::Onnx(_) => {}
-            Self::Marabou | Self::Nnenum | Self::EranOnnx => {
+            Self::ReluOnnx | Self::SmoothOnnx | Self::EranOnnx => {
                 layers.set_type(ElementType::F32);
                 layers.plain_ports();
             }
@@ -99,20 +101,20 @@ impl Target {
         }
     }
 
-    /// The files of a fitted network, which will be named `stem` and their ending. An NNET takes
+    /// The files of a fitted network, of which the first will have this `name`. An NNET takes
     /// `limits` as its minima and maxima, if there are any.
     pub fn network(
         self,
         layers: &Layers,
         limits: &[[Rational; 2]],
-        stem: &str,
+        name: &str,
     ) -> Result<Vec<Written>, Refusal> {
-        self.files(layers, limits, None, stem)
+        self.files(layers, limits, None, name)
     }
 
     /// Likewise for a query that has been posed and fitted.
-    pub fn query(self, query: &Query, stem: &str) -> Result<Vec<Written>, Refusal> {
-        let mut files = self.files(&query.layers, &query.region, Some(query), stem)?;
+    pub fn query(self, query: &Query, name: &str) -> Result<Vec<Written>, Refusal> {
+        let mut files = self.files(&query.layers, &query.region, Some(query), name)?;
         files.extend(
             self.dialect().map(|dialect| ("vnnlib", vnnlib::of_query(query, dialect).into())),
         );
@@ -127,7 +129,7 @@ impl Target {
     pub fn dialect(self) -> Option<Dialect> {
         match self {
             Self::Onnx(dialect) => Some(dialect),
-            Self::Rlv | Self::Eran { .. } | Self::MipVerify => None,
+            Self::Rlv | Self::Marabou | Self::Eran { .. } | Self::MipVerify => None,
             _ => Some(Dialect::Flat),
         }
     }
@@ -137,14 +139,15 @@ impl Target {
         layers: &Layers,
         limits: &[[Rational; 2]],
         query: Option<&Query>,
-        stem: &str,
+        name: &str,
     ) -> Result<Vec<Written>, Refusal> {
-        if self != Self::Rlv {
+        if !matches!(self, Self::Rlv | Self::Marabou) {
             check_size(layers)?;
         }
         check_finite(layers)?;
         let (ending, text) = match self {
             Self::Nnet => ("nnet", nnet::stanford(layers, limits)),
+            Self::Marabou => ("ipq", query.and_then(marabou::write)),
             Self::Neurify => ("nnet", nnet::neurify(layers)),
             Self::Rlv => {
                 ("rlv", rlv::write(layers, limits, query.map_or(&[], |own| &own.disjuncts[0])))
@@ -154,18 +157,19 @@ impl Target {
             }
             Self::MipVerify => {
                 let (weights, count) = mipverify::weights(layers).ok_or_else(unfitted)?;
-                let script = mipverify::script(&format!("{stem}.mat"), count, query.is_some());
+                let script = mipverify::script(name, count, query.is_some());
                 return Ok(vec![("mat", weights), ("jl", script.into())]);
             }
-            _ => return Ok(vec![("onnx", onnx::write(layers, self == Self::Marabou)?)]),
+            _ => return Ok(vec![("onnx", onnx::write(layers)?)]),
         };
         Ok(vec![(ending, text.ok_or_else(unfitted)?.into())])
     }
 }
 
-/// Whether each axis has the same padding at both ends.
-fn is_even(conv: &nnprove_core::Conv) -> bool {
-    Convolution::pads(conv).is_some_and(|pads| pads.iter().all(|[before, after]| after <= before))
+/// Whether it is ordinary, and pads no more after an axis than before it.
+fn is_plain(conv: &nnprove_core::Conv) -> bool {
+    let is_even = |pads: [[usize; 2]; 2]| pads.iter().all(|[before, after]| after <= before);
+    Convolution::is_ordinary(conv) && Convolution::pads(conv).is_some_and(is_even)
 }
 
 fn unfitted() -> Refusal {

@@ -6,7 +6,8 @@ use nnprove_core::{Budget, Rational, Reason, exact};
 
 use super::schedule::Schedule;
 use super::{Bracket, Ending};
-use crate::{Error, Options, Problem, Verdict, Witness, verify};
+use crate::engines::prove;
+use crate::{Error, Options, Problem, Verdict, Witness};
 
 /// The opening threshold gets this long, since nothing is known of the network's speed yet.
 const OPENING_SLICE: Duration = Duration::from_secs(1);
@@ -54,7 +55,7 @@ pub(super) fn narrow(
             break Ending::Undecided(Reason::Stopped(stop));
         }
         let (problem, began) = (family.problem(threshold), Instant::now());
-        let answer = verify(&problem, &options.for_step().timeout(slice.min(time_left(&budget))))?;
+        let answer = prove(&problem, &options.for_step().timeout(slice.min(time_left(&budget))))?;
         bracket.probes += 1;
         if bracket.probes == 1 && threshold == f64::INFINITY {
             bracket.warnings.extend(problem.warnings.clone());

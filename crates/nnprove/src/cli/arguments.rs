@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, ArgGroup, Args, Parser, Subcommand};
-use nnprove_engines::REGISTRY;
 use nnprove_formats::competition::parse_seconds;
 use nnprove_formats::{File, read_network, read_raw_network};
 
@@ -13,6 +12,7 @@ use super::question::Question;
 use crate::options::DEFAULT_WIDTH;
 use crate::{
     Asserts, Center, DataSet, Error, Grid, Layout, Method, Network, Options, Robustness, Verdict,
+    engines, outside,
 };
 
 const EXIT_STATUS: &str = "Exit status: 0 for any answer, 2 for input that is refused, \
@@ -53,6 +53,10 @@ pub(super) enum Command {
     Explain(super::binary::explain::Arguments),
     /// Verify every row of a list; run it again to resume after an interruption
     Batch(Batch),
+    /// Write a network and its property in another format, simplified or reduced
+    Convert(super::convert::Arguments),
+    /// List nnprove's engines and the other verifiers: what is installed, and what each accepts
+    Engines(super::engines::Arguments),
     /// Describe a network or a property in plain words
     Inspect {
         /// A network or a property
@@ -65,7 +69,7 @@ pub(super) enum Command {
 
 #[derive(Debug, Args)]
 pub(super) struct Verify {
-    /// Give up this long after the process starts, or on a data set, after each sample does
+    /// Give up this long after the process starts, or after each sample of a data set or each of several engines does
     /// [default: never]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_negative_numbers = true)]
     pub timeout: Option<f64>,
@@ -341,17 +345,47 @@ impl Inputs {
 
 #[derive(Debug, Args)]
 pub(super) struct Search {
-    /// The method: input-split suits few free inputs, neuron-split suits many, attack never
-    /// proves, auto combines the three, the star engines pass star sets through the network, and sat is for --radius
-    #[arg(long, default_value = "auto", value_parser = engine_parser())]
-    engine: String,
+    /// The method: auto, input-split, neuron-split, attack, star-exact, star-approx, sat, or
+    /// another verifier (see `nnprove engines`). With several, `verify` and `batch` compare them
+    #[arg(long, default_value = "auto", value_delimiter = ',')]
+    engine: Vec<String>,
+    #[command(flatten)]
+    config: super::engines::Config,
     #[command(flatten)]
     resources: Resources,
 }
 
 impl Search {
-    pub fn options(&self) -> Options {
-        self.resources.options().engine(&self.engine)
+    /// For a command that takes one of our own engines.
+    pub fn options(&self) -> Result<Options, Error> {
+        let (options, engines) = self.any()?;
+        if engines.len() > 1 {
+            return Err(Error::request(
+                "this takes one --engine",
+                "compare engines with `verify` on one property, or `batch`",
+            ));
+        }
+        if !engines::is_own(&engines[0]) {
+            engines::find(&options)?;
+        }
+        Ok(options)
+    }
+
+    pub fn demand_own(&self) -> Result<(), Error> {
+        self.options().map(drop)
+    }
+
+    /// The options with the first engine, and the proper names of all, each once.
+    pub fn any(&self) -> Result<(Options, Vec<String>), Error> {
+        let (options, mut names) = (self.config.apply(self.resources.options()), Vec::new());
+        for name in &self.engine {
+            let name = match engines::is_own(name) {
+                true => name.clone(),
+                false => outside::find(name, &options)?.name().to_owned(),
+            };
+            names.extend((!names.contains(&name)).then_some(name));
+        }
+        Ok((options.engine(&names[0]), names))
     }
 }
 
@@ -375,10 +409,6 @@ impl Resources {
         let memory = self.memory.unwrap_or_else(|| options.memory_limit());
         options.memory(memory)
     }
-}
-
-fn engine_parser() -> PossibleValuesParser {
-    PossibleValuesParser::new(REGISTRY.iter().map(|engine| engine.name()).chain(["sat"]))
 }
 
 fn asserts_parser() -> impl TypedValueParser<Value = Asserts> {

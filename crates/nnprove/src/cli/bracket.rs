@@ -90,7 +90,7 @@ fn search<Q: 'static>(
         Ok((narrow(&question, &options)?, question))
     };
     let supervisor =
-        Supervisor::new(arguments.search.options().width(arguments.width), Asserts::Unsafe);
+        Supervisor::new(arguments.search.options()?.width(arguments.width), Asserts::Unsafe);
     let mut progress = Progress::new(start, "{elapsed:>4} {wide_msg}");
     let watched = supervisor.watch(start, timeout, job, |monitor| {
         if let Some(bracket) = &monitor.partial().bracket {

@@ -6,6 +6,8 @@ mod batch;
 mod binary;
 mod bracket;
 mod checkpoint;
+mod convert;
+mod engines;
 mod guard;
 mod output;
 mod progress;
@@ -66,6 +68,8 @@ fn dispatch(command: Command, start: Instant) -> Result<u8, Error> {
         Command::Compile(arguments) => binary::compile::run(arguments, start),
         Command::Explain(arguments) => binary::explain::run(arguments, start),
         Command::Batch(arguments) => batch::run(&arguments),
+        Command::Convert(arguments) => convert::run(&arguments),
+        Command::Engines(arguments) => engines::run(&arguments),
         Command::Inspect { file, json } => {
             let description = crate::inspect(file)?;
             print(&if json { description.to_json() + "\n" } else { description.to_string() })?;

@@ -31,7 +31,7 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
         let words = problem.words();
         Ok(((crate::reach(&problem, &settings, &options)?, words), problem))
     };
-    let supervisor = Supervisor::new(arguments.search.options().width(arguments.width), asserts);
+    let supervisor = Supervisor::new(arguments.search.options()?.width(arguments.width), asserts);
     let mut progress = Progress::new(start, "{elapsed:>4} {wide_msg}");
     let watched = supervisor.watch(start, timeout, job, |monitor| {
         progress.show(0, 1, count(monitor.subproblems() as usize, "subproblem"));

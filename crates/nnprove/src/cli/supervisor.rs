@@ -9,7 +9,9 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::checkpoint::Checkpoint;
 use crate::robustness::Ball;
-use crate::{Answer, Asserts, Error, Grid, Monitor, Options, Problem, engines, machine};
+use crate::{
+    Answer, Asserts, Error, Grid, Monitor, Options, Problem, comparison, engines, machine,
+};
 
 const TICK: Duration = Duration::from_millis(40);
 
@@ -26,12 +28,15 @@ pub(super) const STILL_READING: &str = "the files were still being read";
 
 pub(super) const NOT_SAVED: &str = "the checkpoint was not saved";
 
+#[derive(Clone)]
 pub(super) struct Supervisor {
     options: Options,
     asserts: Asserts,
     interrupted: Arc<AtomicBool>,
     /// Where [`Self::run`] goes on from, and saves to.
     pub checkpoint: Option<Arc<Checkpoint>>,
+    /// The engines that [`Self::run`] compares, if there are several.
+    pub engines: Vec<String>,
     /// That of its problems, for the answer of a run that is left behind.
     pub grid: Option<Grid>,
     /// Whether a job that was told to stop must still put together a file.
@@ -69,6 +74,7 @@ impl Supervisor {
             asserts,
             interrupted,
             checkpoint: None,
+            engines: Vec::new(),
             grid: None,
             has_work_to_save: false,
         }
@@ -84,6 +90,36 @@ impl Supervisor {
         start: Instant,
         timeout: Option<f64>,
         read: impl FnOnce() -> Result<Problem, Error> + Send + 'static,
+        mut on_tick: impl FnMut(&Monitor),
+    ) -> Result<Answer, Error> {
+        if self.engines.len() < 2 {
+            return self.run_one(start, timeout, || read().map(Arc::new), on_tick);
+        }
+        let problem = match self.watch(start, timeout, |_| Ok((Arc::new(read()?), ())), |_| {})? {
+            Watched::Finished(problem, _) => problem,
+            Watched::Abandoned(stop, monitor) => return self.given_up(stop, &monitor, None, start),
+        };
+        problem.demand_condition()?;
+        // Each engine has the whole timeout to itself.
+        let results = self.engines.iter().map(|name| {
+            let own = Self { options: self.options.clone().engine(name), ..self.clone() };
+            let (begun, problem) = (Instant::now(), problem.clone());
+            let result = match self.is_interrupted() {
+                true => {
+                    own.given_up(Stop::Cancelled, &Monitor::default(), Some(&problem.ball), begun)
+                }
+                false => own.run_one(begun, timeout, || Ok(problem), &mut on_tick),
+            };
+            (name.as_str(), result, begun.elapsed())
+        });
+        comparison::combine(results.collect())
+    }
+
+    fn run_one(
+        &self,
+        start: Instant,
+        timeout: Option<f64>,
+        read: impl FnOnce() -> Result<Arc<Problem>, Error> + Send + 'static,
         on_tick: impl FnMut(&Monitor),
     ) -> Result<Answer, Error> {
         let ball = Arc::new(OnceLock::new());
@@ -93,7 +129,10 @@ impl Supervisor {
             seen.get_or_init(|| problem.ball.clone());
             let mut frontier = checkpoint.map(|file| file.load(&problem)).transpose()?;
             let limited = options.timeout(duration(timeout).saturating_sub(start.elapsed()));
-            let answer = engines::verify_from(&problem, &limited, frontier.as_mut())?;
+            let answer = match frontier.as_mut() {
+                None => engines::verify(&problem, &limited)?,
+                frontier => engines::verify_from(&problem, &limited, frontier)?,
+            };
             Ok(((answer, frontier), problem))
         };
         match self.watch(start, timeout, job, on_tick)? {
@@ -125,7 +164,7 @@ impl Supervisor {
     ) -> Result<Answer, Error> {
         let verdict = Verdict::Undecided(Reason::Stopped(stop));
         let outcome = Outcome { statistics: monitor.progress.read(), ..verdict.into() };
-        let engine = engines::find(&self.options)?.name();
+        let engine = engines::name(&self.options);
         let mut answer = Answer::new(outcome, engine, self.asserts, start.elapsed());
         answer.grid = self.grid.clone();
         match read {

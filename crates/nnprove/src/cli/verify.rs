@@ -12,7 +12,8 @@ use super::checkpoint::Checkpoint;
 use super::output::{OutputFile, note, print};
 use super::progress::Progress;
 use super::supervisor::{NOT_SAVED, Supervisor, Watched};
-use super::{ANSWERED, UNEXPECTED, accuracy};
+use super::{ANSWERED, OUR_FAULT, UNEXPECTED, accuracy, engines};
+use crate::comparison::Comparison;
 use crate::wording::count;
 use crate::{Answer, DataSet, Error, Problem, Verdict};
 
@@ -38,9 +39,12 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
         ));
     }
     let asserts = question.reading.asserts;
-    let options = arguments.search.options();
+    let (options, engines) = arguments.search.any()?;
+    if arguments.checkpoint.is_some() {
+        arguments.search.demand_own()?;
+    }
     let mut supervisor = Supervisor::new(options.clone(), asserts);
-    supervisor.grid = arguments.inputs.grid()?;
+    (supervisor.grid, supervisor.engines) = (arguments.inputs.grid()?, engines);
     if let Some(path) = &arguments.checkpoint {
         inputs.extend(arguments.result.as_deref());
         supervisor.checkpoint = Some(Arc::new(Checkpoint::prepare(path, &inputs, &options)?));
@@ -54,6 +58,7 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
             Ok(Watched::Finished(data, _))
                 if data.has_labels() && question.ball.sample.is_none() =>
             {
+                arguments.search.demand_own()?;
                 return accuracy::run(arguments, data, epsilon, &supervisor, start);
             }
             Ok(Watched::Finished(data, _)) => {
@@ -119,13 +124,27 @@ pub(super) fn report(
     // The answer is printed even if the file cannot be written, so that it is not lost.
     let written = result_file.map(|file| file.write(result_text(answer.as_ref().ok())));
     let answer = answer?;
+    let table =
+        answer.compared.as_ref().map(|own| engines::table(&own.engines)).unwrap_or_default();
     print(&match (arguments.json, answer.witness()) {
         (true, _) => answer.to_json() + "\n",
-        (false, Some(witness)) => format!("sat\n{witness}"),
-        (false, None) => format!("{}\n", answer.verdict()),
+        (false, Some(witness)) => format!("sat\n{table}{witness}"),
+        (false, None) => format!("{}\n{table}", answer.verdict()),
     })?;
+    let others = answer
+        .compared
+        .iter()
+        .flat_map(|own| &own.engines)
+        .filter(|own| own.engine != answer.engine);
+    others.for_each(|own| {
+        own.detail.iter().for_each(|detail| note(&format!("{}: {detail}", own.engine)))
+    });
     note(&summary(&answer, arguments.checkpoint.as_deref()));
     written.transpose()?;
+    if answer.compared.as_ref().is_some_and(Comparison::refutes_us) {
+        note("error: a wrong `unsat` of nnprove's own is a fault in nnprove; please report it");
+        return Ok(OUR_FAULT);
+    }
     match arguments.expect {
         Some(expected) if expected != answer.verdict() => {
             note(&format!("error: expected {expected}, but the answer is {}", answer.verdict()));
@@ -169,7 +188,9 @@ fn way_to_resume(answer: &Answer, checkpoint: Option<&Path>) -> Option<String> {
 }
 
 fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
+    let statement = answer.outside.as_ref().map(|own| &own.statement[..]).unwrap_or_default();
     let mut text = match (answer.verdict(), answer.reason()) {
+        _ if answer.is_unchecked() => statement.to_owned(),
         (Verdict::Sat, _) if answer.ball.is_some() => {
             "Not robust: at this input of the ball, another class wins or ties.".to_owned()
         }
@@ -195,9 +216,18 @@ fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
             )
         }
     };
+    text.extend(answer.witness().and(answer.outside.as_ref()).map(|_| format!("\n{statement}")));
     let resuming = way_to_resume(answer, checkpoint);
     text.extend(answer.open_part().into_iter().chain(resuming.as_deref()).flat_map(|s| ["\n", s]));
     let work = match answer.subproblems() {
+        _ if let Some(own) = &answer.outside => {
+            let runs = count(own.runs, "run");
+            format!(
+                "Translating took {:.1} ms. Ended after {runs} of {}",
+                1e3 * own.translation_seconds,
+                own.tool
+            )
+        }
         0 => "Ended".to_owned(),
         number => format!("Searched {}", count(number as usize, "subproblem")),
     };

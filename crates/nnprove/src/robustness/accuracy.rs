@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::DataSet;
 use super::center::winner;
 use super::quantity::Quantity;
-use crate::{Error, JSON_VERSION, Options, Verdict, verify};
+use crate::engines::prove;
+use crate::{Error, JSON_VERSION, Options, Verdict};
 
 /// What became of one sample.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -82,7 +83,7 @@ pub fn accuracy(data: &DataSet, epsilon: &str, options: &Options) -> Result<Accu
         let (mut verdict, mut warnings) = (Fate::Misclassified, Vec::new());
         if (0..scores.len()).all(|class| class == label || scores[class] < scores[label]) {
             let problem = center.problem(|input| &epsilon.values[input]);
-            let answer = verify(&problem, &options.for_step())?;
+            let answer = prove(&problem, &options.for_step())?;
             verdict = match answer.verdict() {
                 Verdict::Sat => Fate::Sat,
                 Verdict::Unsat => Fate::Unsat,

@@ -2,6 +2,7 @@
 //! disjunction of conjunctions over the outputs.
 
 mod layered;
+mod negligible;
 mod normal;
 
 use nnprove_core::{Atom, Conjunction, Problem, Rational, Variable, exact};
@@ -65,12 +66,14 @@ impl Query {
         named.extend(graph.elements(graph.inputs()).take(usize::from(named.is_empty())));
         named.sort_unstable();
         named.dedup();
-        let mut layers = Layers::computing(graph, &named);
-        if !graph.elements(graph.outputs()).eq(named.iter().copied()) {
-            layers.record("the values that the property compares made its outputs");
-        } else if graph.outputs().len() > 1 {
-            layers.record("outputs joined");
-        }
+        let are_outputs = graph.elements(graph.outputs()).eq(named.iter().copied());
+        let layers = if are_outputs && graph.inputs().len() + graph.outputs().len() == 2 {
+            Layers::of(graph)
+        } else {
+            let mut layers = Layers::computing(graph, &named);
+            layers.record("the values that the property compares made its only output");
+            layers
+        };
         let place = |Atom { terms, constant, relation }: Atom| {
             let term = |(variable, factor)| (named.partition_point(|own| *own < variable), factor);
             Atom { terms: terms.into_iter().map(term).collect(), constant, relation }

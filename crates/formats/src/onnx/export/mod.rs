@@ -8,8 +8,8 @@ use nnprove_rewrite::{Affine, Convolution, Layer, Layers, Node, Pool, Refusal};
 use self::draft::{Draft, Id, float, int, ints};
 use crate::write::check_size;
 
-/// The bytes of a model. With `sign_is_bipolar`, it is for a reader whose Sign is 1 at zero.
-pub fn write(layers: &Layers, sign_is_bipolar: bool) -> Result<Vec<u8>, Refusal> {
+/// The bytes of a model.
+pub fn write(layers: &Layers) -> Result<Vec<u8>, Refusal> {
     check_size(layers)?;
     let (mut draft, mut made) = (Draft::default(), Vec::new());
     for node in layers.nodes() {
@@ -19,9 +19,6 @@ pub fn write(layers: &Layers, sign_is_bipolar: bool) -> Result<Vec<u8>, Refusal>
             _ => operands.map(|id| draft.typed(id, node.element_type)).collect(),
         };
         made.push(match node.layer {
-            Layer::Activation(Activation::BIPOLAR) if sign_is_bipolar => {
-                draft.map("Sign", &operands)
-            }
             Layer::MaxPool(ref pool) => {
                 draft.pool(pool, &layers.nodes()[node.operands[0]].shape, operands[0])
             }

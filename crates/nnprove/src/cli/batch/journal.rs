@@ -13,6 +13,7 @@ use nnprove_formats::{File, InputError};
 use serde::{Deserialize, Serialize};
 
 use crate::cli::output::cannot_write;
+use crate::comparison::Entry;
 use crate::{Answer, Asserts, Error, Grid, JSON_VERSION, answer};
 
 /// Each line reaches the system at once, which is enough for a kill. It reaches the disk after at
@@ -64,14 +65,29 @@ struct Stored {
     asserts: String,
     grid: Option<String>,
     unit_options: Option<String>,
+    engine: Option<String>,
+    #[serde(default)]
+    engines: Vec<Entry>,
+}
+
+/// The options that a resumed run must share with the stored results.
+pub(super) struct Settings {
+    pub asserts: Asserts,
+    pub grid: Option<Grid>,
+    pub unit_options: Option<String>,
+    pub engines: Vec<String>,
+}
+
+/// A row's verdict, and each engine's result if several ran.
+pub(super) struct Done {
+    pub verdict: String,
+    pub engines: Vec<Entry>,
 }
 
 pub(super) struct Journal {
     path: PathBuf,
     file: std::fs::File,
-    asserts: Asserts,
-    grid: Option<Grid>,
-    unit_options: Option<String>,
+    settings: Settings,
     synced: Instant,
 }
 
@@ -84,10 +100,8 @@ impl Journal {
     pub fn open(
         path: &Path,
         rows: &[Row],
-        asserts: Asserts,
-        grid: Option<Grid>,
-        unit_options: Option<String>,
-    ) -> Result<(Self, Vec<Option<String>>), Error> {
+        settings: Settings,
+    ) -> Result<(Self, Vec<Option<Done>>), Error> {
         let failed = |error: io::Error| cannot_write(path, &error);
         if path.exists() && !path.is_file() {
             return Err(failed(io::Error::other("it is not a regular file")));
@@ -107,23 +121,12 @@ impl Journal {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(failed)?;
         let (stored, whole) = read_lines(path, &bytes)?;
-        let verdicts =
-            match_rows(path, rows, &stored, asserts, grid.as_ref(), unit_options.as_deref())?;
+        let verdicts = match_rows(path, rows, &stored, &settings)?;
         file.set_len(whole as u64).map_err(failed)?;
         if bytes[..whole].last().is_some_and(|&byte| byte != b'\n') {
             file.write_all(b"\n").map_err(failed)?;
         }
-        Ok((
-            Self {
-                path: path.to_owned(),
-                file,
-                asserts,
-                grid,
-                unit_options,
-                synced: Instant::now(),
-            },
-            verdicts,
-        ))
+        Ok((Self { path: path.to_owned(), file, settings, synced: Instant::now() }, verdicts))
     }
 
     /// Records a row, and returns its verdict.
@@ -132,7 +135,7 @@ impl Journal {
         row: &Row,
         answer: &Result<Answer, Error>,
         checksums: Option<Checksums>,
-    ) -> Result<String, Error> {
+    ) -> Result<Done, Error> {
         let verdict =
             answer.as_ref().map_or("error".to_owned(), |answer| answer.verdict().to_string());
         let result = match answer {
@@ -140,13 +143,13 @@ impl Journal {
             Err(error) => RowResult::Refused {
                 version: JSON_VERSION,
                 verdict: &verdict,
-                asserts: self.asserts.to_string(),
+                asserts: self.settings.asserts.to_string(),
                 error: error.to_string(),
-                grid: self.grid.as_ref().map(Grid::to_string),
+                grid: self.settings.grid.as_ref().map(Grid::to_string),
             },
         };
         let (onnx, vnnlib) = (&row.onnx[..], &row.vnnlib[..]);
-        let unit_options = self.unit_options.as_deref();
+        let unit_options = self.settings.unit_options.as_deref();
         let line = Line {
             line: row.line,
             onnx,
@@ -161,7 +164,8 @@ impl Journal {
         if self.synced.elapsed() > SYNC_INTERVAL {
             self.sync()?;
         }
-        Ok(verdict)
+        let compared = answer.as_ref().ok().and_then(|answer| answer.compared.clone());
+        Ok(Done { verdict, engines: compared.map(|own| own.engines).unwrap_or_default() })
     }
 
     pub fn sync(&mut self) -> Result<(), Error> {
@@ -205,10 +209,9 @@ fn match_rows(
     path: &Path,
     rows: &[Row],
     stored: &[(usize, Stored)],
-    asserts: Asserts,
-    grid: Option<&Grid>,
-    unit_options: Option<&str>,
-) -> Result<Vec<Option<String>>, InputError> {
+    settings: &Settings,
+) -> Result<Vec<Option<Done>>, InputError> {
+    let Settings { asserts, grid, unit_options, engines } = settings;
     let mut unclaimed: HashMap<_, VecDeque<_>> = HashMap::new();
     for (number, line) in stored {
         let key = (&line.onnx, &line.vnnlib, line.timeout.map(f64::to_bits));
@@ -233,17 +236,28 @@ fn match_rows(
             return refuse(format!("this result was made with `--asserts {}`", line.asserts));
         }
         let step = line.grid.as_ref().map(|text| text.parse().ok().map(|grid: Grid| grid.step));
-        if step != grid.map(|grid| Some(grid.step.clone())) {
+        if step != grid.as_ref().map(|grid| Some(grid.step.clone())) {
             let option = line
                 .grid
                 .as_ref()
                 .map_or("no --grid".to_owned(), |step| format!("`--grid {step}`"));
             return refuse(format!("this result was made with {option}"));
         }
-        if line.unit_options.as_deref() != unit_options {
+        if line.unit_options != *unit_options {
             let options = line.unit_options.as_ref().map(|options| format!("`{options}`"));
             let options = options.as_deref().unwrap_or("no --mean, --std or `--units raw`");
             return refuse(format!("this result was made with {options}"));
+        }
+        // Our own engines prove the same things, but another verifier's word is no proof.
+        let mut asked: Vec<_> = line.engines.iter().map(|entry| entry.engine.clone()).collect();
+        asked.extend(line.engine.clone().filter(|_| asked.is_empty()));
+        let is_ours = |names: &[String]| matches!(names, [only] if crate::engines::is_own(only));
+        let was_cut_short =
+            line.engines.is_empty() && engines.len() > 1 && line.checksums.is_none();
+        let is_alike =
+            asked.len() == engines.len() && asked.iter().all(|name| engines.contains(name));
+        if !(asked.is_empty() || was_cut_short || is_alike || is_ours(&asked) && is_ours(engines)) {
+            return refuse(format!("this result was made with `--engine {}`", asked.join(",")));
         }
         if let (Ok(instance), Some(then), true) =
             (&row.instance, line.checksums, line.verdict != "error")
@@ -257,7 +271,7 @@ fn match_rows(
                 }
             }
         }
-        Ok(Some(line.verdict.clone()))
+        Ok(Some(Done { verdict: line.verdict.clone(), engines: line.engines.clone() }))
     });
     verdicts.collect()
 }

@@ -12,12 +12,14 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use nnprove_formats::File;
 use nnprove_formats::competition::{self, Instance, Row};
 
-use self::journal::{Checksums, Journal};
+use self::journal::{Checksums, Done, Journal, Settings};
 use super::arguments::Batch;
+use super::engines::Totals;
 use super::output::{note, print};
 use super::supervisor::Supervisor;
 use super::{ANSWERED, OUR_FAULT, REFUSED};
-use crate::{Answer, Error, JSON_VERSION, Network, Problem};
+use crate::comparison::Comparison;
+use crate::{Answer, Error, JSON_VERSION, Network, Problem, outside};
 
 /// A network and its file's checksum, loaded by the first row that needs it.
 type SharedNetwork = Arc<OnceLock<Result<(Network, u32), Error>>>;
@@ -27,8 +29,20 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     let asserts = arguments.reading.asserts;
     let grid = arguments.inputs.grid()?;
     let units = arguments.normalisation.options(arguments.model);
-    let (mut journal, mut verdicts) =
-        Journal::open(&arguments.output, &rows, asserts, grid.clone(), units.clone())?;
+    let (options, engines) = arguments.search.any()?;
+    // Every row would fail alike, and be recorded so.
+    if let [only] = &engines[..]
+        && !crate::engines::is_own(only)
+    {
+        outside::installed(only, &options)?;
+    }
+    let settings = Settings {
+        asserts,
+        grid: grid.clone(),
+        unit_options: units.clone(),
+        engines: engines.clone(),
+    };
+    let (mut journal, mut verdicts) = Journal::open(&arguments.output, &rows, settings)?;
     let resumed = verdicts.iter().flatten().count();
     if resumed > 0 {
         note(&format!(
@@ -37,12 +51,16 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
             arguments.output.display()
         ));
     }
-    if verdicts.iter().flatten().any(|verdict| verdict == "timed-out" || verdict == "unknown") {
+    if verdicts
+        .iter()
+        .flatten()
+        .any(|done| done.verdict == "timed-out" || done.verdict == "unknown")
+    {
         note("Undecided rows are not run again. To retry one, delete its line.");
     }
 
-    let mut supervisor = Supervisor::new(arguments.search.options(), asserts);
-    supervisor.grid = grid;
+    let mut supervisor = Supervisor::new(options, asserts);
+    (supervisor.grid, supervisor.engines) = (grid, engines);
     let pending: Vec<usize> = (0..rows.len()).filter(|&row| verdicts[row].is_none()).collect();
     let mut networks = Networks::for_rows(pending.iter().map(|&row| &rows[row]));
     let style = ProgressStyle::with_template("{elapsed:>4} {bar:20} {pos}/{len} {wide_msg}");
@@ -69,7 +87,12 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
         };
         match &answer {
             // An interrupted row is not recorded, so that the next run does it.
-            Ok(answer) if answer.reason.is_some() && supervisor.is_interrupted() => break,
+            Ok(answer)
+                if (answer.reason.is_some() || answer.compared.is_some())
+                    && supervisor.is_interrupted() =>
+            {
+                break;
+            }
             Ok(answer) => answer.warnings().iter().for_each(|warning| {
                 bar.suspend(|| {
                     note(&format!("warning in the row on line {}: {warning}", row.line))
@@ -79,6 +102,7 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
                 bar.suspend(|| note(&format!("error in the row on line {}: {error}", row.line)))
             }
         }
+        has_faulted |= answer.iter().flat_map(|own| &own.compared).any(Comparison::refutes_us);
         verdicts[position] = Some(journal.append(row, &answer, checksums)?);
         bar.inc(1);
     }
@@ -90,7 +114,7 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
             "The rows were read with `{units}`. A witness is in the units that the network takes."
         ))
     });
-    let status = report(arguments, &verdicts)?;
+    let status = report(arguments, &supervisor.engines, &verdicts)?;
     Ok(if has_faulted { OUR_FAULT } else { status })
 }
 
@@ -147,22 +171,39 @@ impl Networks {
     }
 }
 
-fn report(arguments: &Batch, verdicts: &[Option<String>]) -> Result<u8, Error> {
+fn report(arguments: &Batch, engines: &[String], verdicts: &[Option<Done>]) -> Result<u8, Error> {
     const KINDS: [&str; 6] = ["sat", "unsat", "unknown", "timed-out", "error", "pending"];
-    let total =
-        |kind: &str| verdicts.iter().filter(|v| v.as_deref().unwrap_or("pending") == kind).count();
+    let total = |kind: &str| {
+        verdicts
+            .iter()
+            .filter(|v| v.as_ref().map_or("pending", |done| &done.verdict) == kind)
+            .count()
+    };
+    let entries: Vec<_> = verdicts.iter().flatten().map(|done| &done.engines[..]).collect();
+    let compared = engines.iter().filter(|_| engines.len() > 1);
+    let compared: Vec<_> = compared.map(|engine| Totals::of(engine, &entries)).collect();
     print(&if arguments.json {
         let totals: BTreeMap<_, _> = KINDS.into_iter().map(|kind| (kind, total(kind))).collect();
-        let json = serde_json::json!({ "version": JSON_VERSION, "rows": verdicts.len(), "totals": totals });
+        let mut json = serde_json::json!({ "version": JSON_VERSION, "rows": verdicts.len(), "totals": totals });
+        if !compared.is_empty() {
+            json["engines"] = serde_json::json!(compared);
+        }
         format!("{json}\n")
     } else {
         let met = KINDS.into_iter().filter(|kind| total(kind) > 0);
-        met.map(|kind| format!("{} {kind}", total(kind))).collect::<Vec<_>>().join(", ") + "\n"
+        met.map(|kind| format!("{} {kind}", total(kind))).collect::<Vec<_>>().join(", ")
+            + "\n"
+            + &if compared.is_empty() { String::new() } else { Totals::table(&compared) }
     })?;
     let (asserts, output) = (arguments.reading.asserts, arguments.output.display());
     note(&format!(
         "The assertions were read as the {asserts} condition. The results are in {output}."
     ));
+    for name in engines.iter().filter(|name| !crate::engines::is_own(name)) {
+        note(&format!(
+            "Each `unsat` of {name} is its word, which nnprove has not checked. The results say how the network was rewritten for it."
+        ));
+    }
     if total("pending") > 0 {
         note("The batch was interrupted. Run the same command again to resume.");
     }

@@ -66,7 +66,7 @@ pub(in crate::cli) fn solve(
     let (ball, limits, encoding) =
         (ball.clone(), binary.limits.clone(), binary.encoding.unwrap_or_default());
     let (answer, why) =
-        supervised(arguments.search.options(), (start, arguments.timeout), false, move |clock| {
+        supervised(arguments.search.options()?, (start, arguments.timeout), false, move |clock| {
             let network = model.read(network)?.on_grid(grid);
             let region = limits.narrow(
                 BinaryRegion::read_sample(&center, expected(&network)?, ball.sample)?,
