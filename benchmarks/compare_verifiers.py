@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Prints one table of several engines on the same robustness problems.
 
 Each network is asked about the first samples of a labelled data set, such as MNIST.

@@ -23,3 +23,11 @@ fn kilobytes(path: &str, key: &str) -> Option<usize> {
     let number = text.lines().find_map(|line| line.strip_prefix(key))?.split_whitespace().next()?;
     number.parse::<usize>().ok()?.checked_mul(1024)
 }
+
+/// One bit for each signal that this process ignores, where the system tells.
+#[cfg(all(unix, feature = "cli"))]
+pub(crate) fn ignored_signals() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    u64::from_str_radix(status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?.trim(), 16)
+        .ok()
+}

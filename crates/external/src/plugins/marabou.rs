@@ -1,6 +1,6 @@
 //! Marabou. It prints a witness with six decimals, so the point may lie just outside the box.
 
-use std::path::Path;
+use std::ffi::OsString;
 
 use super::{Input, ONNX, Plugin, VNNLIB};
 use crate::locate::Start;
@@ -22,23 +22,21 @@ pub(super) const PLUGIN: Plugin = Plugin {
 
 fn run(session: &mut Session) -> Result<Claim, Halt> {
     let query = session.path(QUERY);
-    let [first, second] = match Path::new(&query).exists() {
-        true => ["--input-query".into(), query],
-        false => [session.path(ONNX), session.path(VNNLIB)],
+    let own = std::fs::read_to_string(&query).ok();
+    let mut arguments = match own {
+        Some(_) => vec!["--input-query".into(), query],
+        None => vec![session.path(ONNX), session.path(VNNLIB)],
     };
+    // These give wrong answers: its merging where a layer has two sources, and its tightening of signs.
+    arguments.push("--no-merge-ws-layers".into());
+    if own.is_some_and(|text| text.contains(",sign,")) {
+        arguments.extend(["--tightening-strategy", "none"].map(OsString::from));
+    }
     let (seconds, threads) = (session.seconds(), session.threads());
-    session.run(&[
-        &first,
-        &second,
-        // Its merging of layers gives wrong answers where a layer has two sources.
-        &"--no-merge-ws-layers",
-        &"--verbosity",
-        &"0",
-        &"--timeout",
-        &seconds,
-        &"--num-workers",
-        &threads,
-    ])?;
+    arguments.extend(
+        ["--verbosity", "0", "--timeout", &seconds, "--num-workers", &threads].map(OsString::from),
+    );
+    session.run(&arguments.iter().map(|own| own as _).collect::<Vec<_>>())?;
     Verdict::agreed(session.lines().filter_map(verdict))?.claim(|| {
         let assignment = session.lines().skip_while(|&line| line != "sat");
         let pairs = assignment.filter_map(|line| line.trim().strip_prefix('x')?.split_once(" = "));

@@ -10,7 +10,7 @@ pub(super) const PLUGIN: Plugin = Plugin {
     name: "mipverify",
     input: Input::MipVerify,
     start: Start::Program("mipverify"),
-    accepts: "ReLU and max-pooling networks; input boxes",
+    accepts: "ReLU networks; input boxes",
     how_to_get: "add MIPVerify, MAT and a solver to Julia, and set command = \"julia\"",
     run,
 };

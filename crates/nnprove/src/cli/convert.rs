@@ -1,11 +1,11 @@
 //! `nnprove convert`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use nnprove_formats::InputError;
 use nnprove_formats::write::Target;
 use nnprove_formats::write::vnnlib::Dialect;
+use nnprove_formats::{File, InputError};
 use nnprove_rewrite::{Accepts, NormalForm};
 
 use super::ANSWERED;
@@ -59,10 +59,11 @@ enum Format {
     /// Planet's network and query
     Rlv,
     /// ERAN's .tf, with its box and constraints
-    #[value(alias = "eran")]
     Tf,
     /// ERAN's .pyt, likewise
     Pyt,
+    /// Either of them, as the file's ending tells
+    Eran,
     /// MIPVerify's .mat, with its Julia script
     #[value(alias = "mipverify")]
     Mat,
@@ -86,7 +87,17 @@ impl Arguments {
             .output
             .extension()
             .and_then(|ending| Format::from_str(ending.to_str()?, true).ok());
-        self.to.or(ending).ok_or_else(|| {
+        let chosen = match (self.to, ending) {
+            (Some(Format::Eran), Some(Format::Pyt)) => ending,
+            (Some(Format::Eran), _) => Some(Format::Tf),
+            (Some(Format::Tf), Some(Format::Pyt)) | (Some(Format::Pyt), Some(Format::Tf)) => {
+                let cause =
+                    "ERAN tells its two formats by the ending, and this is not that of --to";
+                return Err(InputError::new(&self.output, cause, "leave out --to").into());
+            }
+            _ => self.to.or(ending),
+        };
+        chosen.ok_or_else(|| {
             let remedy = "end it in .onnx, .nnet, .rlv, .tf, .pyt, .mat or .vnnlib, or add --to";
             InputError::new(&self.output, "the name tells no format", remedy).into()
         })
@@ -99,7 +110,9 @@ impl Arguments {
             Format::Nnet => Target::Nnet,
             Format::Neurify => Target::Neurify,
             Format::Rlv => Target::Rlv,
-            Format::Tf | Format::Pyt => Target::Eran { is_torch: format == Format::Pyt },
+            Format::Tf | Format::Pyt | Format::Eran => {
+                Target::Eran { is_torch: format == Format::Pyt }
+            }
             Format::Mat => Target::MipVerify,
         };
         let mut accepts: Accepts = target.accepts();
@@ -169,9 +182,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
         InputError::new(
             &question.network,
             cause,
-            "write a .onnx file, without --chain; nothing was written",
+            "nothing was written; a .onnx file with no other option holds any network and property",
         )
     })?;
+    protect(&question.network, &plan, &conversion)?;
     let prepare = |file: &(PathBuf, _)| OutputFile::prepare(&file.0, &question.paths());
     let outputs = conversion.files.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
     outputs.iter().zip(&conversion.files).try_for_each(|(output, file)| output.write(&file.1))?;
@@ -181,6 +195,31 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
         .iter()
         .for_each(|words| note(words));
     Ok(ANSWERED)
+}
+
+/// Refuses to replace a file that the user did not name, and to leave old queries among new ones.
+fn protect(network: &Path, plan: &Plan, conversion: &Conversion) -> Result<(), Error> {
+    let refuse = |path: &Path, cause| {
+        Err(InputError::new(path, cause, "remove it, or name another output").into())
+    };
+    // If the first file is there, an earlier conversion made them all.
+    let is_repeat = conversion.files[0].0.exists();
+    let is_lost =
+        |file: &&(PathBuf, Vec<u8>)| std::fs::read(&file.0).is_ok_and(|old| old != file.1);
+    if let Some((path, _)) = conversion.files.iter().filter(|_| !is_repeat).find(is_lost) {
+        return refuse(path, "this file would be replaced by one that goes with the output");
+    }
+    let stale = plan.path(Some(conversion.queries));
+    if conversion.queries > 1 && stale.exists() {
+        return refuse(&stale, "this file would look like one of the new queries");
+    }
+    let name = plan.output.file_name().unwrap_or_default().as_encoded_bytes();
+    let key = [b"location\x12", &[name.len() as u8][..], name].concat();
+    let holds_weights = |model: File| model.bytes().windows(key.len()).any(|own| own == key);
+    if plan.output.exists() && network.is_file() && File::read(network).is_ok_and(holds_weights) {
+        return refuse(plan.output, "the network keeps its weights in a file of this name");
+    }
+    Ok(())
 }
 
 fn report(arguments: &Arguments, conversion: &Conversion) -> Result<(), Error> {

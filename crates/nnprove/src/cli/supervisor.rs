@@ -61,11 +61,22 @@ pub(super) fn duration(seconds: Option<f64>) -> Duration {
     seconds.and_then(|s| Duration::try_from_secs_f64(s).ok()).unwrap_or(Duration::MAX)
 }
 
+/// Another verifier has its own process group, so it would outlive a terminal that is closed.
+/// A signal that is ignored, as under `nohup`, stays so.
+fn hang_ups() -> Vec<i32> {
+    #[cfg(unix)]
+    if let Some(ignored) = machine::ignored_signals() {
+        let signals = [signal_hook::consts::SIGHUP, signal_hook::consts::SIGQUIT];
+        return signals.into_iter().filter(|signal| ignored >> (signal - 1) & 1 == 0).collect();
+    }
+    Vec::new()
+}
+
 impl Supervisor {
     /// From now on, Ctrl-C and a polite kill end the current run with a partial answer.
     pub fn new(options: Options, asserts: Asserts) -> Self {
         let interrupted = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
+        for signal in [SIGINT, SIGTERM].into_iter().chain(hang_ups()) {
             // Without the handler the signal still ends the process, only less gracefully.
             let _ = signal_hook::flag::register(signal, interrupted.clone());
         }

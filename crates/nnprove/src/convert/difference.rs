@@ -10,7 +10,7 @@ use nnprove_rewrite::Layers;
 /// The samples stop at about this many arithmetic operations, but there are at least four.
 const EFFORT: usize = 200_000_000;
 
-const MOST_SAMPLES: usize = 200;
+const MOST_SAMPLES: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Difference {

@@ -187,7 +187,7 @@ impl Plan<'_> {
     }
 
     /// The output's path, with a number before its ending if there are several sets of files.
-    fn path(&self, number: Option<usize>) -> PathBuf {
+    pub fn path(&self, number: Option<usize>) -> PathBuf {
         let Some(number) = number else { return self.output.to_owned() };
         let mut name = self.output.file_stem().unwrap_or_default().to_owned();
         name.push(format!("_{number}"));

@@ -188,6 +188,9 @@ impl Run<'_> {
         let name = self.tool.name();
         let Some(witness) = repair::witness_near(&self.problem.inner, point, &self.budget) else {
             let fault = match is_given {
+                true if self.problem.grid.is_some() => {
+                    "it knows no grid, and no grid point near its witness fails".to_owned()
+                }
                 true => format!(
                     "its witness {} does not replay, nor does any input found near it",
                     wording::point(point)

@@ -68,9 +68,11 @@ fn is_near(witness: &Witness, point: &[f64]) -> bool {
 
 fn around(problem: &Problem, point: &[f64], slack: f64) -> Option<Problem> {
     let (graph, mut formula) = (problem.graph(), problem.formula().clone());
+    // The tool knows no grid.
+    let step = problem.grid().cloned().unwrap_or_default();
     for (variable, x) in graph.elements(graph.inputs()).zip(point) {
         for (sign, factor) in [(1.0, Rational::ONE), (-1.0, Rational::NEG_ONE)] {
-            let constant = exact::from_float(-sign * x - slack * x.abs().max(1.0))?;
+            let constant = exact::from_float(-sign * x - slack * x.abs().max(1.0))? - &step;
             formula.root.atoms.push(AtomId(formula.atoms.len() as u32));
             formula.atoms.push(Atom {
                 terms: vec![(variable, factor)],

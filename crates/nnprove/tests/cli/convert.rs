@@ -56,16 +56,16 @@ fn each_format_and_reduction_keeps_the_verdict() {
         random_problem(&folder, seed);
         folder.run("verify net.onnx p.vnnlib").answers(expected);
         for options in [
-            "out.onnx",
-            "out.onnx --simplify --normal-form cnf",
-            "out.onnx --chain --dense --relu-pools --normal-form dnf",
-            "out.onnx --reduce split,margins",
-            "out.onnx --reduce robustness,unit-ball",
-            "out.nnet",
-            "out.nnet --to neurify --reduce boxes",
-            "out.rlv",
-            "out.tf",
-            "out.pyt",
+            "a.onnx",
+            "b.onnx --simplify --normal-form cnf",
+            "c.onnx --chain --dense --relu-pools --normal-form dnf",
+            "d.onnx --reduce split,margins",
+            "e.onnx --reduce robustness,unit-ball",
+            "f.nnet",
+            "g.nnet --to neurify --reduce boxes",
+            "h.rlv",
+            "i.tf",
+            "j.pyt",
         ] {
             assert_eq!(verdict_after(&folder, options), expected, "seed {seed}: {options}");
         }
@@ -120,6 +120,36 @@ fn what_cannot_be_expressed_is_named_and_nothing_is_written() {
     assert!(!folder.path("out.vnnlib").exists());
     folder.run("convert net.onnx -o out.txt").refuses().says("--to");
     folder.run("convert net.onnx -o out.vnnlib").refuses().says("<PROPERTY>");
-    folder.run("convert net.onnx holds.vnnlib -o holds.onnx").refuses().says("overwritten");
+    folder.run("convert net.onnx holds.vnnlib -o holds.onnx").refuses().says("replaced");
     assert!(!folder.path("holds.onnx").exists());
+}
+
+#[test]
+fn files_that_were_not_named_are_left_alone() {
+    let folder = easy();
+    folder.run("convert net.onnx holds.vnnlib -o fails.nnet").refuses().says("fails.vnnlib");
+    folder.run("convert net.onnx --to tf -o w.pyt").refuses().says("ending");
+    let either = |count: usize| {
+        on_square(&format!(
+            "(assert (or {}))",
+            (0..count).map(|i| format!("(>= Y_0 {i})")).collect::<String>()
+        ))
+    };
+    folder.write("three.vnnlib", either(3));
+    folder.write("two.vnnlib", either(2));
+    for _ in 0..2 {
+        folder.run("convert net.onnx three.vnnlib -o q.rlv").prints("q_2.rlv");
+    }
+    folder.run("convert net.onnx two.vnnlib -o q.rlv").refuses().says("q_2.rlv");
+}
+
+#[test]
+fn a_reduced_property_keeps_only_the_tightest_bound() {
+    let folder = easy();
+    folder.write(
+        "twice.vnnlib",
+        on_square("(assert (>= (* 2 Y_0) 5))(assert (>= Y_0 1))(assert (<= Y_0 7))"),
+    );
+    folder.run("convert net.onnx twice.vnnlib -o out.onnx --reduce boxes").exits(0);
+    assert!(folder.read("out.vnnlib").ends_with("(assert (>= Y_0 2.5))\n(assert (<= Y_0 7.0))\n"));
 }

@@ -189,7 +189,9 @@ fn a_comparison_tells_the_outcomes_apart_and_flags_a_disagreement() {
 
 #[test]
 fn the_timeout_and_ctrl_c_end_a_tool_with_its_children() {
-    for (options, verdict) in [("--timeout 1", "timed-out"), ("", "unknown")] {
+    for (options, signal, verdict) in
+        [("--timeout 1", "CONT", "timed-out"), ("", "INT", "unknown"), ("", "TERM", "unknown")]
+    {
         let (folder, name) = (easy(), "pid");
         declare(
             &folder,
@@ -203,7 +205,7 @@ fn the_timeout_and_ctrl_c_end_a_tool_with_its_children() {
             "verify net.onnx holds.vnnlib --config tools.toml --engine slow {options}"
         ));
         wait_until(|| folder.path(name).exists() && folder.read(name).ends_with('\n'));
-        if options.is_empty() { process.signal("INT") } else { process }.finish().answers(verdict);
+        process.signal(signal).finish().answers(verdict);
         let state = || {
             folder
                 .command("ps", &format!("-o stat= -p {}", folder.read(name)))

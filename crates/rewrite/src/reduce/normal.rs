@@ -103,9 +103,23 @@ pub(super) fn disjuncts(
         let atoms = ids.into_iter().map(|id| substitute(formula.atom(id), &known));
         let open: Vec<_> =
             atoms.filter(|atom| *atom != Err(true)).collect::<Result<_, _>>().ok()?;
-        Some(if open.is_empty() { vec![truth.clone()] } else { open })
+        Some(if open.is_empty() { vec![truth.clone()] } else { tightest(open) })
     };
     Ok(expand(root, NormalForm::Disjunctive)?.into_iter().filter_map(reduce).collect())
+}
+
+/// Without the bounds on one variable that another implies. Marabou keeps only the last.
+fn tightest(mut atoms: Vec<Atom>) -> Vec<Atom> {
+    let bound = |atom: &Atom| match &atom.terms[..] {
+        [(variable, factor)] => {
+            let slack = -&atom.constant / factor.clone().max(-factor);
+            Some(((*variable, *factor > Rational::ZERO), slack, !atom.relation.is_strict()))
+        }
+        _ => None,
+    };
+    atoms.sort_by_cached_key(bound);
+    atoms.dedup_by(|next, kept| bound(next).zip(bound(kept)).is_some_and(|(a, b)| a.0 == b.0));
+    atoms
 }
 
 fn expand(conjunction: &Conjunction, form: NormalForm) -> Result<Lists, Refusal> {
