@@ -82,7 +82,8 @@ impl Problem {
         self.formula.root.keeping(&|id| self.is_about_inputs(id))
     }
 
-    fn is_about_inputs(&self, id: AtomId) -> bool {
+    /// Whether an atom names nothing but inputs.
+    pub fn is_about_inputs(&self, id: AtomId) -> bool {
         self.formula.atom(id).terms.iter().all(|term| self.graph.input_position(term.0).is_some())
     }
 

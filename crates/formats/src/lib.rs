@@ -6,6 +6,7 @@ pub mod competition;
 pub mod decision;
 pub mod dimacs;
 pub mod distribution;
+pub mod dnnp;
 mod error;
 mod file;
 pub mod keras;

@@ -2,7 +2,7 @@
 
 use nnprove_core::{Fingerprint, Formula, Graph, Op, Rational};
 
-use crate::onnx::{self, Model};
+use crate::onnx::{self, Model, Operation};
 use crate::plain::{Format, eran, nnet, rlv};
 use crate::{File, InputError, keras};
 
@@ -77,7 +77,11 @@ fn named(file: &File, format: &str, graph: Graph) -> Network {
     let constants = graph.nodes().iter().filter(|node| matches!(node.op, Op::Constant(_)));
     let parameters = constants.map(|node| node.size()).sum();
     let (producer, fingerprint) = (format.to_owned(), file.fingerprint());
+    let mut operations = Operation::inputs(&graph);
+    operations
+        .extend((0..graph.outputs().len()).map(|position| Operation::output(&graph, position)));
     alone(Model {
+        operations,
         graph,
         opset: 0,
         producer,

@@ -81,6 +81,9 @@ pub struct Answer {
     pub(crate) warnings: Vec<String>,
     statistics: Statistics,
     pub(crate) engine: String,
+    /// Whether a witness shows that the property holds.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub(crate) is_existential: bool,
     /// Set if another verifier answered.
     pub(crate) outside: Option<Outside>,
     /// Every engine's result, if several ran.
@@ -145,6 +148,7 @@ impl Answer {
             warnings,
             statistics: outcome.statistics,
             engine: engine.to_owned(),
+            is_existential: false,
             outside: None,
             compared: None,
             asserts,

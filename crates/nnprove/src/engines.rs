@@ -59,7 +59,7 @@ pub(crate) fn verify_from(
 
 /// Adds how the problem was read.
 fn about(problem: &Problem, mut answer: Answer) -> Answer {
-    answer.ball = problem.ball.clone();
+    (answer.ball, answer.is_existential) = (problem.ball.clone(), problem.origin.is_existential);
     answer.units = problem.origin.units.clone().filter(|_| problem.ball.is_none());
     answer.grid = problem.grid.clone();
     if answer.witness().is_none() {

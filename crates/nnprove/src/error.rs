@@ -23,6 +23,12 @@ impl Error {
         Self(Box::new(Refusal::Request(format!("{cause}\n  help: {remedy}"))))
     }
 
+    /// A whole message, from the Python package.
+    #[cfg(feature = "cli")]
+    pub(crate) fn verbatim(message: String) -> Self {
+        Self(Box::new(Refusal::Request(message)))
+    }
+
     pub(crate) fn inexpressible(cause: &str, remedy: &str) -> Self {
         Self(Box::new(Refusal::Inexpressible(format!("{cause}\n  help: {remedy}"))))
     }

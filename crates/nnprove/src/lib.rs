@@ -33,6 +33,8 @@
 mod answer;
 mod binary;
 mod bracket;
+#[doc(hidden)]
+pub mod bridge;
 mod checksum;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -40,6 +42,7 @@ pub mod cli;
 mod comparison;
 #[cfg(feature = "cli")]
 mod convert;
+mod dnnp;
 mod engines;
 mod error;
 mod grid;
@@ -53,6 +56,8 @@ mod origin;
 mod outside;
 pub mod plugin;
 mod problem;
+#[cfg(feature = "cli")]
+mod python;
 mod rate;
 mod reach;
 mod robustness;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use nnprove_core::{AtomId, Conjunction, Fingerprint, Formula, Rational};
 use nnprove_formats::InputError;
 
-use crate::{Error, Heuristic, Problem};
+use crate::{Error, Heuristic, Network, Problem};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Origin {
@@ -25,6 +25,10 @@ pub(crate) struct Origin {
     pub units: Option<String>,
     /// A file that gives a region and says nothing of what is unsafe there.
     pub bare_region: Option<PathBuf>,
+    /// Whether a witness shows that the property holds.
+    pub is_existential: bool,
+    /// The one network that a property made of its own, if it did.
+    pub composed: Option<Network>,
     pub rules: Vec<Rule>,
     pub hints: Hints,
 }
@@ -49,7 +53,11 @@ impl Problem {
     /// The problem whose region is the union of the regions, and which is violated where one of
     /// `problems` is. They must be about the same network.
     pub fn union(problems: &[Self]) -> Result<Self, Error> {
-        let is_alike = |first: &&Self| {
+        Self::union_of(&problems.iter().collect::<Vec<_>>())
+    }
+
+    pub(crate) fn union_of(problems: &[&Self]) -> Result<Self, Error> {
+        let is_alike = |first: &&&Self| {
             problems.iter().all(|other| {
                 other.origin.network == first.origin.network
                     && other.inner.grid() == first.inner.grid()

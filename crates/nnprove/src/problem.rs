@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use nnprove_core::{Fingerprint, Formula, Graph, Rational};
+use nnprove_formats::onnx::Operation;
 use nnprove_formats::plain::{Format, eran, marabou};
-use nnprove_formats::{File, InputError, decision, read_network, read_raw_network, vnnlib};
+use nnprove_formats::{File, InputError, decision, dnnp, read_network, read_raw_network, vnnlib};
 
 use crate::normalisation::Normalisation;
 use crate::origin::{Hints, Origin, Rule};
@@ -33,6 +34,10 @@ pub struct Network {
     pub(crate) normalisation: Option<Arc<Normalisation>>,
     /// The unsafe condition of an RLV file.
     pub(crate) query: Option<Arc<Formula>>,
+    pub(crate) operations: Arc<[Operation]>,
+    /// What the command line gives a DNNP file. Without it, none is run.
+    #[cfg(feature = "cli")]
+    pub(crate) bindings: Option<Arc<crate::dnnp::file::Bindings>>,
 }
 
 impl Network {
@@ -67,6 +72,7 @@ impl Network {
             limits: limits.into(),
             units: units.map(Arc::from),
             query: query.map(Arc::new),
+            operations: model.operations.into(),
             fingerprint: model.fingerprint,
             path: Some(path.into()),
             ..Self::of(model.graph)
@@ -83,6 +89,9 @@ impl Network {
             units: None,
             normalisation: None,
             query: None,
+            operations: Arc::default(),
+            #[cfg(feature = "cli")]
+            bindings: None,
         }
     }
 
@@ -188,6 +197,12 @@ impl Problem {
         files: &[&File],
         asserts: Asserts,
     ) -> Result<Self, Error> {
+        if let Some(file) = files.iter().find(|file| dnnp::is_named(file) || dnnp::resembles(file))
+        {
+            return Self::of_dnnp(network, file, files.len() == 1 && asserts == Asserts::Unsafe);
+        }
+        #[cfg(feature = "cli")]
+        network.bindings.iter().try_for_each(|own| own.refuse_unused())?;
         let mut problem = match files {
             [] => Self::of_query(network, asserts)?,
             _ => Self::of_files(network, files, asserts)?,
@@ -206,6 +221,32 @@ impl Problem {
             return Err(problem.refuse(&cause, "assert both of its bounds outside any `or`"));
         }
         Ok(problem)
+    }
+
+    #[cfg_attr(not(feature = "cli"), expect(unused_variables))]
+    fn of_dnnp(network: &Network, file: &File, is_alone: bool) -> Result<Self, Error> {
+        let refuse =
+            |cause: &str, remedy: &str| Err(InputError::new(file.path(), cause, remedy).into());
+        if !dnnp::is_named(file) {
+            return refuse(
+                "this looks like DNNP, which is a program",
+                "if you trust it to run, end its name in .py or .dnnp",
+            );
+        }
+        if !is_alone {
+            return refuse(
+                "a DNNP file is the whole property, and says by itself what must hold",
+                "leave out the other file, or `--asserts safe`",
+            );
+        }
+        #[cfg(feature = "cli")]
+        if let Some(bindings) = &network.bindings {
+            return bindings.read(network, file.path());
+        }
+        refuse(
+            "a DNNP file is a program, which this library does not run",
+            "use the command line or the Python package",
+        )
     }
 
     fn of_query(network: &Network, asserts: Asserts) -> Result<Self, Error> {
@@ -304,7 +345,11 @@ impl Problem {
     }
 
     /// `formula` is in the units of a property file.
-    fn stated(network: &Network, mut formula: Formula, asserts: Asserts) -> Result<Self, Error> {
+    pub(crate) fn stated(
+        network: &Network,
+        mut formula: Formula,
+        asserts: Asserts,
+    ) -> Result<Self, Error> {
         let (network, warning) = network.convert(&mut formula)?;
         let mut problem = Self::new(&network, formula, asserts);
         problem.warnings.extend(warning);

@@ -75,6 +75,12 @@ impl GraphBuilder {
         self.constant(Vec::new(), Values::from_floats(element_type, [value].into_iter()))
     }
 
+    /// Adds a node of another graph, on operands like its own. An input cannot be copied.
+    pub fn copy(&mut self, node: &Node, operands: Vec<NodeId>) -> Option<NodeId> {
+        let Node { op, shape, element_type, .. } = node.clone();
+        (!matches!(op, Op::Input)).then(|| self.push(op, operands, shape, element_type))
+    }
+
     /// Lets properties call a tensor by another name. The earliest of equal names wins.
     pub fn alias(&mut self, name: &str, node: NodeId) {
         self.graph.aliases.push(Port { name: name.to_owned(), node });

@@ -19,7 +19,9 @@ found = importlib.util.find_spec("eran")
 if found is None or found.origin is None:
     sys.exit("ERAN's tf_verify folder is not on PYTHONPATH")
 # ERAN's installer builds ELINA beside tf_verify.
-sys.path.append(str(pathlib.Path(found.origin).parents[1] / "ELINA" / "python_interface"))
+sys.path.append(
+    str(pathlib.Path(found.origin).parents[1] / "ELINA" / "python_interface")
+)
 
 import eran
 import read_net_file
@@ -27,7 +29,17 @@ import read_net_file
 analyser = eran.ERAN(read_net_file.read_onnx_net(given.network)[0], is_onnx=True)
 lower, upper = numpy.load(given.box)
 # Revisions return tuples of different lengths, with every layer's bounds always third and fourth.
-answer = analyser.analyze_box(lower, upper, given.domain, given.timeout_lp, given.timeout_milp, True)
+answer = analyser.analyze_box(
+    lower, upper, given.domain, given.timeout_lp, given.timeout_milp, True
+)
 (least,), (most,) = (numpy.ravel(layers[-1]) for layers in answer[2:4])
 print()
-print("unknown" if not least <= most else "safe" if least > 0 else "unsafe" if most <= 0 else "unknown")
+print(
+    "unknown"
+    if not least <= most
+    else "safe"
+    if least > 0
+    else "unsafe"
+    if most <= 0
+    else "unknown"
+)

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use nnprove_core::{ElementType, GraphBuilder};
+use nnprove_core::{ElementType, Graph, GraphBuilder};
 use onnx_rs::ast;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::external::Storage;
 use super::node::{Lowering, label};
 use super::value::{self, Kind, Value};
-use super::{EXPORT_AGAIN, Model, ops, tensor};
+use super::{EXPORT_AGAIN, Model, Operation, ops, tensor};
 use crate::{File, InputError};
 
 pub(super) fn import(file: &File, model: &ast::Model) -> Result<Model, InputError> {
@@ -42,14 +42,49 @@ pub(super) fn import(file: &File, model: &ast::Model) -> Result<Model, InputErro
         *operators.entry(node.op_type.as_str().to_owned()).or_default() += 1;
     }
     let producer = format!("{} {}", model.producer_name, model.producer_version).trim().to_owned();
+    let built = importer.builder.finish();
     Ok(Model {
-        graph: importer.builder.finish(),
+        operations: data_path(&built, order.iter().map(|&own| &graph.node[own]), &importer.tensors),
+        graph: built,
         opset,
         producer,
         operators,
         parameters,
         fingerprint: storage.fingerprint(),
     })
+}
+
+fn data_path<'a>(
+    graph: &Graph,
+    nodes: impl Iterator<Item = &'a ast::Node<'a>>,
+    tensors: &FxHashMap<&str, Value>,
+) -> Vec<Operation> {
+    let mut operations = Operation::inputs(graph);
+    let mut places: FxHashMap<_, _> =
+        graph.inputs().iter().map(|port| port.name.as_str()).zip(0..).collect();
+    for node in nodes {
+        let reads: Vec<_> =
+            node.input.iter().filter_map(|name| places.get(name).copied()).collect();
+        for name in &node.output {
+            if let Some(value) = tensors.get(name).filter(|value| graph.node(value.node).varies) {
+                places.insert(name, operations.len());
+                let operator = node.op_type.as_str().to_owned();
+                operations.push(Operation {
+                    operator,
+                    reads: reads.clone(),
+                    node: value.node,
+                    outputs: Vec::new(),
+                });
+            }
+        }
+    }
+    for (position, port) in graph.outputs().iter().enumerate() {
+        match places.get(port.name.as_str()) {
+            Some(&place) => operations[place].outputs.push(position),
+            None => operations.push(Operation::output(graph, position)),
+        }
+    }
+    operations
 }
 
 fn refuse_unsupported_operators(file: &File, graph: &ast::Graph) -> Result<(), InputError> {

@@ -12,7 +12,7 @@ mod value;
 
 use std::collections::BTreeMap;
 
-use nnprove_core::Graph;
+use nnprove_core::{Graph, NodeId, Port};
 use onnx_rs::Error;
 
 pub use self::export::write;
@@ -33,6 +33,40 @@ pub struct Model {
     pub parameters: usize,
     /// The file's fingerprint, with any external weights mixed in.
     pub fingerprint: u64,
+    /// The inputs, and then the file's operations along the data path.
+    pub operations: Vec<Operation>,
+}
+
+/// An input, or one result of an operation that depends on one. DNNV's slices count these.
+#[derive(Clone, Debug)]
+pub struct Operation {
+    /// Its operator in the file, or `Input`. It is empty for an output that stands for a whole network.
+    pub operator: String,
+    /// The earlier operations that it reads.
+    pub reads: Vec<usize>,
+    /// The node that it became.
+    pub node: NodeId,
+    /// The positions among the network's outputs at which it stands.
+    pub outputs: Vec<usize>,
+}
+
+impl Operation {
+    /// The inputs of a graph.
+    pub(crate) fn inputs(graph: &Graph) -> Vec<Self> {
+        let input = |port: &Port| Self {
+            operator: "Input".to_owned(),
+            reads: Vec::new(),
+            node: port.node,
+            outputs: Vec::new(),
+        };
+        graph.inputs().iter().map(input).collect()
+    }
+
+    /// An output that is not known to be any operation's result.
+    pub(crate) fn output(graph: &Graph, position: usize) -> Self {
+        let (reads, node) = ((0..graph.inputs().len()).collect(), graph.outputs()[position].node);
+        Self { operator: String::new(), reads, node, outputs: vec![position] }
+    }
 }
 
 const EXPORT_AGAIN: &str = "copy or export the model again";

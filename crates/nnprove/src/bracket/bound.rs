@@ -6,7 +6,7 @@ use std::time::Instant;
 use nnprove_core::eval::Enclosure;
 use nnprove_core::{Atom, AtomId, Formula, Interval, Rational, Relation, Variable, exact};
 use nnprove_formats::plain::Format;
-use nnprove_formats::{File, vnnlib};
+use nnprove_formats::{File, dnnp, vnnlib};
 use serde_json::json;
 
 use super::Bracket;
@@ -49,13 +49,19 @@ impl Objective {
         let file = File::read(region.as_ref())?;
         let (mut region, mut ignores_assertions) =
             (Formula { atoms: Vec::new(), root: Default::default() }, true);
-        let is_vnnlib = !file.is_yaml() && Format::of(&file).is_none();
+        let is_vnnlib = !file.is_yaml() && !dnnp::is_named(&file) && Format::of(&file).is_none();
         if is_vnnlib {
             (region, ignores_assertions) = vnnlib::read_region(&file, network.graph())?;
         }
         let converted = network.convert(&mut region)?.0;
         if !is_vnnlib {
             let problem = Problem::from_file(network, &file, Asserts::Unsafe)?;
+            if problem.origin.composed.is_some() {
+                return Err(problem.refuse(
+                    "its region is not one of the network's own inputs",
+                    "apply one network to a symbol as it is",
+                ));
+            }
             region = Formula { root: problem.region(), ..problem.inner.formula().clone() };
             ignores_assertions = problem.origin.bare_region.is_none();
         }

@@ -8,6 +8,7 @@ use clap::{ArgAction, ArgGroup, Args, Parser, Subcommand};
 use nnprove_formats::competition::parse_seconds;
 use nnprove_formats::{File, read_network, read_raw_network};
 
+use super::bindings::Names;
 use super::question::Question;
 use crate::options::DEFAULT_WIDTH;
 use crate::{
@@ -125,6 +126,8 @@ pub(super) struct Bound {
     pub narrowing: Narrowing,
     #[command(flatten)]
     pub normalisation: Normalisation,
+    #[command(flatten)]
+    pub names: Names,
 }
 
 #[derive(Debug, Args)]
@@ -298,6 +301,8 @@ pub(super) struct Batch {
     pub search: Search,
     #[command(flatten)]
     pub normalisation: Normalisation,
+    #[command(flatten)]
+    pub names: Names,
 }
 
 #[derive(Clone, Debug, Args)]
@@ -319,10 +324,10 @@ pub(super) struct Inputs {
 pub(super) struct Model {
     /// Read the last layer of a Keras model, a Lambda, as a[0] + a[1:] - mean(a[1:])
     #[arg(long)]
-    duelling: bool,
+    pub duelling: bool,
     /// The units of an NNET's inputs and outputs; in raw ones it clamps, normalises and scales back
     #[arg(long = "units", value_name = "UNITS", default_value = "normalised", value_parser = units_parser(), action = ArgAction::Set, help_heading = UNITS)]
-    is_raw: bool,
+    pub is_raw: bool,
 }
 
 impl Model {

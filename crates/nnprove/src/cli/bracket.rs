@@ -38,10 +38,11 @@ pub(super) fn radius(arguments: Radius, start: Instant) -> Result<u8, Error> {
 }
 
 pub(super) fn bound(arguments: Bound, start: Instant) -> Result<u8, Error> {
-    let Bound { network, region, maximize, minimize, narrowing, normalisation } = arguments;
+    let Bound { network, region, maximize, minimize, narrowing, normalisation, names } = arguments;
     let (grid, model) = (narrowing.inputs.grid()?, narrowing.model);
     let read = move || {
-        let network = normalisation.apply(model.read(network)?.on_grid(grid))?;
+        let network =
+            normalisation.apply(names.bind(model, model.read(network)?.on_grid(grid))?)?;
         let (objective, opening) = match (maximize, minimize.unwrap_or_default()) {
             (Some(text), _) => (
                 Objective::maximize(&network, &region, &text)?,

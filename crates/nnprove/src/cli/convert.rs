@@ -175,7 +175,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
     }
     let problem = has_property.then(|| question.about(network.clone())).transpose()?;
     problem.iter().try_for_each(|problem| problem.demand_condition())?;
-    let conversion = plan.convert(&network, problem.as_ref()).map_err(|refusal| {
+    let composed = problem.as_ref().and_then(|problem| problem.origin.composed.as_ref());
+    if let Some(problem) = problem.as_ref().filter(|_| composed.is_some() && plan.is_property) {
+        let cause = "it slices, combines or computes with its networks, so VNN-LIB needs a network of its own";
+        return Err(problem.refuse(cause, "write a .onnx file; the property goes beside it"));
+    }
+    let conversion = plan.convert(composed.unwrap_or(&network), problem.as_ref()).map_err(|refusal| {
         let name =
             format.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
         let cause = format!("the format `{name}` cannot express this: {refusal}");

@@ -38,10 +38,13 @@ pub(super) struct Arguments {
     reading: Reading,
     #[command(flatten)]
     model: Model,
+    #[command(flatten)]
+    names: super::bindings::Names,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
-    let network = arguments.model.read(&arguments.network)?;
+    let network =
+        arguments.names.bind(arguments.model, arguments.model.read(&arguments.network)?)?;
     let guard = Guard::read(&arguments.regions, &network)?;
     if !arguments.property.is_empty() {
         let read = |path| Problem::read(&network, path, arguments.reading.asserts);

@@ -4,6 +4,7 @@ mod accuracy;
 mod arguments;
 mod batch;
 mod binary;
+mod bindings;
 mod bracket;
 mod checkpoint;
 mod convert;
@@ -36,7 +37,7 @@ const UNEXPECTED: u8 = 3;
 /// Runs one command, and returns its exit status.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     let start = Instant::now();
-    let command = match Arguments::try_parse_from(words) {
+    let command = match Arguments::try_parse_from(bindings::respell(words)) {
         Ok(arguments) => arguments.command,
         Err(message) => {
             let _ = message.print();

@@ -6,6 +6,7 @@ use clap::Args;
 use nnprove_formats::File;
 
 use super::arguments::{BALL, Ball, Model, Reading};
+use super::bindings::Names;
 use crate::{DataSet, Error, Grid, Network, Problem};
 
 /// Flatten it last, since the options after it would fall under its last heading.
@@ -13,7 +14,7 @@ use crate::{DataSet, Error, Grid, Network, Problem};
 pub(super) struct Question {
     /// An ONNX, Keras .h5, NNET, RLV or ERAN file, which may be gzipped
     pub network: PathBuf,
-    /// A VNN-LIB, YAML or Marabou property, or ERAN's input box; an RLV network needs none
+    /// A VNN-LIB, YAML, Marabou or DNNP (.py) property, or ERAN's input box; an RLV network needs none
     #[arg(conflicts_with_all = ["center", "epsilon", "label", "target", "clip", "sample"])]
     pub property: Option<PathBuf>,
     /// ERAN's output constraints, which go with its box in either order
@@ -31,6 +32,8 @@ pub(super) struct Question {
     #[command(flatten)]
     pub model: Model,
     #[command(flatten)]
+    pub names: Names,
+    #[command(flatten)]
     pub ball: Ball,
 }
 
@@ -38,6 +41,7 @@ impl Question {
     /// Whatever may be read, so that no output is written over it.
     pub fn paths(&self) -> Vec<&Path> {
         let files = [&self.property, &self.constraints, &self.center].into_iter().flatten();
+        let files = files.chain(self.names.networks.iter().map(|own| &own.1));
         let values = self.ball.normalisation.possible_files().chain(&self.epsilon).map(Path::new);
         [&self.network].into_iter().chain(files).map(PathBuf::as_path).chain(values).collect()
     }
@@ -58,7 +62,10 @@ impl Question {
             return self.ball.center_in(&data)?.ball(epsilon);
         }
         self.ball.refuse_without_center()?;
-        let (network, asserts) = (self.ball.normalisation.apply(network)?, self.reading.asserts);
+        let (network, asserts) = (
+            self.ball.normalisation.apply(self.names.bind(self.model, network)?)?,
+            self.reading.asserts,
+        );
         let paths = self.property.iter().chain(&self.constraints);
         let files = paths.map(|path| File::read(path)).collect::<Result<Vec<_>, _>>()?;
         Problem::from_files(&network, &files.iter().collect::<Vec<_>>(), asserts)

@@ -191,6 +191,12 @@ fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
     let statement = answer.outside.as_ref().map(|own| &own.statement[..]).unwrap_or_default();
     let mut text = match (answer.verdict(), answer.reason()) {
         _ if answer.is_unchecked() => statement.to_owned(),
+        (Verdict::Sat, _) if answer.is_existential => {
+            "The property holds: this input is an example.".to_owned()
+        }
+        (_, None) if answer.is_existential => {
+            "The property fails: no real input is an example.".to_owned()
+        }
         (Verdict::Sat, _) if answer.ball.is_some() => {
             "Not robust: at this input of the ball, another class wins or ties.".to_owned()
         }

@@ -36,6 +36,11 @@ impl fmt::Display for Description {
 pub fn inspect(path: impl AsRef<Path>) -> Result<Description, Error> {
     let file = File::read(path.as_ref())?;
     let format = Format::of(&file);
+    if nnprove_formats::dnnp::is_named(&file) {
+        let lines = vec!["A DNNP property. It is a program, so it is not run here; `nnprove convert` writes it as VNN-LIB.".to_owned()];
+        let json = serde_json::json!({ "version": crate::JSON_VERSION, "kind": "property", "sentences": lines });
+        return Ok(Description { lines, json });
+    }
     let mut description = match file.kind() {
         _ if Diagram::resembles(&file)
             && file.bytes().windows(9).take(64).any(|key| key == b"\"diagram\"") =>

@@ -74,8 +74,13 @@ pub(crate) fn verify(problem: &Problem, options: &Options) -> Result<Answer, Err
         }
         Verdict::Unsat if record.runs > 0 => {
             let name = tool.name();
+            let claim = if problem.origin.is_existential {
+                "there is no example"
+            } else {
+                "the property holds"
+            };
             record.statement = format!(
-                "{name} says that the property holds. That is its word, which nnprove has not checked."
+                "{name} says that {claim}. That is its word, which nnprove has not checked."
             );
             if !record.rewritten.is_empty() {
                 let steps = record.rewritten.join("; ");

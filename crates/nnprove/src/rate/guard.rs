@@ -111,6 +111,10 @@ impl Guard {
         self.0.to_c(prefix)
     }
 
+    pub(crate) fn inputs(&self) -> usize {
+        self.0.inputs()
+    }
+
     pub(crate) fn leaves(&self) -> usize {
         self.0.leaves()
     }

@@ -28,7 +28,16 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     let rows = competition::read_instances(&File::read(&arguments.instances)?)?;
     let asserts = arguments.reading.asserts;
     let grid = arguments.inputs.grid()?;
-    let units = arguments.normalisation.options(arguments.model);
+    if !arguments.names.networks.is_empty() {
+        return Err(Error::request(
+            "--network: each row of a batch names its own network",
+            "leave it out",
+        ));
+    }
+    let parameters =
+        arguments.names.parameters.iter().map(|(name, value)| format!("--prop.{name} {value}"));
+    let units = arguments.normalisation.options(arguments.model).into_iter().chain(parameters);
+    let units = units.reduce(|all, next| all + " " + &next);
     let (options, engines) = arguments.search.any()?;
     // Every row would fail alike, and be recorded so.
     if let [only] = &engines[..]
@@ -135,11 +144,12 @@ fn solve(
     let (instance, asserts) = (instance.clone(), arguments.reading.asserts);
     let checksums = Arc::new(OnceLock::new());
     let (seen, grid) = (checksums.clone(), supervisor.grid.clone());
+    let names = arguments.names.clone();
     let (model, normalisation) = (arguments.model, arguments.normalisation.clone());
     let read = move || {
         let load = || {
             let file = File::read(&instance.network)?;
-            Ok((normalisation.apply(model.load(&file)?)?, file.checksum()))
+            Ok((normalisation.apply(names.bind(model, model.load(&file)?)?)?, file.checksum()))
         };
         let (network, checksum) = network.get_or_init(load).clone()?;
         let property = File::read(&instance.property)?;

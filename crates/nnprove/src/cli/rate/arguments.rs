@@ -7,6 +7,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use nnprove_formats::competition::parse_seconds;
 
 use crate::cli::arguments::{BALL, Ball, Model, Reading, Resources};
+use crate::cli::bindings::Names;
 use crate::{Error, Heuristic, Rating};
 
 #[derive(Debug, Args)]
@@ -54,6 +55,8 @@ pub(in crate::cli) struct Arguments {
     pub model: Model,
     #[command(flatten)]
     pub resources: Resources,
+    #[command(flatten)]
+    pub names: Names,
     #[command(flatten)]
     pub ball: Ball,
 }

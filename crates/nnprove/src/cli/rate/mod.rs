@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use nnprove_core::Reason;
 use nnprove_formats::plain::Format;
-use nnprove_formats::{File, Kind};
+use nnprove_formats::{File, Kind, dnnp};
 
 pub(super) use self::arguments::Arguments;
 use self::table::{Names, Table};
@@ -106,6 +106,7 @@ fn read(arguments: &Arguments, mut rating: Rating) -> Result<(Rating, Names, Vec
     let count = (1..last)
         .find(|&i| {
             files[i].kind() == Kind::Property
+                || dnnp::is_named(&files[i])
                 || Format::of(&files[i]).is_some_and(|own| !own.is_network())
         })
         .unwrap_or(last)
@@ -125,6 +126,12 @@ fn read(arguments: &Arguments, mut rating: Rating) -> Result<(Rating, Names, Vec
     if arguments.center.is_none() {
         arguments.ball.refuse_without_center()?;
     }
+    if !arguments.names.networks.is_empty() && files.len() > 1 {
+        return Err(Error::request(
+            "there is both a network and --network",
+            "name the networks to rank without --network",
+        ));
+    }
     if arguments.regions.is_some() && files.len() > 1 {
         return Err(Error::request(
             "--regions saves the regions of one network",
@@ -133,7 +140,7 @@ fn read(arguments: &Arguments, mut rating: Rating) -> Result<(Rating, Names, Vec
     }
     let (mut problems, mut words) = (Vec::new(), None);
     for file in &files {
-        let mut network = arguments.model.load(file)?;
+        let mut network = arguments.names.bind(arguments.model, arguments.model.load(file)?)?;
         if arguments.center.is_none() {
             network = arguments.ball.normalisation.apply(network)?;
         }

@@ -1,0 +1,85 @@
+//! `--network NAME=FILE` and `--prop.NAME VALUE`, which give a property what it names.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::arguments::Model;
+use crate::dnnp::file::Bindings;
+use crate::{Error, Network};
+
+const HEADING: &str = "Properties in Python (DNNP)";
+
+/// The commands whose first argument is the network of a property.
+const COMMANDS: [&str; 6] = ["verify", "reach", "convert", "bound", "rate", "guard"];
+
+#[derive(Clone, Debug, Args)]
+pub(super) struct Names {
+    /// The network that the property calls NAME; the first takes the place of <NETWORK>
+    #[arg(long = "network", value_name = "NAME=FILE", value_parser = named_file, help_heading = HEADING)]
+    pub networks: Vec<(String, PathBuf)>,
+    /// Sets a Parameter; usually written --prop.NAME VALUE
+    #[arg(long = "prop", value_name = "NAME=VALUE", value_parser = named_value, help_heading = HEADING)]
+    pub parameters: Vec<(String, String)>,
+}
+
+impl Names {
+    /// Lets DNNP files about this network run.
+    pub fn bind(&self, model: Model, network: Network) -> Result<Network, Error> {
+        let Self { networks, parameters } = self.clone();
+        let names = || networks.iter().map(|own| &own.0);
+        if let Some(name) = names().find(|name| names().filter(|other| other == name).count() > 1) {
+            return Err(Error::request(
+                &format!("--network {name} is given twice"),
+                "give each name once",
+            ));
+        }
+        let bindings =
+            Bindings { networks, parameters, duelling: model.duelling, is_raw: model.is_raw };
+        Ok(Network { bindings: Some(bindings.into()), ..network })
+    }
+}
+
+/// Turns `--prop.NAME VALUE` into `--prop NAME=VALUE`, and puts the file of the first `--network`
+/// where a command expects its network.
+pub(super) fn respell(words: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let (mut words, mut spelled, mut first) = (words.into_iter(), Vec::new(), None);
+    while let Some(word) = words.next() {
+        let text = word.to_str().unwrap_or_default();
+        if text == "--" {
+            spelled.extend([word].into_iter().chain(words.by_ref()));
+        } else if let Some(name) = text.strip_prefix("--prop.") {
+            let mut pair = OsString::from(format!("--prop={name}"));
+            if !name.contains('=')
+                && let Some(value) = words.next()
+            {
+                pair.extend(["=".into(), value]);
+            }
+            spelled.push(pair);
+        } else {
+            let follows = spelled.last().is_some_and(|last| last == "--network");
+            let pair = text.strip_prefix("--network=").or(follows.then_some(text));
+            first = first.or(pair.and_then(|pair| named_file(pair).ok()));
+            spelled.push(word);
+        }
+    }
+    let takes_network = spelled.get(1).is_some_and(|word| COMMANDS.iter().any(|own| word == own));
+    if let Some((_, path)) = first.filter(|_| takes_network) {
+        let is_like_option = path.to_string_lossy().starts_with('-');
+        spelled.insert(2, if is_like_option { Path::new(".").join(path) } else { path }.into());
+    }
+    spelled
+}
+
+fn named_value(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
+        _ => Err("write --prop.NAME VALUE"),
+    }
+}
+
+fn named_file(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let pair = named_value(text).ok().filter(|pair| !pair.1.is_empty());
+    pair.map(|(name, path)| (name, path.into())).ok_or("write NAME=FILE, like N=model.onnx")
+}

@@ -1,0 +1,5 @@
+//! The module takes Python's symbols from the interpreter that loads it.
+
+fn main() {
+    pyo3_build_config::add_extension_module_link_args();
+}

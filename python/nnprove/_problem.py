@@ -1,0 +1,191 @@
+"""From the arguments of a call to a problem."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from . import _native
+from ._network import Network, is_module, network_of
+from ._values import Quantity, array, exact_text, optional_whole, packed
+from .errors import refusal
+
+Layout = Literal["nchw", "nhwc"]
+Asserts = Literal["unsafe", "safe"]
+Clip = tuple[Quantity, Quantity]
+
+
+@dataclass(frozen=True)
+class Ball:
+    """What counts as a failure around a centre. Numbers are text, so that they stay exact."""
+
+    label: int | None = None
+    target: int | None = None
+    clip: tuple[str, str] | None = None
+    mean: str | None = None
+    std: str | None = None
+    channels_last: bool | None = None
+
+    @staticmethod
+    def of(
+        label: int | None,
+        target: int | None,
+        clip: Clip | None,
+        mean: Quantity | None,
+        std: Quantity | None,
+        layout: Layout | None,
+    ) -> "Ball":
+        if clip is not None and not (hasattr(clip, "__len__") and len(clip) == 2):
+            raise refusal(f"`clip` is {clip!r}", "give a pair, like (0, 1)")
+        return Ball(
+            optional_whole(label, "label"),
+            optional_whole(target, "target"),
+            None
+            if clip is None
+            else (exact_text(clip[0], "clip"), exact_text(clip[1], "clip")),
+            None if mean is None else exact_text(mean, "mean"),
+            None if std is None else exact_text(std, "std"),
+            None if layout is None else choice(layout, "layout", "nchw", "nhwc"),
+        )
+
+
+def choice(word: object, name: str, no: str, yes: str) -> bool:
+    if word not in (no, yes):
+        raise refusal(f"`{name}` is {word!r}", f"give {no!r} or {yes!r}")
+    return word == yes
+
+
+def on_grid(network: Network, grid: Quantity | None) -> _native.Network:
+    return (
+        network._native
+        if grid is None
+        else network._native.on_grid(exact_text(grid, "grid"))
+    )
+
+
+def centered(
+    source: object,
+    center: object,
+    ball: Ball,
+    grid: Quantity | None,
+    example: object = None,
+) -> tuple[Network, _native.Samples]:
+    """The network and its centre, which is also the example that a torch module needs."""
+    if isinstance(center, (str, os.PathLike)):
+        network = network_of(source, example)
+        return network, _native.Samples.read(on_grid(network, grid), center, None, ball)
+    values = array(center, "center")
+    network = network_of(source, values if example is None else example)
+    return network, _native.Samples.read(
+        on_grid(network, grid), "<center>", packed(x=values), ball
+    )
+
+
+def is_formula(value: object) -> bool:
+    """Whether it is a formula of `nnprove.properties`, without importing that."""
+    return hasattr(type(value), "_is_symbolic")
+
+
+def is_program(value: object) -> bool:
+    is_path = isinstance(value, os.PathLike) or (
+        isinstance(value, str) and not is_text(value)
+    )
+    return is_formula(value) or (
+        is_path and str(value).lower().endswith((".py", ".dnnp"))
+    )
+
+
+def is_text(value: str) -> bool:
+    has_syntax = "\n" in value or value.lstrip().startswith(("(", "{"))
+    return has_syntax and not os.path.exists(value)
+
+
+@dataclass(frozen=True)
+class Question:
+    """The arguments that name one problem."""
+
+    network: object
+    property: object
+    center: object
+    epsilon: Quantity | None
+    ball: Ball
+    example: object
+    parameters: Mapping[str, object] | None
+    asserts: Asserts
+    grid: Quantity | None = None
+
+    def pose(self) -> tuple[_native.Problem, Network]:
+        """The problem, and its first network."""
+        source, stated = self.network, self.property
+        if stated is None and self.center is None and is_program(source):
+            source, stated = None, source
+        if self.center is not None:
+            return self.around_center()
+        if (
+            self.epsilon is not None
+            or Ball(mean=self.ball.mean, std=self.ball.std) != self.ball
+        ):
+            raise refusal(
+                "an argument about robustness needs `center`", "give both, or neither"
+            )
+        if isinstance(stated, (list, tuple)):
+            source = network_of(source, self.example) if is_module(source) else source
+            posed = [self.stated(source, own) for own in stated]
+            return _native.Problem.union([own[0] for own in posed]), posed[0][1]
+        return self.stated(source, stated)
+
+    def around_center(self) -> tuple[_native.Problem, Network]:
+        if self.property is not None:
+            raise refusal(
+                "there is both a property and `center`", "leave one of them out"
+            )
+        if self.epsilon is None:
+            raise refusal("`center` needs a distance", "give `epsilon`")
+        network, center = centered(
+            self.network, self.center, self.ball, self.grid, self.example
+        )
+        return _native.Problem.ball(
+            center, exact_text(self.epsilon, "epsilon")
+        ), network
+
+    def native(self, network: Network) -> _native.Network:
+        own, mean, std = on_grid(network, self.grid), self.ball.mean, self.ball.std
+        return own.normalised(mean or "0", std or "1") if mean or std else own
+
+    def stated(self, source: object, stated: object) -> tuple[_native.Problem, Network]:
+        is_safe = choice(self.asserts, "asserts", "unsafe", "safe")
+        if is_program(stated):
+            return self.program(source, stated)
+        if self.parameters:
+            raise refusal(
+                "`parameters` is for a DNNP property, and this is none", "leave it out"
+            )
+        network = network_of(source, self.example)
+        if isinstance(stated, str) and is_text(stated):
+            return _native.Problem.parse(self.native(network), stated, is_safe), network
+        if stated is not None and not isinstance(stated, (str, os.PathLike)):
+            cause = f"a {type(stated).__name__} is no property"
+            raise refusal(
+                cause, "give a path, a text, or a formula of nnprove.properties"
+            )
+        paths = [] if stated is None else [stated]
+        return _native.Problem.read(self.native(network), paths, is_safe), network
+
+    def program(
+        self, source: object, stated: object
+    ) -> tuple[_native.Problem, Network]:
+        from ._dnnp import lower
+
+        given = (
+            source
+            if isinstance(source, Mapping)
+            else {}
+            if source is None
+            else {None: source}
+        )
+        networks = {name: network_of(own, self.example) for name, own in given.items()}
+        program = lower(stated, networks, self.parameters or {})
+        natives = [self.native(own) for own in program.networks]
+        return _native.Problem.program(
+            program.text, program.path, natives
+        ), program.networks[0]

@@ -1,0 +1,298 @@
+"""The questions about continuous inputs.
+
+A network is a path, bytes, an `onnx.ModelProto`, a `torch.nn.Module` with `example`, or a
+`Network`. For a property that names several, it is a dict of these. A property is a path, the text
+of VNN-LIB or YAML, a formula of `nnprove.properties`, or a list of these, which fails where one
+does. With `center` and `epsilon` in its place, the class must hold in that L-infinity ball.
+"""
+
+import json
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _binary, _native
+from ._guard import Guard
+from ._network import network_of
+from ._problem import (
+    Asserts,
+    Ball,
+    Clip,
+    Layout,
+    Question,
+    centered,
+    choice,
+    is_text,
+    on_grid,
+)
+from ._results import Accuracy, Answer, Json, Radius, Rate, Reach
+from ._run import Progress, running
+from ._star import Star
+from ._values import FilePath, Quantity, array, exact_text, floats, packed, ports, split
+from .errors import refusal
+
+
+def witnessed(result: Json, described: Json) -> dict[str, Any]:
+    witness = result["witness"]
+    arrays = {
+        side: split(witness[side], ports(described[side])) if witness else {}
+        for side in ("inputs", "outputs")
+    }
+    rest = {"reason": result["reason"], "seconds": result["seconds"], "json": result}
+    return {**arrays, **rest, "warnings": tuple(result["warnings"])}
+
+
+def answer(text: str, description: str) -> Answer:
+    result, described = json.loads(text), json.loads(description)
+    exists = described.get("exists", False)
+    return Answer(
+        verdict=result["verdict"],
+        holds={"sat": exists, "unsat": not exists}.get(result["verdict"]),
+        is_unchecked=result["arithmetic"] == "unchecked",
+        **witnessed(result, described),
+    )
+
+
+def verify(
+    network: object = None,
+    property: object = None,
+    *,
+    center: object = None,
+    epsilon: Quantity | None = None,
+    radius: int | None = None,
+    label: int | None = None,
+    target: int | None = None,
+    clip: Clip | None = None,
+    mean: Quantity | None = None,
+    std: Quantity | None = None,
+    layout: Layout | None = None,
+    grid: Quantity | None = None,
+    example: object = None,
+    parameters: Mapping[str, object] | None = None,
+    asserts: Asserts = "unsafe",
+    engine: str = "auto",
+    timeout: float | None = None,
+    threads: int | None = None,
+    memory: int | None = None,
+    seed: int = 0,
+    progress: Progress = None,
+) -> Answer:
+    """Proves the property, or finds an input that breaks it.
+
+    A formula that holds its own networks may come alone. `radius` in place of `epsilon` is the
+    number of binary inputs that may flip.
+    """
+    ball = Ball.of(label, target, clip, mean, std, layout)
+    if radius is not None:
+        others = (property, epsilon, grid)
+        if (
+            center is None
+            or ball != Ball(ball.label)
+            or any(own is not None for own in others)
+        ):
+            raise refusal(
+                "`radius` is for binary inputs",
+                "give it with `center` and `label` only",
+            )
+        own, region = _binary.posed(network, center, radius, label, (), None, example)
+        with running(timeout, threads, memory, seed, progress, engine) as run:
+            return answer(
+                _native.verify_binary(own._native, region, run), own._native.describe()
+            )
+    question = Question(
+        network, property, center, epsilon, ball, example, parameters, asserts, grid
+    )
+    with running(timeout, threads, memory, seed, progress, engine) as run:
+        problem, _ = question.pose()
+        return answer(_native.verify(problem, run), problem.describe())
+
+
+def radius(
+    network: object,
+    center: object,
+    *,
+    label: int | None = None,
+    target: int | None = None,
+    clip: Clip | None = None,
+    mean: Quantity | None = None,
+    std: Quantity | None = None,
+    layout: Layout | None = None,
+    grid: Quantity | None = None,
+    example: object = None,
+    width: float | None = None,
+    engine: str = "auto",
+    timeout: float | None = None,
+    threads: int | None = None,
+    memory: int | None = None,
+    seed: int = 0,
+    progress: Progress = None,
+) -> Radius:
+    """Brackets the distance from `center` to the nearest input of another class."""
+    ball = Ball.of(label, target, clip, mean, std, layout)
+    own, samples = centered(network, center, ball, grid, example)
+    with running(timeout, threads, memory, seed, progress, engine, width) as run:
+        result = json.loads(_native.radius(samples, run))
+    lower = math.inf if result["status"] == "empty" else result["lower"] or 0.0
+    upper = math.inf if result["upper"] is None else result["upper"]
+    return Radius(
+        lower=lower,
+        upper=upper,
+        **witnessed(result, json.loads(own._native.describe())),
+    )
+
+
+def accuracy(
+    network: object,
+    inputs: ArrayLike,
+    labels: ArrayLike,
+    epsilon: Quantity,
+    *,
+    clip: Clip | None = None,
+    mean: Quantity | None = None,
+    std: Quantity | None = None,
+    layout: Layout | None = None,
+    grid: Quantity | None = None,
+    engine: str = "auto",
+    timeout: float | None = None,
+    threads: int | None = None,
+    memory: int | None = None,
+    seed: int = 0,
+    progress: Progress = None,
+) -> Accuracy:
+    """The share of samples that keep their label within `epsilon`. `timeout` is for each."""
+    x, y = array(inputs, "inputs"), array(labels, "labels")
+    if x.ndim < 2 or len(x) == 0:
+        raise refusal(
+            f"`inputs` has the shape {x.shape}", "give one or more samples along axis 0"
+        )
+    own = on_grid(network_of(network, x[:1]), grid)
+    ball = Ball.of(None, None, clip, mean, std, layout)
+    data = _native.Samples.read(own, "<inputs>", packed(x=x, y=y), ball)
+    with running(timeout, threads, memory, seed, progress, engine) as run:
+        result = json.loads(_native.accuracy(data, exact_text(epsilon, "epsilon"), run))
+    clean, attacked, certified = (
+        result[f"{k}_accuracy"] for k in ("clean", "attacked", "certified")
+    )
+    verdicts = tuple(sample["verdict"] for sample in result["results"])
+    return Accuracy(clean, attacked, certified, verdicts, result)
+
+
+def reach(
+    network: object = None,
+    property: object = None,
+    *,
+    center: object = None,
+    epsilon: Quantity | None = None,
+    clip: Clip | None = None,
+    mean: Quantity | None = None,
+    std: Quantity | None = None,
+    layout: Layout | None = None,
+    example: object = None,
+    parameters: Mapping[str, object] | None = None,
+    asserts: Asserts = "unsafe",
+    method: Literal["exact", "approx"] | None = None,
+    stars: bool = False,
+    width: float | None = None,
+    timeout: float | None = None,
+    threads: int | None = None,
+    memory: int | None = None,
+    seed: int = 0,
+    progress: Progress = None,
+) -> Reach:
+    """The range of every output over the property's region."""
+    ball = Ball.of(None, None, clip, mean, std, layout)
+    is_exact = None if method is None else choice(method, "method", "approx", "exact")
+    problem, _ = Question(
+        network, property, center, epsilon, ball, example, parameters, asserts
+    ).pose()
+    with running(timeout, threads, memory, seed, progress, width=width) as run:
+        text, *sets = _native.reach(problem, is_exact, bool(stars), run)
+    result, outputs = json.loads(text), ports(json.loads(problem.describe())["outputs"])
+    # JSON has no infinity, and the ends of an empty region are reversed.
+    unknown = math.inf if result["status"] == "empty" else -math.inf
+    size = sum(math.prod(own.shape) for own in outputs)
+    lower, upper = (
+        np.array(
+            [end if x is None else x for x in result[side] or [None] * size], np.float64
+        ).reshape(outputs[0].shape if len(outputs) == 1 else -1)
+        for side, end in (("lower", unknown), ("upper", -unknown))
+    )
+    found, failing = (None if own is None else [*map(Star._of, own)] for own in sets)
+    return Reach(
+        lower, upper, result["exact"], found, failing, result["reason"], result
+    )
+
+
+@dataclass(frozen=True)
+class Rating:
+    intervals: bool
+    precision: list[float] | None
+    distribution: tuple[_native.Network, str | None, FilePath] | None
+    regions: bool
+
+
+def rate(
+    network: object = None,
+    property: object = None,
+    *,
+    center: object = None,
+    epsilon: Quantity | None = None,
+    label: int | None = None,
+    target: int | None = None,
+    clip: Clip | None = None,
+    mean: Quantity | None = None,
+    std: Quantity | None = None,
+    layout: Layout | None = None,
+    example: object = None,
+    parameters: Mapping[str, object] | None = None,
+    asserts: Asserts = "unsafe",
+    distribution: FilePath | Mapping[str, object] | None = None,
+    method: Literal["linear", "interval"] = "linear",
+    precision: ArrayLike | None = None,
+    regions: bool = False,
+    width: float | None = None,
+    timeout: float | None = None,
+    threads: int | None = None,
+    memory: int | None = None,
+    seed: int = 0,
+    progress: Progress = None,
+) -> Rate:
+    """Encloses the share of the region that fails, until the interval is `width` wide."""
+    ball = Ball.of(label, target, clip, mean, std, layout)
+    question = Question(
+        network, property, center, epsilon, ball, example, parameters, asserts
+    )
+    problem, first = question.pose()
+    law: tuple[_native.Network, str | None, FilePath] | None = None
+    if distribution is not None:
+        own = first._native if center is not None else question.native(first)
+        if isinstance(distribution, Mapping):
+            law = (
+                own,
+                json.dumps(distribution, default=lambda values: values.tolist()),
+                "",
+            )
+        else:
+            stated = os.fspath(distribution)
+            law = own, stated if is_text(stated) else None, stated
+    widths = None if precision is None else floats(precision, "precision")
+    settings = Rating(
+        choice(method, "method", "linear", "interval"), widths, law, bool(regions)
+    )
+    with running(timeout, threads, memory, seed, progress, width=width) as run:
+        text, guard = _native.rate(problem, settings, run)
+    result = json.loads(text)
+    return Rate(
+        guard=guard and Guard._of(guard),
+        warnings=tuple(result["warnings"]),
+        json=result,
+        **{
+            key: result[key]
+            for key in ("lower", "upper", "estimate", "reason", "seconds")
+        },
+    )

@@ -1,0 +1,168 @@
+"""What the questions answer. Each keeps the command line's JSON object as `json`."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from ._guard import Guard
+from ._star import Star
+from ._values import Array
+
+Verdict = Literal["sat", "unsat", "unknown", "timed-out"]
+Json = dict[str, Any]
+
+
+def brief(values: Array) -> str:
+    text = np.array2string(
+        values, threshold=10, edgeitems=2, separator=", ", precision=6
+    )
+    return " ".join(text.split())
+
+
+def described(result: object, *parts: str | None) -> str:
+    reason = getattr(result, "reason", None)
+    shown = [*parts, reason and f"reason={reason!r}"]
+    return f"{type(result).__name__}({', '.join(filter(None, shown))})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Witnessed:
+    #: A witness's arrays by name, each in its input's shape and type. Empty if there is none.
+    inputs: dict[str, Array]
+    #: What the network computes there, in its own floats.
+    outputs: dict[str, Array]
+    #: Why it is undecided, and what to try.
+    reason: str | None
+    warnings: tuple[str, ...]
+    seconds: float
+    json: Json
+
+    @property
+    def witness(self) -> Array | None:
+        """The witness's first input."""
+        return next(iter(self.inputs.values()), None)
+
+    @property
+    def output(self) -> Array | None:
+        """The network's first output there."""
+        return next(iter(self.outputs.values()), None)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Answer(Witnessed):
+    """`sat` comes with a witness that was replayed, and `unsat` is proved over the reals."""
+
+    verdict: Verdict
+    #: Whether the property holds, or None if undecided. A witness breaks it, unless it is `Exists`.
+    holds: bool | None
+    #: Whether it is an `unsat` that rests on another verifier's word.
+    is_unchecked: bool
+
+    def __bool__(self) -> bool:
+        raise TypeError(
+            "an answer may be undecided; test `answer.holds` or `answer.verdict`"
+        )
+
+    def __repr__(self) -> str:
+        arrays = (f"{name}={brief(own)}" for name, own in self.inputs.items())
+        word = f"the word of {self.json['engine']}" if self.is_unchecked else None
+        return described(
+            self, self.verdict, word, *arrays, f"seconds={self.seconds:.3g}"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Radius(Witnessed):
+    """No input nearer than `lower` fails, and the witness at `upper` does. That may be infinite."""
+
+    lower: float
+    upper: float
+
+    def __repr__(self) -> str:
+        return described(self, f"lower={self.lower!r}", f"upper={self.upper!r}")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reach:
+    """The range of each output: in the output's shape, or flat if there are several."""
+
+    lower: Array
+    upper: Array
+    is_exact: bool
+    #: The outputs, and the inputs that fail, if `stars=True` asked for them.
+    stars: list[Star] | None
+    counterexamples: list[Star] | None
+    reason: str | None
+    json: Json
+
+    def __repr__(self) -> str:
+        ends = f"lower={brief(self.lower)}, upper={brief(self.upper)}"
+        return described(self, ends, f"is_exact={self.is_exact}")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rate:
+    """The true share of the region that fails is between `lower` and `upper`."""
+
+    lower: float
+    upper: float
+    #: From random points. It is no proof.
+    estimate: float
+    #: The proved regions, if `regions=True` asked for them.
+    guard: Guard | None
+    reason: str | None
+    warnings: tuple[str, ...]
+    seconds: float
+    json: Json
+
+    def __repr__(self) -> str:
+        ends = f"lower={self.lower!r}, upper={self.upper!r}"
+        return described(self, ends, f"estimate={self.estimate:.4g}")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Accuracy:
+    """Shares of the samples. The robust ones are at least `certified` and at most `attacked`."""
+
+    clean: float
+    attacked: float
+    certified: float
+    #: For each sample: that of `verify`, or "misclassified".
+    verdicts: tuple[str, ...]
+    json: Json
+
+    def __repr__(self) -> str:
+        shares = (
+            f"{name}={getattr(self, name):.2%}"
+            for name in ("clean", "attacked", "certified")
+        )
+        return described(self, *shares, f"samples={len(self.verdicts)}")
+
+
+@dataclass(frozen=True)
+class Count:
+    """Exact counts of binary inputs. The totals are None if it was stopped."""
+
+    region_size: int | None
+    misclassified: int | None
+    #: The misclassified inputs at each finished distance from the centre.
+    by_distance: tuple[int, ...]
+    reason: str | None
+    json: Json = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """Every input of the region that has `values` where `fixed` is true gets the class `label`."""
+
+    label: int
+    fixed: Array
+    values: Array
+    is_shortest: bool
+    reason: str | None
+    json: Json
+
+    def __repr__(self) -> str:
+        fixed = f"fixed={np.flatnonzero(self.fixed).tolist()}"
+        return described(self, f"label={self.label}", fixed)

@@ -1,0 +1,87 @@
+"""The limits of one call, and its progress line."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from numbers import Real
+
+from ._values import optional_whole, whole
+from .errors import refusal
+
+#: A call that ends sooner shows nothing.
+QUIET_SECONDS = 0.3
+REFRESH_SECONDS = 0.2
+
+#: True, False, None for terminals and notebooks only, or a function that gets each line.
+Progress = bool | Callable[[str], object] | None
+
+
+@dataclass(frozen=True)
+class Run:
+    timeout: float | None
+    threads: int | None
+    memory: int | None
+    seed: int
+    engine: str | None
+    width: float | None
+    show: Callable[[str], object] | None
+
+
+class Line:
+    """One line on stderr, which a terminal and a notebook both overwrite after a return."""
+
+    def __init__(self) -> None:
+        self.start = time.monotonic()
+        self.due = self.start + QUIET_SECONDS
+        self.length = 0
+
+    def __call__(self, text: str) -> None:
+        now = time.monotonic()
+        if now >= self.due:
+            self.due = now + REFRESH_SECONDS
+            self.write(f"nnprove: {text} ({now - self.start:.0f} s)")
+
+    def write(self, text: str, end: str = "") -> None:
+        print(f"\r{text:<{self.length}}", end=end, file=sys.stderr, flush=True)
+        self.length = len(text)
+
+    def clear(self) -> None:
+        if self.length:
+            self.write("", end="\r")
+
+
+def is_watched() -> bool:
+    is_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return is_notebook or (sys.stderr is not None and sys.stderr.isatty())
+
+
+@contextmanager
+def running(
+    timeout: float | None,
+    threads: int | None,
+    memory: int | None,
+    seed: int,
+    progress: Progress,
+    engine: str | None = None,
+    width: float | None = None,
+) -> Iterator[Run]:
+    if timeout is not None and not (isinstance(timeout, Real) and float(timeout) > 0):
+        raise refusal(
+            f"`timeout` is {timeout!r}", "give a number of seconds above zero, or None"
+        )
+    line = Line() if progress is True or (progress is None and is_watched()) else None
+    try:
+        yield Run(
+            timeout,
+            optional_whole(threads, "threads", 1),
+            optional_whole(memory, "memory", 1),
+            whole(seed, "seed"),
+            engine,
+            width,
+            progress if callable(progress) else line,
+        )
+    finally:
+        if line:
+            line.clear()
