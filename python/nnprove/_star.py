@@ -70,7 +70,7 @@ class Star:
         return np.array(points).reshape(-1, self.dimension)
 
     def sign(self, index: int, *, exact: bool = True) -> "list[Star]":
-        """Applies Sign to one coordinate: as a star for each value, or as one star that holds all."""
+        """Makes one coordinate -1 below zero, and else 1: a star for each, or one that holds both."""
         return [*map(Star._of, self._native.sign(self._checked(index), exact))]
 
     def _checked(self, index: int) -> int:
