@@ -13,9 +13,9 @@ from ._results import Rate
 from ._values import FilePath, whole
 
 if TYPE_CHECKING:
-    from ._sb3 import RateCallback as RateCallback
+    from ._sb3 import RateCallback
 
-__all__ = ["Safest"]
+__all__ = ["RateCallback", "Safest"]
 
 
 class Safest:
