@@ -1,10 +1,12 @@
 //! The geometry of a two-dimensional convolution. One in one dimension has a height of 1.
 
+use serde::{Deserialize, Serialize};
+
 /// A convolution or its transpose, on tensors laid out as batch, channel, height, width.
 ///
 /// Weights are laid out as ONNX has them: `[out, in / groups, height, width]`, and for the
 /// transpose `[in, out / groups, height, width]`. Padding is zeros.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each pair is a height and a width")]
 pub struct Conv {
     pub batch: usize,

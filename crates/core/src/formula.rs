@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Interval, NodeId, Rational};
 
 /// One element of one tensor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Variable {
     /// The node that makes the tensor.
     pub node: NodeId,
@@ -14,7 +16,7 @@ pub struct Variable {
 }
 
 /// How the left side of an atom compares with zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Relation {
     /// `< 0`.
     Below,
@@ -32,7 +34,7 @@ impl Relation {
 }
 
 /// The comparison of `Σ coefficient * variable + constant` with zero.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Atom<V = Variable> {
     /// The variables and their coefficients.
     pub terms: Vec<(V, Rational)>,
@@ -85,7 +87,7 @@ impl<V: Copy> Atom<V> {
 }
 
 /// An atom's position in its formula.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct AtomId(pub u32);
 
 impl AtomId {
@@ -99,7 +101,7 @@ impl AtomId {
 pub type Choice = Arc<[Conjunction]>;
 
 /// Holds when all its atoms and choices do, so an empty one is true.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conjunction {
     /// The comparisons.
     pub atoms: Vec<AtomId>,
@@ -189,7 +191,7 @@ impl Conjunction {
 }
 
 /// A table of atoms, and the way in which they combine.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Formula<V = Variable> {
     /// The atoms, by [`AtomId`].
     pub atoms: Vec<Atom<V>>,

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Activation, Conv, ElementType, Values, Variable};
 
 /// A node's position in its graph. Operands always come before their users.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct NodeId(pub u32);
 
 impl NodeId {
@@ -16,7 +18,7 @@ impl NodeId {
 }
 
 /// Element-wise arithmetic on two tensors of one shape.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the names say it all")]
 pub enum Binary {
     Add,
@@ -27,7 +29,7 @@ pub enum Binary {
 }
 
 /// `batch` products of a `rows` by `inner` matrix with an `inner` by `columns` matrix.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the sizes are described above")]
 pub struct MatMul {
     pub batch: usize,
@@ -54,7 +56,7 @@ impl MatMul {
 }
 
 /// The closed set of operations to which every file format is lowered.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Op {
     /// A tensor that the property ranges over.
     Input,
@@ -89,7 +91,7 @@ pub enum Op {
 }
 
 /// One operation and the tensor that it makes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Node {
     /// What it computes.
     pub op: Op,
@@ -136,7 +138,7 @@ impl Node {
 }
 
 /// A tensor under one of the names that the file gives it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Port {
     /// The name in the file.
     pub name: String,
@@ -145,7 +147,7 @@ pub struct Port {
 }
 
 /// A network as a directed acyclic graph. Only a [`crate::GraphBuilder`] makes one.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Graph {
     pub(crate) nodes: Vec<Node>,
     pub(crate) inputs: Vec<Port>,

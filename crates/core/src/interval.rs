@@ -2,10 +2,12 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
+use serde::{Deserialize, Serialize};
+
 use crate::exact::{self, Rational};
 
 /// A set of reals between two floats. An infinite end means that there is no bound on that side.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Interval {
     /// At or below every member. Never NaN or positive infinity.
     pub lower: f64,

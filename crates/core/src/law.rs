@@ -1,9 +1,11 @@
 //! How one input is distributed.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Rational;
 
 /// The distribution of one input. Inputs are independent, and a property's region truncates them.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Law {
     /// Every value is as likely as any other.
     #[default]

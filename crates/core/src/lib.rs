@@ -38,7 +38,7 @@ pub use formula::{Atom, AtomId, Choice, Conjunction, Formula, Relation, Variable
 pub use graph::{Binary, Graph, MatMul, Node, NodeId, Op, Port};
 pub use interval::Interval;
 pub use law::Law;
-pub use problem::Problem;
+pub use problem::{Problem, Statement};
 pub use tensor::{ElementType, Values};
 pub use verdict::{OpenPart, Outcome, Reason, Statistics, Verdict, Warning};
 pub use witness::{Replay, Witness, violates_in_floats};

@@ -1,6 +1,9 @@
 //! The question that every command starts from.
 
+use std::borrow::Cow;
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use crate::cases::{self, Case};
 use crate::{AtomId, Conjunction, Formula, Graph, NodeId, Rational, grid, logits, real_graph};
@@ -15,6 +18,32 @@ pub struct Problem {
     cases: Vec<Case>,
     observed: Vec<NodeId>,
     grid: Option<Rational>,
+}
+
+/// A problem without its graph, for another process. It holds the cases themselves, since open
+/// subproblems name them by position.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Statement<'a> {
+    formula: Cow<'a, Formula>,
+    on_logits: Cow<'a, Option<Conjunction>>,
+    cases: Cow<'a, [Case]>,
+    observed: Cow<'a, [NodeId]>,
+    grid: Cow<'a, Option<Rational>>,
+}
+
+impl Statement<'_> {
+    /// The problem again. `graph` must equal the one that it was taken from.
+    pub fn about(self, graph: Arc<Graph>) -> Problem {
+        Problem {
+            real_graph: real_graph::derive(&graph, &self.observed),
+            graph,
+            formula: self.formula.into_owned(),
+            on_logits: self.on_logits.into_owned(),
+            cases: self.cases.into_owned(),
+            observed: self.observed.into_owned(),
+            grid: self.grid.into_owned(),
+        }
+    }
 }
 
 impl Problem {
@@ -62,6 +91,18 @@ impl Problem {
     /// Another question about the same graph and grid.
     pub fn with_formula(&self, formula: Formula) -> Self {
         Self::on_grid(self.graph.clone(), formula, self.grid.clone())
+    }
+
+    /// Its graph, which other problems may share, and all the rest.
+    pub fn parts(&self) -> (&Arc<Graph>, Statement<'_>) {
+        let statement = Statement {
+            formula: Cow::Borrowed(&self.formula),
+            on_logits: Cow::Borrowed(&self.on_logits),
+            cases: Cow::Borrowed(&self.cases),
+            observed: Cow::Borrowed(&self.observed),
+            grid: Cow::Borrowed(&self.grid),
+        };
+        (&self.graph, statement)
     }
 
     /// Moves the ends of each input inwards to the exact bounds of a case.

@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::exact::{self, Rational};
 
 /// The type of a tensor's elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ElementType {
     /// IEEE 754 single precision.
     F32,
@@ -65,7 +67,7 @@ impl fmt::Display for ElementType {
 }
 
 /// The elements of a constant, in row-major order.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the variants are those of `ElementType`")]
 pub enum Values {
     F32(Vec<f32>),

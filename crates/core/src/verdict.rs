@@ -1,5 +1,7 @@
 //! What an engine answers.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Interval, Stop, Witness};
 
 /// The answer to a [`crate::Problem`].
@@ -14,7 +16,7 @@ pub enum Verdict {
 }
 
 /// Why a problem is left open.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Reason {
     /// The budget ran out.
     Stopped(Stop),
@@ -36,10 +38,12 @@ pub enum Reason {
     NoWitnessFound,
     /// Another verifier gave no answer that stands, as this sentence says.
     Outside(String),
+    /// A cluster gave no result that stands for some part, as this sentence says.
+    Cluster(String),
 }
 
 /// Something that the user should know beside the verdict.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Warning {
     /// The region is empty, so `unsat` says nothing about the network.
     Vacuous,
@@ -50,7 +54,7 @@ pub enum Warning {
 }
 
 /// How far a search got.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Statistics {
     /// The number of subproblems bounded.
     pub subproblems: u64,
@@ -61,7 +65,7 @@ pub struct Statistics {
 }
 
 /// The open subproblem that is furthest from a proof.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OpenPart {
     /// Its case of the problem.
     pub case: usize,

@@ -41,6 +41,12 @@ pub(crate) struct OpenBranch {
     pub share: f64,
 }
 
+impl OpenBranch {
+    pub fn whole(disjunct: u32) -> Self {
+        Self { disjunct, splits: Vec::new(), share: 1.0 }
+    }
+}
+
 impl Frontier {
     /// Whether all that it names exists in `problem`. Only then may an engine be given it.
     pub fn fits(&self, problem: &Problem) -> bool {

@@ -11,6 +11,7 @@ mod frontier;
 mod hunt;
 mod input_split;
 mod neuron_split;
+mod parting;
 mod portfolio;
 pub mod rate;
 mod run;

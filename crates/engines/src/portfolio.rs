@@ -27,7 +27,7 @@ use crate::sign::SignSearch;
 const LAST_ROUNDS: u32 = 400;
 
 /// Input splitting leads up to this many free inputs, and takes part up to that many.
-const FEW_INPUTS: usize = 12;
+pub(crate) const FEW_INPUTS: usize = 12;
 const SOME_INPUTS: usize = 40;
 
 /// Input splitting keeps a triangle of the unstable neurons, which is too slow beyond this many.
@@ -91,21 +91,22 @@ impl Engine for Search {
     }
 
     fn solve(&self, problem: &Problem, budget: &Budget, proof: Option<&dyn Sink>) -> Outcome {
-        self.run(problem, budget, proof, None)
+        self.run(problem, budget, proof, None, *self != Self::InputSplit)
     }
 
     fn resume(&self, problem: &Problem, budget: &Budget, frontier: &mut Frontier) -> Outcome {
-        self.run(problem, budget, None, Some(frontier))
+        self.run(problem, budget, None, Some(frontier), *self != Self::InputSplit)
     }
 }
 
 impl Search {
-    fn run(
+    pub(crate) fn run(
         &self,
         problem: &Problem,
         budget: &Budget,
         proof: Option<&dyn Sink>,
         frontier: Option<&mut Frontier>,
+        attacks: bool,
     ) -> Outcome {
         if *self == Self::Auto
             && proof.is_none()
@@ -115,7 +116,7 @@ impl Search {
         }
         let (network, cases) = (Arc::new(Network::new(problem, Isa::best())), problem.cases());
         let mut run = Run::new(problem, &network, budget);
-        (run.attacks, run.is_proved) = (*self != Self::InputSplit, proof.is_some());
+        (run.attacks, run.is_proved) = (attacks, proof.is_some());
         let (bounded, mut unbounded): (Vec<_>, Vec<_>) =
             (0..cases.len()).partition(|&case| cases[case].unbounded_inputs().next().is_none());
         unbounded.retain(|&case| {

@@ -3,11 +3,13 @@
 use std::path::Path;
 
 use nnprove_core::{Graph, Port};
-use nnprove_formats::{File, dnnp, read_network, read_raw_network};
+use nnprove_formats::{File, competition, dnnp, read_network, read_raw_network};
 use serde_json::{Value, json};
 
+pub use crate::batch::verify_all;
+pub use crate::cluster::{Blob, Event, Key, Pool, work};
 use crate::wording::count;
-use crate::{Center, DataSet, Diagram, Error, Monitor, Network, Problem, Robustness};
+use crate::{Center, DataSet, Diagram, Error, Monitor, Network, Options, Problem, Robustness};
 
 /// The file at `path`, or these bytes under its name.
 fn file(path: &Path, bytes: Option<Vec<u8>>) -> Result<File, Error> {
@@ -114,6 +116,9 @@ pub fn diagram_center(diagram: &Diagram) -> Vec<f64> {
 /// One line on how far a run has got.
 pub fn progress(monitor: &Monitor) -> String {
     let partial = monitor.partial();
+    if let Some((done, total)) = partial.rows {
+        return format!("{done} of {}", count(total, "row"));
+    }
     if let Some(report) = &partial.accuracy {
         return format!(
             "{} of {} samples, {} certified",
@@ -143,4 +148,20 @@ pub fn union(problems: &[&Problem]) -> Result<Problem, Error> {
 /// The number of values in a state.
 pub fn guard_inputs(guard: &crate::Guard) -> usize {
     guard.inputs()
+}
+
+/// Has `verify`, `rate` and [`verify_all`] work on a pool, one call at a time.
+pub fn on_pool(options: Options, pool: impl Pool + 'static) -> Options {
+    options.on(pool)
+}
+
+/// A row of a list of instances: its network, its property and its timeout, or why it has none.
+pub type Listed = Result<(std::path::PathBuf, std::path::PathBuf, Option<f64>), Error>;
+
+/// The rows of a CSV file.
+pub fn instances(path: &Path) -> Result<Vec<Listed>, Error> {
+    let rows = competition::read_instances(&File::read(path)?)?.into_iter();
+    Ok(rows
+        .map(|row| Ok(row.instance.map(|own| (own.network, own.property, own.timeout))?))
+        .collect())
 }

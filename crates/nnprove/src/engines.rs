@@ -1,18 +1,18 @@
 //! Picks an engine and runs it.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use nnprove_core::{Budget, Outcome, Verdict, Warning};
 use nnprove_engines::{Engine, Frontier, REGISTRY, Search};
 
-use crate::{Answer, Error, Options, Problem, open_part, outside};
+use crate::{Answer, Error, Options, Problem, cluster, open_part, outside};
 
 /// Decides whether some input in the region meets the unsafe condition.
 ///
 /// It fails only if the options name an engine that does not exist or that refuses the problem, or
 /// another verifier that is missing or breaks down.
 pub fn verify(problem: &Problem, options: &Options) -> Result<Answer, Error> {
-    if is_own(name(options)) {
+    if is_own(name(options)) || options.cluster.is_some() {
         return verify_from(problem, options, None);
     }
     problem.demand_condition()?;
@@ -31,6 +31,24 @@ pub(crate) fn verify_from(
     frontier: Option<&mut Frontier>,
 ) -> Result<Answer, Error> {
     let start = Instant::now();
+    let (engine, budget) = (accepting(problem, options)?, options.budget(start));
+    let (outcome, warning) = match (frontier, &options.cluster) {
+        _ if problem.inner.cases().is_empty() => (Outcome::from(Verdict::Unsat), None),
+        (Some(frontier), _) => (engine.resume(&problem.inner, &budget, frontier), None),
+        (None, Some(own)) => cluster::solve(own, &problem.inner, engine.name(), &budget)?,
+        (None, None) => (engine.solve(&problem.inner, &budget, None), None),
+    };
+    let mut answer = answer(problem, outcome, engine.name(), &budget);
+    answer.warnings.extend(warning);
+    answer.elapsed = start.elapsed();
+    Ok(answer)
+}
+
+/// The engine that the options name, unless it refuses the problem.
+pub(crate) fn accepting(
+    problem: &Problem,
+    options: &Options,
+) -> Result<&'static dyn Engine, Error> {
     problem.demand_condition()?;
     let engine = find(options)?;
     if let Some(refusal) = engine.refusal(&problem.inner) {
@@ -39,22 +57,26 @@ pub(crate) fn verify_from(
         let remedy = format!("choose an engine that accepts it: {}", names.join(", "));
         return Err(Error::inexpressible(&refusal, &remedy));
     }
-    let budget = options.budget(start);
-    let mut outcome = match frontier {
-        _ if problem.inner.cases().is_empty() => Outcome::from(Verdict::Unsat),
-        Some(frontier) => engine.resume(&problem.inner, &budget, frontier),
-        None => engine.solve(&problem.inner, &budget, None),
-    };
+    Ok(engine)
+}
+
+/// The answer for an outcome of one of our engines, but for the time that it took.
+pub(crate) fn answer(
+    problem: &Problem,
+    mut outcome: Outcome,
+    engine: &str,
+    budget: &Budget,
+) -> Answer {
     if outcome.verdict == Verdict::Unsat {
         outcome.statistics.proved_share = 1.0;
-        if region_is_empty(&problem.inner, &budget) {
+        if region_is_empty(&problem.inner, budget) {
             outcome.warnings.push(Warning::Vacuous);
         }
     }
     let open = outcome.open.as_ref().map(|part| open_part::describe(&problem.inner, part));
-    let mut answer = Answer::new(outcome, engine.name(), problem.asserts, start.elapsed());
+    let mut answer = Answer::new(outcome, engine, problem.asserts, Duration::ZERO);
     answer.open = open;
-    Ok(about(problem, answer))
+    about(problem, answer)
 }
 
 /// Adds how the problem was read.
@@ -86,6 +108,9 @@ pub(crate) fn find(options: &Options) -> Result<&'static dyn Engine, Error> {
             );
         }
         outside::find(name, options).err().unwrap_or_else(|| {
+            if options.cluster.is_some() {
+                return cluster::refusal(&format!("another verifier, such as `{name}`,"));
+            }
             Error::request(
                 &format!("this needs nnprove's own proofs, and `{name}` is another verifier"),
                 "choose one of nnprove's engines; the others answer one `verify`, or a `batch`",

@@ -24,7 +24,6 @@ impl Error {
     }
 
     /// A whole message, from the Python package.
-    #[cfg(feature = "cli")]
     pub(crate) fn verbatim(message: String) -> Self {
         Self(Box::new(Refusal::Request(message)))
     }

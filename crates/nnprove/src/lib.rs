@@ -31,6 +31,7 @@
 //! [`Options::engine`] may name another verifier, and [`plugin`] has what its translator walks.
 
 mod answer;
+mod batch;
 mod binary;
 mod bracket;
 #[doc(hidden)]
@@ -39,6 +40,7 @@ mod checksum;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod cluster;
 mod comparison;
 #[cfg(feature = "cli")]
 mod convert;

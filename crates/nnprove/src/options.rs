@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use nnprove_core::{Budget, Progress};
 
+use crate::cluster::{Cluster, Pool};
 use crate::{Accuracy, Bracket, Error, Rate, Reach, machine};
 
 /// More threads than this would only wait for each other.
@@ -22,11 +23,13 @@ pub struct Options {
     timeout: Option<Duration>,
     threads: Option<NonZero<usize>>,
     memory: Option<usize>,
-    seed: u64,
+    pub(crate) seed: u64,
     width: Option<f64>,
     pub(crate) engine: Option<String>,
     /// Where other verifiers are declared, if not in the usual place.
     pub(crate) config: Option<PathBuf>,
+    /// Where `verify` and `rate` do their work, if not here.
+    pub(crate) cluster: Option<Arc<Cluster>>,
     monitor: Option<Monitor>,
 }
 
@@ -71,6 +74,11 @@ impl Options {
     /// Lets another thread watch and cancel the run. Use a new monitor for each run.
     pub fn monitor(self, monitor: &Monitor) -> Self {
         Self { monitor: Some(monitor.clone()), ..self }
+    }
+
+    pub(crate) fn on(mut self, pool: impl Pool + 'static) -> Self {
+        self.cluster = Some(Cluster::new(pool));
+        self
     }
 
     pub(crate) fn relative_width(&self) -> Result<f64, Error> {
@@ -139,6 +147,8 @@ pub(crate) struct Partial {
     pub accuracy: Option<Accuracy>,
     pub reach: Option<Reach>,
     pub rates: Vec<Rate>,
+    /// The rows of a batch that are done, and all of them.
+    pub rows: Option<(usize, usize)>,
 }
 
 impl Monitor {

@@ -46,7 +46,7 @@ pub(crate) fn reason(reason: &Reason) -> String {
              points; try --engine input-split"
                 .to_owned()
         }
-        Reason::Outside(sentence) => sentence.clone(),
+        Reason::Outside(sentence) | Reason::Cluster(sentence) => sentence.clone(),
         Reason::NoWitnessFound => {
             "the attack found no witness, and it cannot prove; try --engine auto".to_owned()
         }

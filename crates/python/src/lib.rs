@@ -4,6 +4,7 @@
 //! their types and shapes. Every call that can take long goes through [`run::Run`].
 
 mod binary;
+mod cluster;
 mod problem;
 mod questions;
 mod run;
@@ -18,9 +19,11 @@ mod _native {
     #[pymodule_export]
     use crate::binary::{Diagram, Failures, Region, compile, count, verify_binary};
     #[pymodule_export]
+    use crate::cluster::{Blob, work};
+    #[pymodule_export]
     use crate::problem::{Network, Problem, Samples};
     #[pymodule_export]
-    use crate::questions::{accuracy, radius, rate, reach, verify};
+    use crate::questions::{accuracy, batch, instances, radius, rate, reach, verify};
     #[pymodule_export]
     use crate::sets::{Guard, Star};
 

@@ -1,18 +1,49 @@
 //! The questions about continuous inputs.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use nnprove::{Distribution, Method, Rating, Reachability, bridge};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::problem::{Network, Problem, Samples};
-use crate::run::Run;
+use crate::run::{Run, raise, watched};
 use crate::sets::{Guard, Star};
 
 #[pyfunction]
 pub fn verify(py: Python<'_>, problem: &Problem, run: Run) -> PyResult<String> {
     let problem = problem.0.clone();
     run.watch(py, move |options| Ok(nnprove::verify(&problem, options)?.to_json()))
+}
+
+/// A list in which each error stands as its exception.
+fn listed<'py, T: IntoPyObject<'py>>(
+    py: Python<'py>,
+    results: impl IntoIterator<Item = Result<T, nnprove::Error>>,
+) -> PyResult<Vec<Py<PyAny>>> {
+    let convert = |result: Result<T, _>| match result {
+        Ok(value) => value.into_py_any(py),
+        Err(error) => Ok(raise(&error).into_value(py).into_any()),
+    };
+    results.into_iter().map(convert).collect()
+}
+
+#[pyfunction]
+pub fn instances(py: Python<'_>, path: PathBuf) -> PyResult<Vec<Py<PyAny>>> {
+    listed(py, watched(py, move || bridge::instances(&path))?)
+}
+
+#[pyfunction]
+pub fn batch(
+    py: Python<'_>,
+    rows: Vec<(Py<Problem>, Option<f64>)>,
+    run: Run,
+) -> PyResult<Vec<Py<PyAny>>> {
+    let limit = |seconds: Option<f64>| Duration::try_from_secs_f64(seconds?).ok();
+    let rows = rows.iter().map(|row| (row.0.get().0.clone(), limit(row.1))).collect();
+    let answers = run.watch(py, move |options| bridge::verify_all(rows, options))?;
+    listed(py, answers.into_iter().map(|answer| Ok(answer?.to_json())))
 }
 
 #[pyfunction]

@@ -8,6 +8,8 @@ use std::time::Duration;
 use nnprove::{Error, Monitor, Options, bridge};
 use pyo3::prelude::*;
 
+use crate::cluster::Pool;
+
 pyo3::import_exception!(nnprove.errors, InputError);
 pyo3::import_exception!(nnprove.errors, InexpressibleError);
 pyo3::import_exception!(nnprove.errors, InternalError);
@@ -31,9 +33,10 @@ pub struct Run {
     width: Option<f64>,
     /// It is called with one line on how far the job has got.
     show: Option<Py<PyAny>>,
+    pool: Option<Py<PyAny>>,
 }
 
-fn raise(error: &Error) -> PyErr {
+pub fn raise(error: &Error) -> PyErr {
     let arguments = (
         error.to_string(),
         error.file().map(ToOwned::to_owned),
@@ -64,7 +67,7 @@ pub fn guarded<T>(job: impl FnOnce() -> Result<T, Error>) -> PyResult<T> {
 }
 
 impl Run {
-    fn options(&self, monitor: &Monitor) -> Options {
+    fn options(&self, py: Python<'_>, monitor: &Monitor) -> Options {
         let mut options =
             Options::default().monitor(monitor).seed(self.seed).threads(self.threads.unwrap_or(0));
         options = self
@@ -74,6 +77,8 @@ impl Run {
             .fold(options, Options::timeout);
         options = self.memory.into_iter().fold(options, Options::memory);
         options = self.width.into_iter().fold(options, Options::width);
+        options =
+            self.pool.iter().map(|own| Pool(own.clone_ref(py))).fold(options, bridge::on_pool);
         self.engine.as_deref().into_iter().fold(options, Options::engine)
     }
 
@@ -83,7 +88,7 @@ impl Run {
         job: impl FnOnce(&Options) -> Result<T, Error> + Send + 'static,
     ) -> PyResult<T> {
         let (monitor, (sender, receiver)) = (Monitor::default(), mpsc::channel());
-        let (options, receiver) = (self.options(&monitor), Mutex::new(receiver));
+        let (options, receiver) = (self.options(py, &monitor), Mutex::new(receiver));
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
         thread.spawn(move || drop(sender.send(guarded(|| job(&options)))))?;
         let wait = |limit| {

@@ -14,6 +14,8 @@ mod stairs;
 mod steps;
 mod trigonometric;
 
+use serde::{Deserialize, Serialize};
+
 use self::function::{Function, flat};
 use self::power::{EXACT_EXPONENT_LIMIT, Power};
 use crate::{Interval, Rational};
@@ -58,7 +60,7 @@ pub enum Piece {
 }
 
 /// An element-wise nonlinearity.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Activation {
     /// `max(z, 0)`.
     Relu,

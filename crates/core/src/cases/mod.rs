@@ -8,6 +8,8 @@ mod limit;
 
 use rustc_hash::FxHashMap;
 
+use serde::{Deserialize, Serialize};
+
 use self::limit::Limit;
 use crate::{AtomId, Choice, Conjunction, ElementType, Formula, Interval, Rational};
 
@@ -16,7 +18,7 @@ const EXPANSION_LIMIT: usize = 1024;
 
 /// One box of the input region. An input in it satisfies the formula if it satisfies a disjunct,
 /// and every input that satisfies the formula does so in some case.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Case {
     /// The box, rounded outwards. An end is infinite where the formula gives no bound.
     pub region: Vec<Interval>,

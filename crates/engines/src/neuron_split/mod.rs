@@ -31,6 +31,7 @@ use crate::run::{Meter, Run};
 /// For each level of effort: the gradient steps with which each neuron is tightened, and the share
 /// of that cost which the search at the level before may spend first.
 const LEVELS: [(usize, f64); 3] = [(0, 0.0), (10, 0.15), (40, 1.0)];
+pub(crate) const LAST_LEVEL: usize = LEVELS.len() - 1;
 
 /// Up to this many cases, each is attacked before it is tightened.
 const FEW_CASES: usize = 8;
@@ -50,13 +51,9 @@ pub(crate) struct NeuronSearch<'a> {
     stuck: Vec<(u32, Reason)>,
 }
 
-fn whole(disjunct: u32) -> OpenBranch {
-    OpenBranch { disjunct, splits: Vec::new(), share: 1.0 }
-}
-
 /// Each of these disjuncts once, without splits.
 fn wholes(disjuncts: impl Iterator<Item = u32>) -> Vec<OpenBranch> {
-    disjuncts.collect::<BTreeSet<_>>().into_iter().map(whole).collect()
+    disjuncts.collect::<BTreeSet<_>>().into_iter().map(OpenBranch::whole).collect()
 }
 
 impl<'a> NeuronSearch<'a> {
@@ -84,7 +81,7 @@ impl<'a> NeuronSearch<'a> {
         let open = &mut self.waiting[others];
         let case = &run.problem.cases()[open.case];
         if open.branches.is_empty() {
-            open.branches = (0..case.disjuncts.len() as u32).map(whole).collect();
+            open.branches = (0..case.disjuncts.len() as u32).map(OpenBranch::whole).collect();
         }
         if std::mem::replace(&mut open.layout, run.network.layout()) != open.layout {
             open.branches = wholes(open.branches.iter().map(|branch| branch.disjunct));
@@ -103,7 +100,7 @@ impl<'a> NeuronSearch<'a> {
                 return Err(Halt::Satisfied);
             }
         }
-        (self.level, self.next_level_due) = (open.level.min(LEVELS.len() - 1), None);
+        (self.level, self.next_level_due) = (open.level.min(LAST_LEVEL), None);
         if !branches.is_empty() {
             let (steps, before) = (LEVELS[self.level].0, self.meter.work());
             root.plan_for(run, &branches);
@@ -230,7 +227,8 @@ impl Strategy for NeuronSearch<'_> {
                 chosen.chain(self.stuck.iter().map(|stuck| stuck.0)).collect();
             let kept = self.frontier.iter().filter(|open| !afresh.contains(&open.disjunct));
             let kept = kept.map(|open| root.branch(self.run, open));
-            let branches: Vec<_> = kept.chain(afresh.iter().copied().map(whole)).collect();
+            let branches: Vec<_> =
+                kept.chain(afresh.iter().copied().map(OpenBranch::whole)).collect();
             let (case, level, layout) = (root.case, self.level, self.run.network.layout());
             cases.extend((!branches.is_empty()).then_some(OpenCase {
                 case,

@@ -1,5 +1,7 @@
 //! Formulas over the atoms of one cell, and what is known of those atoms on a box.
 
+use serde::{Deserialize, Serialize};
+
 /// An atom, by its position in the cell, and the truth value that is asked of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Literal(u32);
@@ -24,7 +26,7 @@ impl Literal {
 }
 
 /// For each literal, one bit that says it holds on a whole box.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Truths(pub Vec<u64>);
 
 impl Truths {

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use nnprove_bounds::{BATCH, PointBatch};
 use nnprove_core::Interval;
+use serde::{Deserialize, Serialize};
 
 use super::Question;
 use super::cells::Subject;
@@ -12,7 +13,7 @@ use super::condition::Literal;
 pub const CONFIDENCE: f64 = 0.99;
 
 /// Independent points of the region.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sample {
     /// Their number.
     pub points: u64,

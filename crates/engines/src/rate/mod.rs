@@ -13,9 +13,11 @@ mod condition;
 mod cover;
 mod density;
 mod estimate;
+mod parcel;
 mod piece;
 mod planes;
 mod record;
+mod rounds;
 mod search;
 mod store;
 mod volume;
@@ -28,6 +30,7 @@ use nnprove_core::{
     Budget, Conjunction, ElementType, Formula, Interval, Law, Problem, Reason, Relation, Stop,
     Verdict,
 };
+use serde::{Deserialize, Serialize};
 
 pub use self::assess::Heuristic;
 pub(crate) use self::cells::Affine;
@@ -35,13 +38,15 @@ use self::cells::{Cell, Subject};
 use self::condition::Truths;
 use self::density::Density;
 pub use self::estimate::{CONFIDENCE, Sample};
+pub use self::parcel::{Parcel, Refined};
 use self::piece::Layout;
+pub use self::rounds::Rounds;
 pub use self::search::{Pause, Search};
 pub use self::store::Allowance;
 use crate::Engine;
 
 /// How boxes are bounded.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Method {
     /// By linear bounds, with credit for what they cut off.
     #[default]
@@ -51,7 +56,7 @@ pub enum Method {
 }
 
 /// The choices of a user. An empty list stands for its default on every input.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Settings {
     /// How boxes are bounded.
     pub method: Method,
@@ -170,6 +175,11 @@ impl<'a> Question<'a> {
     /// The least and the greatest number of free inputs that a box of the region has.
     pub fn free_inputs(&self) -> [usize; 2] {
         [&self.cells[self.cells.len() - 1], &self.cells[0]].map(|cell| cell.axes.len())
+    }
+
+    /// Its settings, with the defaults filled in.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     /// About the multiplications in one evaluation of the network.

@@ -3,6 +3,7 @@
 use std::ops::{AddAssign, SubAssign};
 
 use nnprove_core::Interval;
+use serde::{Deserialize, Serialize};
 
 use super::condition::Truths;
 
@@ -10,7 +11,7 @@ use super::condition::Truths;
 const UNIT: f64 = (1u64 << 62) as f64;
 
 /// The least and the greatest mass that violates, and the same for the mass that is safe.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Tally(pub [u64; 4]);
 
 impl Tally {
@@ -72,7 +73,7 @@ pub(super) const FRESH: u32 = u32::MAX;
 /// In place of a node: the box is below the leaves of the saved tree.
 pub(super) const UNRECORDED: u32 = u32::MAX;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Piece {
     pub cell: u32,
     /// Its node in the cell's tree.
@@ -113,6 +114,10 @@ impl Layout {
 }
 
 impl Piece {
+    pub fn child_count(&self) -> usize {
+        if self.axis == FRESH { 1 } else { 2 }
+    }
+
     /// Becomes one half of `parent`, with all that is known of it.
     pub fn become_half(&mut self, parent: &Self, half: usize) {
         self.sides.clone_from(&parent.sides);

@@ -14,6 +14,7 @@ use super::assess::{Assess, Processor};
 use super::estimate::{Sample, Sampler};
 use super::piece::{FRESH, Piece, Tally, UNRECORDED};
 use super::record::Recording;
+use super::rounds::Rounds;
 use super::store::{Allowance, LEAST_PRIORITY, Store};
 use super::{Question, Refusal};
 
@@ -136,6 +137,20 @@ impl<'a> Search<'a> {
         lock(&self.state).boxes
     }
 
+    /// The number of boxes that wait to be split.
+    pub fn open_count(&self) -> usize {
+        lock(&self.state).store.count()
+    }
+
+    /// Gives up all of those, to be refined elsewhere.
+    pub fn hand_over(&mut self) -> Rounds<'a> {
+        let (mut state, mut piece) = (lock(&self.state), Piece::default());
+        let axes = |cell: u32| self.question.cells[cell as usize].axes.len();
+        let next = || state.store.pop(&mut piece, axes).map(|()| piece.clone());
+        let pieces = std::iter::from_fn(next).collect();
+        Rounds::new(self.question, pieces, state.totals, state.rate, state.sample, state.boxes)
+    }
+
     /// If the question records: the tree, with no hashes and no rules, and if the search outgrew it,
     /// the interval at that moment.
     pub fn into_tree(self) -> Option<(Tree, Option<Interval>)> {
@@ -166,12 +181,6 @@ struct Worker<'a> {
     credit: usize,
     parents: Vec<Piece>,
     children: Vec<Piece>,
-}
-
-impl Piece {
-    fn child_count(&self) -> usize {
-        if self.axis == FRESH { 1 } else { 2 }
-    }
 }
 
 impl<'a> Worker<'a> {

@@ -13,7 +13,7 @@ use super::question::Question;
 use crate::options::DEFAULT_WIDTH;
 use crate::{
     Asserts, Center, DataSet, Error, Grid, Layout, Method, Network, Options, Robustness, Verdict,
-    engines, outside,
+    cluster, engines, outside,
 };
 
 const EXIT_STATUS: &str = "Exit status: 0 for any answer, 2 for input that is refused, \
@@ -90,6 +90,8 @@ pub(super) struct Verify {
     pub inputs: Inputs,
     #[command(flatten)]
     pub search: Search,
+    #[command(flatten)]
+    pub scheduler: Scheduler,
     #[command(flatten)]
     pub question: Question,
     #[command(flatten)]
@@ -300,6 +302,8 @@ pub(super) struct Batch {
     #[command(flatten)]
     pub search: Search,
     #[command(flatten)]
+    pub scheduler: Scheduler,
+    #[command(flatten)]
     pub normalisation: Normalisation,
     #[command(flatten)]
     pub names: Names,
@@ -413,6 +417,32 @@ impl Resources {
         let options = Options::default().threads(threads).seed(self.seed);
         let memory = self.memory.unwrap_or_else(|| options.memory_limit());
         options.memory(memory)
+    }
+}
+
+#[derive(Clone, Debug, Args)]
+pub(super) struct Scheduler {
+    /// Spread the work over the Dask cluster with this scheduler, like tcp://HOST:8786
+    #[arg(long, value_name = "ADDRESS")]
+    scheduler: Option<String>,
+}
+
+impl Scheduler {
+    /// Refuses `what` if there is a scheduler.
+    pub fn exclude(&self, what: &str) -> Result<(), Error> {
+        self.scheduler.iter().try_for_each(|_| Err(cluster::refusal(what)))
+    }
+
+    /// The options on its cluster, if there is one.
+    pub fn apply(&self, options: Options, engines: &[String]) -> Result<Options, Error> {
+        let Some(address) = &self.scheduler else { return Ok(options) };
+        if engines.len() > 1 {
+            self.exclude("a comparison of engines")?;
+        }
+        if let Some(name) = engines.iter().find(|name| !engines::is_own(name)) {
+            self.exclude(&format!("another verifier, such as `{name}`,"))?;
+        }
+        Ok(options.on(cluster::Pipes::start(address)?))
     }
 }
 

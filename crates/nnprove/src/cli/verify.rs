@@ -25,6 +25,7 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     let result_file = arguments.result.as_deref().map(prepare).transpose()?;
 
     if arguments.binary.is_given() {
+        arguments.scheduler.exclude("a question about binary inputs")?;
         inputs.extend(arguments.result.as_deref());
         return report(
             arguments,
@@ -42,7 +43,9 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     let (options, engines) = arguments.search.any()?;
     if arguments.checkpoint.is_some() {
         arguments.search.demand_own()?;
+        arguments.scheduler.exclude("a search with --checkpoint")?;
     }
+    let options = arguments.scheduler.apply(options, &engines)?;
     let mut supervisor = Supervisor::new(options.clone(), asserts);
     (supervisor.grid, supervisor.engines) = (arguments.inputs.grid()?, engines);
     if let Some(path) = &arguments.checkpoint {
@@ -59,6 +62,7 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
                 if data.has_labels() && question.ball.sample.is_none() =>
             {
                 arguments.search.demand_own()?;
+                arguments.scheduler.exclude("a data set")?;
                 return accuracy::run(arguments, data, epsilon, &supervisor, start);
             }
             Ok(Watched::Finished(data, _)) => {

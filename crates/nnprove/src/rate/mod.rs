@@ -146,7 +146,7 @@ pub fn rank(problems: &[Problem], rating: &Rating, options: &Options) -> Result<
     rate_all(&problems.iter().map(|problem| (problem, true)).collect::<Vec<_>>(), rating, options)
 }
 
-fn refusal(problem: &Problem, refusal: Refusal) -> Error {
+pub(crate) fn refusal(problem: &Problem, refusal: Refusal) -> Error {
     let (cause, remedy) = match refusal {
         Refusal::Unbounded(inputs) => (
             format!(

@@ -6,6 +6,7 @@ use nnprove_core::{Interval, Reason, Stop};
 use nnprove_engines::rate::{Allowance, Pause, Question, Refusal, Search};
 
 use super::{Ending, Guard, Rate, Rating, refusal};
+use crate::cluster::{self, Session, Spread};
 use crate::{Error, Options, Problem};
 
 /// The widths at which a run ends by default, without a timeout and with one.
@@ -24,6 +25,8 @@ struct Entry<'a> {
     is_ranked: bool,
     /// Dropped when it ends, which frees its memory for the others.
     search: Option<Search<'a>>,
+    /// It has taken over the search's open boxes.
+    spread: Option<Spread<'a>>,
     answer: Rate,
 }
 
@@ -47,6 +50,14 @@ pub(crate) fn rate_all(
         problems.iter().map(answer).collect()
     };
     options.publish(|partial| partial.rates = unstarted(Stop::Cancelled));
+    let mut session = options.cluster.as_ref().map(Session::new);
+    if let Some(session) = &mut session {
+        if rating.keeps_regions {
+            return Err(cluster::refusal("a rate that keeps its regions"));
+        }
+        session.connect(&budget)?;
+    }
+    let searching = Instant::now();
     let mut questions = Vec::new();
     for &(problem, is_ranked) in problems {
         let settings =
@@ -69,7 +80,14 @@ pub(crate) fn rate_all(
         let search = Search::new(question, &allowance, budget.seed);
         let mut answer = Rate::open(rating.method_name());
         (answer.sample, answer.warnings) = (search.sample(), warnings(problem, question));
-        entries.push(Entry { problem, question, is_ranked, search: Some(search), answer });
+        entries.push(Entry {
+            problem,
+            question,
+            is_ranked,
+            search: Some(search),
+            spread: None,
+            answer,
+        });
     }
 
     let mut stop = None;
@@ -92,24 +110,40 @@ pub(crate) fn rate_all(
         let boxes = (FIRST_TURN + entry.answer.boxes / GROWTH)
             .min(budget.threads as u64 * (1 + TURN_COST / entry.box_cost()));
         let search = entry.search.as_mut().expect("it is open");
-        let pause =
-            search.advance(&budget, width, boxes).map_err(|why| refusal(entry.problem, why))?;
-        (entry.answer.interval, entry.answer.sample, entry.answer.boxes) =
-            (search.rate(), search.sample(), search.boxes());
+        if let (Some(session), None) = (&mut session, &entry.spread)
+            && Spread::is_due(search, searching.elapsed())
+        {
+            entry.spread = Some(Spread::new(session, entry.problem, entry.question, search)?);
+        }
+        let (pause, standing) = match session.as_mut().zip(entry.spread.as_mut()) {
+            Some((session, spread)) => {
+                let show = |rate| options.publish(|partial| partial.rates[next].interval = rate);
+                (spread.advance(session, &budget, width, show)?, spread.rounds.standing())
+            }
+            None => (
+                search.advance(&budget, width, boxes).map_err(|why| refusal(entry.problem, why))?,
+                (search.rate(), search.sample(), search.boxes()),
+            ),
+        };
+        (entry.answer.interval, entry.answer.sample, entry.answer.boxes) = standing;
+        let failure = entry.spread.as_ref().and_then(|spread| spread.failure.clone());
         match pause {
             Pause::Turn => {}
             Pause::Narrow => entry.finish(Ending::Narrow),
-            Pause::Exhausted => entry.finish(match entry.question.obstacle() {
-                Some(reason) => Ending::Undecided(reason.clone()),
-                None if entry.question.has_precision() => Ending::Finest,
-                None => Ending::Rounding,
-            }),
+            Pause::Exhausted => {
+                entry.finish(match failure.as_ref().or(entry.question.obstacle()) {
+                    Some(reason) => Ending::Undecided(reason.clone()),
+                    None if entry.question.has_precision() => Ending::Finest,
+                    None => Ending::Rounding,
+                })
+            }
             Pause::Stopped(why) => stop = Some(why),
         }
     }
     for (wanted, entry) in wanted(&entries).into_iter().zip(&mut entries) {
         let stopped = |stop: Stop| Ending::Undecided(Reason::Stopped(stop));
         entry.finish(stop.filter(|_| wanted || asked.is_some()).map_or(Ending::Apart, stopped));
+        entry.answer.warnings.extend(stop.and(session.as_ref()).and_then(Session::lack_of_workers));
         entry.answer.elapsed = start.elapsed();
     }
     Ok(entries.into_iter().map(|entry| entry.answer).collect())

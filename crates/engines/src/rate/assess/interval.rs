@@ -3,6 +3,7 @@
 use std::f64::consts::FRAC_1_PI;
 
 use nnprove_core::{Interval, Reason};
+use serde::{Deserialize, Serialize};
 
 use super::{Cell, Literal, Piece, Processor};
 use crate::exact;
@@ -11,7 +12,7 @@ use crate::exact;
 const TIE: f64 = 1e-12;
 
 /// How the interval method picks a side. Widths are relative to each input's range.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Heuristic {
     /// The widest.
     #[default]

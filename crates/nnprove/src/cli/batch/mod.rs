@@ -1,6 +1,7 @@
 //! `nnprove batch`.
 
 mod journal;
+mod spread;
 
 use std::collections::{BTreeMap, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -13,16 +14,21 @@ use nnprove_formats::File;
 use nnprove_formats::competition::{self, Instance, Row};
 
 use self::journal::{Checksums, Done, Journal, Settings};
+use self::spread::Spread;
 use super::arguments::Batch;
 use super::engines::Totals;
 use super::output::{note, print};
 use super::supervisor::Supervisor;
 use super::{ANSWERED, OUR_FAULT, REFUSED};
+use crate::cluster::Rows;
 use crate::comparison::Comparison;
 use crate::{Answer, Error, JSON_VERSION, Network, Problem, outside};
 
 /// A network and its file's checksum, loaded by the first row that needs it.
 type SharedNetwork = Arc<OnceLock<Result<(Network, u32), Error>>>;
+
+/// How a row ended, and the checksums of its files if they were read.
+type Solved = (Result<Answer, Error>, Option<Checksums>);
 
 pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     let rows = competition::read_instances(&File::read(&arguments.instances)?)?;
@@ -39,6 +45,9 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     let units = arguments.normalisation.options(arguments.model).into_iter().chain(parameters);
     let units = units.reduce(|all, next| all + " " + &next);
     let (options, engines) = arguments.search.any()?;
+    let options = arguments.scheduler.apply(options, &engines)?;
+    let spread = options.cluster.as_ref().map(|cluster| Rows::new(cluster, &options));
+    let mut spread = spread.transpose()?.map(Spread::new);
     // Every row would fail alike, and be recorded so.
     if let [only] = &engines[..]
         && !crate::engines::is_own(only)
@@ -78,22 +87,19 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
         .with_position(resumed as u64)
         .with_finish(ProgressFinish::AndClear);
     let mut has_faulted = false;
-    for position in pending.into_iter().take_while(|_| !supervisor.is_interrupted()) {
-        let row = &rows[position];
-        bar.set_message(format!("{} {}", short_name(&row.vnnlib), short_name(&row.onnx)));
-        let (answer, checksums) = match &row.instance {
-            Ok(instance) => {
-                let network = networks.take(&instance.network);
-                let job = || solve(arguments, instance, network, &supervisor, &bar);
-                // Unrecorded, a fault would stop every resumed run at the same row.
-                catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|_| {
-                    has_faulted = true;
-                    let cause = "this is a fault in nnprove, not in your files";
-                    (Err(Error::request(cause, "please report it")), None)
-                })
+    let mut pending = pending.into_iter().map(|position| (position, &rows[position]));
+    while !supervisor.is_interrupted() {
+        let next = match &mut spread {
+            Some(spread) => {
+                spread.next(&mut pending, arguments, &mut networks, &supervisor, &bar)?
             }
-            Err(error) => (Err(error.clone().into()), None),
+            None => pending.next().map(|(position, row)| {
+                (position, solve(arguments, row, &mut networks, &supervisor, &bar))
+            }),
         };
+        let Some((position, (answer, checksums))) = next else { break };
+        let row = &rows[position];
+        has_faulted |= answer.as_ref().is_err_and(|error| *error == fault());
         match &answer {
             // An interrupted row is not recorded, so that the next run does it.
             Ok(answer)
@@ -133,14 +139,46 @@ fn short_name(path: &str) -> &str {
     name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }
 
+fn fault() -> Error {
+    Error::request("this is a fault in nnprove, not in your files", "please report it")
+}
+
+/// Unrecorded, a fault would stop every resumed run at the same row.
+fn unless_faulty<T>(job: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|_| Err(fault()))
+}
+
+fn row_timeout(arguments: &Batch, instance: &Instance) -> Option<f64> {
+    [instance.timeout, arguments.timeout].into_iter().flatten().reduce(f64::min)
+}
+
 fn solve(
+    arguments: &Batch,
+    row: &Row,
+    networks: &mut Networks,
+    supervisor: &Supervisor,
+    bar: &ProgressBar,
+) -> Solved {
+    bar.set_message(format!("{} {}", short_name(&row.vnnlib), short_name(&row.onnx)));
+    let instance = match &row.instance {
+        Ok(instance) => instance,
+        Err(error) => return (Err(error.clone().into()), None),
+    };
+    let (read, checksums) =
+        reader(arguments, instance, networks.take(&instance.network), supervisor);
+    let timeout = row_timeout(arguments, instance);
+    let answer = unless_faulty(|| supervisor.run(Instant::now(), timeout, read, |_| bar.tick()));
+    let is_faulty = answer.as_ref().is_err_and(|error| *error == fault());
+    (answer, checksums.get().copied().filter(|_| !is_faulty))
+}
+
+/// A job that reads a row's problem, and the place where it leaves the checksums.
+fn reader(
     arguments: &Batch,
     instance: &Instance,
     network: SharedNetwork,
     supervisor: &Supervisor,
-    bar: &ProgressBar,
-) -> (Result<Answer, Error>, Option<Checksums>) {
-    let timeout = [instance.timeout, arguments.timeout].into_iter().flatten().reduce(f64::min);
+) -> (impl FnOnce() -> Result<Problem, Error> + Send + use<>, Arc<OnceLock<Checksums>>) {
     let (instance, asserts) = (instance.clone(), arguments.reading.asserts);
     let checksums = Arc::new(OnceLock::new());
     let (seen, grid) = (checksums.clone(), supervisor.grid.clone());
@@ -159,7 +197,7 @@ fn solve(
         problem.asserts = asserts;
         Ok(problem)
     };
-    (supervisor.run(Instant::now(), timeout, read, |_| bar.tick()), checksums.get().copied())
+    (read, checksums)
 }
 
 /// Keeps each network from its first row to its last.
