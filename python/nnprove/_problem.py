@@ -184,7 +184,8 @@ class Question:
             else {None: source}
         )
         networks = {name: network_of(own, self.example) for name, own in given.items()}
-        program = lower(stated, networks, self.parameters or {})
+        is_normalised = bool(self.ball.mean or self.ball.std)
+        program = lower(stated, networks, self.parameters or {}, is_normalised)
         natives = [self.native(own) for own in program.networks]
         return _native.Problem.program(
             program.text, program.path, natives

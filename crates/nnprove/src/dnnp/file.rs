@@ -56,6 +56,7 @@ impl Bindings {
             "parameters": self.parameters,
             "duelling": self.duelling,
             "raw": self.is_raw,
+            "normalised": network.normalisation.is_some(),
         });
         let refuse =
             |cause: String, remedy: &str| Error::from(InputError::new(path, cause, remedy));
