@@ -1,10 +1,11 @@
 """The questions about binary inputs, within `radius` flips of a centre.
 
 The centre holds -1 and 1, or 0 and 1. `coding` says what the network receives, if not that.
-`fixed` lists the flat positions that never flip.
+`fixed` lists the flat positions that never flip, or is a mask of bools in the centre's shape.
 """
 
 import json
+import math
 from functools import cached_property
 from typing import Literal
 
@@ -16,17 +17,41 @@ from ._network import Network, network_of
 from ._problem import choice
 from ._results import Count, Explanation
 from ._run import Progress, running
-from ._values import Array, FilePath, array, floats, optional_whole, whole, write_whole
+from ._values import (
+    Array,
+    FilePath,
+    array,
+    check_axes,
+    floats,
+    optional_whole,
+    shaped,
+    whole,
+    write_whole,
+)
 from .errors import Error, refusal
 
 Coding = Literal["signs", "bits"]
 
 
 def narrowed(
-    region: _native.Region, radius: int | None, label: int | None, fixed: ArrayLike
+    region: _native.Region,
+    shape: tuple[int, ...],
+    radius: int | None,
+    label: int | None,
+    fixed: ArrayLike,
 ) -> _native.Region:
     listed = array(fixed, "fixed")
-    positions = np.flatnonzero(listed) if listed.dtype == bool else listed.ravel()
+    if listed.dtype == bool:
+        positions = np.flatnonzero(shaped(listed, "fixed", shape))
+    else:
+        positions = listed.ravel()
+        # Either would be a mask of 0 and 1, or coordinates.
+        is_mask = listed.size == math.prod(shape) > 2 and listed.max() <= 1
+        if listed.ndim > 1 or is_mask:
+            raise refusal(
+                "`fixed` is no list of flat positions",
+                "give those, or a mask of dtype bool",
+            )
     return region.narrowed(
         optional_whole(radius, "radius"),
         optional_whole(label, "label"),
@@ -44,10 +69,14 @@ def posed(
     example: object,
 ) -> tuple[Network, _native.Region]:
     bits = None if coding is None else choice(coding, "coding", "signs", "bits")
-    region = narrowed(
-        _native.Region.around(floats(center, "center"), bits), radius, label, fixed
-    )
-    return network_of(source, center if example is None else example), region
+    values = array(center, "center")
+    region = _native.Region.around(floats(values, "center"), bits)
+    network = network_of(source, values if example is None else example)
+    check_axes(values.shape, network._input_shape, "center")
+    # A flat centre does not tell the axes of a mask.
+    is_alike = values.size == math.prod(network._input_shape)
+    shape = network._input_shape if is_alike and values.ndim < 2 else values.shape
+    return network, narrowed(region, shape, radius, label, fixed)
 
 
 def counted(text: str) -> Count:
@@ -101,7 +130,7 @@ class Diagram:
         fixed: ArrayLike = (),
     ) -> "Diagram":
         """The same diagram, for questions about a part of its region or about another label."""
-        region = narrowed(self._region, radius, label, fixed)
+        region = narrowed(self._region, self._shape, radius, label, fixed)
         if radius is not None and radius > self.radius:
             raise refusal(
                 f"the diagram ends at radius {self.radius}", "compile a larger one"
@@ -114,11 +143,18 @@ class Diagram:
         return counted(self._failures.count())
 
     def classify(self, input: ArrayLike) -> int | None:
-        """The class of an input, or None outside the region."""
-        return self._failures.class_of(floats(input, "input"))
+        """The class of an input as the network receives it, or None outside the region."""
+        values = shaped(input, "input", self._shape)
+        if {1, *values, *self._native.center()} not in ({1}, {0, 1}, {-1, 1}):
+            raise refusal(
+                "`input` holds values that the network does not receive",
+                "code it like the diagram's `center`",
+            )
+        return self._failures.class_of(values)
 
     def probability(self, flip: ArrayLike) -> tuple[float, float]:
         """Bounds on the chance of failure, if each input flips with this chance."""
+        check_axes(array(flip, "flip").shape, self._shape, "flip")
         return self._failures.probability(floats(flip, "flip"))
 
     def nearest(self) -> Array | None:
@@ -137,9 +173,10 @@ class Diagram:
         drawn = self._failures.sample(whole(count, "count"), whole(seed, "seed"))
         return np.array(drawn).reshape(-1, *self._shape)
 
-    def flip_shares(self) -> Array:
-        """For each input, the share of the misclassified ones that flip it."""
-        return np.array(self._failures.flip_shares()).reshape(self._shape)
+    def flip_shares(self) -> Array | None:
+        """For each input, the share of the misclassified ones that flip it, if there are any."""
+        shares = self._failures.flip_shares()
+        return np.array(shares).reshape(self._shape) if shares else None
 
     def explain(
         self,
@@ -149,15 +186,15 @@ class Diagram:
         timeout: float | None = None,
     ) -> Explanation:
         """Values of `input`, by default the centre, that guarantee its class. None can be spared."""
-        values = floats(self.center if input is None else input, "input")
+        values = shaped(self.center if input is None else input, "input", self._shape)
         with running(timeout, None, None, 0, False) as run:
             result = json.loads(self._failures.explain(values, shortest, run))
         fixed = np.array([own is not None for own in result["values"]]).reshape(
             self._shape
         )
-        shaped = np.array(values).reshape(self._shape)
+        given = np.array(values).reshape(self._shape)
         return Explanation(
-            result["class"], fixed, shaped, result["shortest"], result["reason"], result
+            result["class"], fixed, given, result["shortest"], result["reason"], result
         )
 
     def save(self, path: FilePath) -> None:

@@ -6,22 +6,29 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._network import network_of
-from ._values import FilePath, floats, write_whole
+from ._values import FilePath, floats, shaped, write_whole
 from .errors import refusal
 
 Status = Literal["safe", "violating", "undecided", "outside"]
 
 
 class Guard:
-    """The regions that `rate(..., regions=True)` proved. `Guard(path, network)` reads saved ones."""
+    """The regions that `rate(..., regions=True)` proved. `Guard(path, network)` reads saved ones.
+
+    A state is what the network receives: with `mean` or `std`, it is already normalised.
+    """
 
     def __init__(self, path: FilePath, network: object) -> None:
-        self._native = _native.Guard.read(path, network_of(network)._native)
+        own = network_of(network)
+        self._native = _native.Guard.read(path, own._native)
+        self._shape = own._input_shape
 
     @classmethod
-    def _of(cls, native: _native.Guard) -> "Guard":
+    def _of(
+        cls, native: _native.Guard, shape: tuple[int, ...] | None = None
+    ) -> "Guard":
         guard = cls.__new__(cls)
-        guard._native = native
+        guard._native, guard._shape = native, shape or (native.inputs(),)
         return guard
 
     def status(self, state: ArrayLike) -> Status:
@@ -46,12 +53,7 @@ class Guard:
         return self._native.to_c(prefix)
 
     def _checked(self, state: ArrayLike) -> list[float]:
-        values, inputs = floats(state, "state"), self._native.inputs()
-        if len(values) != inputs:
-            raise refusal(
-                f"the state has {len(values)} values", f"give one state of {inputs}"
-            )
-        return values
+        return shaped(state, "state", self._shape)
 
     def __repr__(self) -> str:
         return self._native.describe()

@@ -1,6 +1,7 @@
 """Networks, from files, bytes, ONNX models and torch modules."""
 
 import json
+import math
 import os
 import sys
 from functools import cached_property
@@ -48,6 +49,8 @@ class Network:
     ) -> None:
         path: str = "<network>"
         data = None
+        if isinstance(source, Network):
+            raise refusal("this is a Network already", "use it as it is")
         if isinstance(source, (str, os.PathLike)):
             path = os.fspath(source)
         elif isinstance(source, (bytes, bytearray, memoryview)):
@@ -79,6 +82,13 @@ class Network:
     def outputs(self) -> tuple[Port, ...]:
         """Likewise for each output."""
         return ports(json.loads(self._native.describe())["outputs"])
+
+    @property
+    def _input_shape(self) -> tuple[int, ...]:
+        """Several inputs count as one flat one."""
+        if len(self.inputs) == 1:
+            return self.inputs[0].shape
+        return (sum(math.prod(own.shape) for own in self.inputs),)
 
     @cached_property
     def _operations(self) -> tuple[Operation, ...]:

@@ -1,5 +1,6 @@
 """From the arguments of a call to a problem."""
 
+import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,7 +8,15 @@ from typing import Literal
 
 from . import _native
 from ._network import Network, is_module, network_of
-from ._values import Quantity, array, exact_text, optional_whole, packed
+from ._values import (
+    Listed,
+    Quantity,
+    array,
+    check_axes,
+    exact_text,
+    optional_whole,
+    packed,
+)
 from .errors import refusal
 
 Layout = Literal["nchw", "nhwc"]
@@ -35,7 +44,7 @@ class Ball:
         std: Quantity | None,
         layout: Layout | None,
     ) -> "Ball":
-        if clip is not None and not (hasattr(clip, "__len__") and len(clip) == 2):
+        if clip is not None and not is_pair(clip):
             raise refusal(f"`clip` is {clip!r}", "give a pair, like (0, 1)")
         return Ball(
             optional_whole(label, "label"),
@@ -49,8 +58,21 @@ class Ball:
         )
 
 
+def is_pair(value: object) -> bool:
+    if isinstance(value, (tuple, list)):
+        return len(value) == 2
+    return tuple(getattr(value, "shape", ()))[:1] == (2,)
+
+
+def check_listed(network: Network, **texts: str | None) -> None:
+    """Text has no axes, so an array whose axes are in another order would be misread."""
+    for name, text in texts.items():
+        if isinstance(text, Listed) and len(text.shape) > 1:
+            check_axes(text.shape, network._input_shape, name)
+
+
 def choice(word: object, name: str, no: str, yes: str) -> bool:
-    if word not in (no, yes):
+    if not isinstance(word, str) or word not in (no, yes):
         raise refusal(f"`{name}` is {word!r}", f"give {no!r} or {yes!r}")
     return word == yes
 
@@ -72,13 +94,13 @@ def centered(
 ) -> tuple[Network, _native.Samples]:
     """The network and its centre, which is also the example that a torch module needs."""
     if isinstance(center, (str, os.PathLike)):
-        network = network_of(source, example)
-        return network, _native.Samples.read(on_grid(network, grid), center, None, ball)
-    values = array(center, "center")
-    network = network_of(source, values if example is None else example)
-    return network, _native.Samples.read(
-        on_grid(network, grid), "<center>", packed(x=values), ball
-    )
+        network, path, data = network_of(source, example), center, None
+    else:
+        values = array(center, "center")
+        network = network_of(source, values if example is None else example)
+        path, data = "<center>", packed(x=values)
+    check_listed(network, mean=ball.mean, std=ball.std)
+    return network, _native.Samples.read(on_grid(network, grid), path, data, ball)
 
 
 def is_formula(value: object) -> bool:
@@ -87,12 +109,11 @@ def is_formula(value: object) -> bool:
 
 
 def is_program(value: object) -> bool:
-    is_path = isinstance(value, os.PathLike) or (
+    if isinstance(value, os.PathLike) or (
         isinstance(value, str) and not is_text(value)
-    )
-    return is_formula(value) or (
-        is_path and str(value).lower().endswith((".py", ".dnnp"))
-    )
+    ):
+        return os.fsdecode(value).lower().endswith((".py", ".dnnp"))
+    return is_formula(value)
 
 
 def is_text(value: str) -> bool:
@@ -131,6 +152,14 @@ class Question:
         if isinstance(stated, (list, tuple)):
             source = network_of(source, self.example) if is_module(source) else source
             posed = [self.stated(source, own) for own in stated]
+            # A union pools the witnesses, and that of an `Exists` is no failure.
+            if len(posed) > 1 and any(
+                json.loads(own.describe())["exists"] for own, _ in posed
+            ):
+                raise refusal(
+                    "a list of properties cannot hold an `Exists`",
+                    "ask about that one by itself",
+                )
             return _native.Problem.union([own[0] for own in posed]), posed[0][1]
         return self.stated(source, stated)
 
@@ -141,15 +170,21 @@ class Question:
             )
         if self.epsilon is None:
             raise refusal("`center` needs a distance", "give `epsilon`")
+        if self.parameters or choice(self.asserts, "asserts", "unsafe", "safe"):
+            raise refusal(
+                "`parameters` and `asserts` are for a property, and `center` is none",
+                "leave them out",
+            )
         network, center = centered(
             self.network, self.center, self.ball, self.grid, self.example
         )
-        return _native.Problem.ball(
-            center, exact_text(self.epsilon, "epsilon")
-        ), network
+        epsilon = exact_text(self.epsilon, "epsilon")
+        check_listed(network, epsilon=epsilon)
+        return _native.Problem.ball(center, epsilon), network
 
     def native(self, network: Network) -> _native.Network:
         own, mean, std = on_grid(network, self.grid), self.ball.mean, self.ball.std
+        check_listed(network, mean=mean, std=std)
         return own.normalised(mean or "0", std or "1") if mean or std else own
 
     def stated(self, source: object, stated: object) -> tuple[_native.Problem, Network]:

@@ -2,11 +2,13 @@
 
 import io
 import math
+import operator
 import os
+import threading
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -50,7 +52,10 @@ def split(flat: Sequence[float], among: Iterable[Port]) -> dict[str, Array]:
 def array(values: object, name: str) -> Array:
     """Numbers as an array. A torch tensor may be on any device, and need a gradient."""
     if hasattr(values, "detach"):
-        values = values.detach().cpu().numpy()
+        tensor = values.detach().cpu()
+        # numpy lacks this type, and a float holds it exactly.
+        is_bfloat = str(tensor.dtype) == "torch.bfloat16"
+        values = (tensor.float() if is_bfloat else tensor).numpy()
     try:
         result = np.asarray(values)
     except ValueError as error:
@@ -69,24 +74,61 @@ def floats(values: object, name: str) -> list[float]:
     return flat
 
 
+def check_axes(shape: Sequence[int], expected: Sequence[int], name: str) -> None:
+    """The rule for a centre: shapes agree apart from axes of length 1, unless one is flat."""
+    given, wanted = ([n for n in own if n != 1] for own in (shape, expected))
+    if len(given) > 1 and len(wanted) > 1 and given != wanted:
+        raise refusal(
+            f"`{name}` has the shape {list(shape)}, and the input has {list(expected)}",
+            "give it the input's axes, in their order",
+        )
+
+
+def shaped(values: object, name: str, shape: Sequence[int]) -> list[float]:
+    """The flat values of one input of this shape."""
+    own, size = array(values, name), math.prod(shape)
+    if own.size != size:
+        raise refusal(f"`{name}` has {own.size} values", f"give one input of {size}")
+    check_axes(own.shape, shape, name)
+    return floats(own, name)
+
+
 def whole(value: object, name: str, least: int = 0) -> int:
-    if not isinstance(value, (int, np.integer)) or not least <= value < 2**63:
+    try:
+        number = operator.index(cast(SupportsIndex, value))
+    except TypeError:
+        number = None
+    if number is None or isinstance(value, bool) or not least <= number < 2**63:
         raise refusal(f"`{name}` is {value!r}", f"give a whole number from {least} on")
-    return int(value)
+    return number
 
 
 def optional_whole(value: object, name: str, least: int = 0) -> int | None:
     return None if value is None else whole(value, name, least)
 
 
+class Listed(str):
+    """The numbers of an array as text, with the shape that they had."""
+
+    shape: tuple[int, ...]
+
+
 def exact_text(values: Quantity, name: str) -> str:
     """As the command line takes it. A float counts as the decimal that it prints as."""
+    if isinstance(values, str) and not values:
+        raise refusal(f"`{name}` is empty", "give one or more numbers")
     if isinstance(values, (str, Fraction)):
         return str(values)
     numbers = array(values, name)
+    if numbers.size == 0 or numbers.dtype == bool:
+        raise refusal(f"`{name}` is {values!r}", "give one or more numbers")
     if not np.isfinite(numbers).all():
         raise refusal(f"`{name}` is not finite", "give finite numbers")
-    return ",".join(map(str, numbers.ravel()))
+    # numpy's legacy printing drops digits.
+    with np.printoptions(legacy=False):
+        text = Listed(",".join(map(str, numbers.ravel())))
+    text.shape = numbers.shape
+    return text
 
 
 def packed(**arrays: Array) -> bytes:
@@ -99,7 +141,7 @@ def packed(**arrays: Array) -> bytes:
 
 def write_whole(path: FilePath, content: bytes) -> None:
     """The file appears whole or not at all."""
-    draft = Path(f"{os.fspath(path)}.{os.getpid()}.part")
+    draft = Path(f"{os.fspath(path)}.{os.getpid()}.{threading.get_ident()}.part")
     try:
         draft.write_bytes(content)
         draft.replace(path)

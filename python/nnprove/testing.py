@@ -1,5 +1,6 @@
 """An assertion for pytest and other test runners."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ def assert_holds(
     if answer.witness is None:
         raise AssertionError("the property fails: no input is an example")
     # Every digit, so that the input can be pasted into a test.
-    with np.printoptions(floatmode="unique"):
+    with np.printoptions(floatmode="unique", threshold=sys.maxsize):
         lines = [f"{name} = {own!r}" for name, own in answer.inputs.items()]
         lines += ["where the network gives"]
         lines += [f"{name} = {own!r}" for name, own in answer.outputs.items()]

@@ -3,6 +3,7 @@
 `Safest` suits any loop. `RateCallback` is the same for Stable-Baselines3, which it needs.
 """
 
+import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ._questions import rate
 from ._results import Rate
 from ._values import FilePath, whole
+from .errors import refusal
 
 if TYPE_CHECKING:
     from ._sb3 import RateCallback
@@ -29,6 +31,10 @@ class Safest:
     ) -> None:
         self.property = property
         self.path = Path(path)
+        # The first rating may be hours of training away.
+        inspect.signature(rate).bind(None, property, **options)
+        if self.path.is_dir():
+            raise refusal(f"{self.path} is a folder", "name the checkpoint's file")
         self.every = whole(every, "every", 1)
         self.options = {"timeout": 10.0, "width": 0.001, "progress": False, **options}
         #: Each step that was rated, with its rate.

@@ -176,3 +176,99 @@ def test_an_error_has_its_file_and_line(tmp_path):
 def test_a_panic_becomes_an_ordinary_exception():
     with pytest.raises(nnprove.InternalError, match="report"):
         nnprove.Network(ADDER)._native.evaluate([99], [0.0], 0)
+
+
+#: Its input has the shape [1, 2, 3], and each class scores its own element.
+OBLONG = dense(np.eye(6), shape=[1, 2, 3])
+
+
+@pytest.mark.parametrize("name", ["epsilon", "mean", "std"])
+def test_an_array_of_numbers_must_have_the_inputs_axes(name):
+    center, values = np.float32([[1, 0, 0], [0, 0, 0]]), np.full((2, 3), 0.25)
+    options = {"center": center, "epsilon": 0.1}
+    for own in (values, values.ravel(), np.asfortranarray(values, np.float16)):
+        assert nnprove.verify(OBLONG, **{**options, name: own}).holds
+    with pytest.raises(nnprove.InputError, match=rf"`{name}` has the shape \[3, 2\]"):
+        nnprove.verify(OBLONG, **{**options, name: values.T})
+
+
+def test_numpys_print_options_do_not_round_a_number():
+    with np.printoptions(legacy="1.13"):
+        assert nnprove.verify(MIRROR, center=[0.75, 0.25], epsilon=0.25 - 1e-15).json[
+            "ball"
+        ]["epsilon"] == repr(0.25 - 1e-15)
+
+
+def test_binary_arrays_must_have_the_inputs_axes():
+    signs = np.random.default_rng(0).choice([-1, 1], (6, 3))
+    model = dense(signs, np.eye(3) * [1, 1.1, 1.2], activation="Sign", shape=[1, 2, 3])
+    center, mask = np.ones((2, 3)), np.eye(2, 3, dtype=bool)
+    diagram = nnprove.compile(model, center)
+    assert diagram.within(fixed=mask).count() == nnprove.count(
+        model, center, fixed=[0, 4]
+    )
+    for ask in (
+        lambda: nnprove.count(model, center.T),
+        lambda: nnprove.count(model, center.ravel(), fixed=mask.T),
+        lambda: diagram.classify(center.T),
+        lambda: diagram.classify([1, 1]),
+        lambda: diagram.explain(center.T),
+        lambda: diagram.probability(center.T / 2),
+        lambda: diagram.within(fixed=[True, False]),
+        lambda: diagram.within(fixed=mask.ravel().astype(int)),
+        lambda: diagram.within(fixed=np.nonzero(mask)),
+    ):
+        with pytest.raises(nnprove.InputError, match="shape|values|positions"):
+            ask()
+
+
+def test_a_guards_state_must_have_the_inputs_axes(tmp_path):
+    rated = nnprove.rate(OBLONG, on_cube(6, "(>= Y_1 0.5)", 6), regions=True)
+    rated.guard.save(tmp_path / "regions")
+    guard, state = nnprove.Guard(tmp_path / "regions", OBLONG), np.eye(2, 3, 1)
+    assert guard.status(state) == "violating"
+    with pytest.raises(nnprove.InputError, match="shape"):
+        guard.status(state.T)
+
+
+def test_a_list_of_properties_holds_no_exists():
+    from nnprove.properties import And, Exists, Symbol
+
+    network, x = nnprove.Network(ADDER), Symbol("x")
+    example = Exists(x, And(x >= 0, x <= 1, network(x)[0, 0] >= 1))
+    assert nnprove.verify(network, [example]).holds
+    with pytest.raises(nnprove.InputError, match="Exists"):
+        nnprove.verify(network, [example, on_cube(2, "(>= Y_0 1)")])
+
+
+def test_a_label_may_be_an_array_of_no_axes():
+    answer = nnprove.verify(MIRROR, center=[1, 0], epsilon=0.1, label=np.array(1))
+    assert answer.verdict == "sat"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"mean": []},
+        {"std": ""},
+        {"label": True},
+        {"clip": "01"},
+        {"clip": {0, 1}},
+        {"clip": np.array(1)},
+        {"asserts": "safe"},
+        {"parameters": {"epsilon": 1}},
+    ],
+    ids=str,
+)
+def test_no_argument_of_a_ball_is_ignored_or_guessed(options):
+    with pytest.raises(nnprove.InputError, match=f"`{next(iter(options))}`"):
+        nnprove.verify(MIRROR, center=[1, 0], epsilon=0.1, **options)
+
+
+def test_a_diagram_with_no_failure_and_an_input_in_another_coding():
+    model = dense(np.eye(3), [[1, 0], [1, 0], [0, 0.5]], activation="Sign")
+    diagram = nnprove.compile(model, [1, 1, 0], 0, coding="signs")
+    assert diagram.flip_shares() is None
+    assert diagram.classify([1, 1, -1]) == 0
+    with pytest.raises(nnprove.InputError, match="does not receive"):
+        diagram.classify([1, 1, 0])

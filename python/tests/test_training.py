@@ -97,3 +97,16 @@ def test_stable_baselines_keeps_a_model_that_has_the_stated_rate(name, tmp_path)
     failing = np.mean(actions == 0 if is_discrete else actions < 0)
     best = callback.safest.best[1]
     assert best.lower - 0.03 <= failing <= best.upper + 0.03
+
+
+def test_a_large_counterexample_is_printed_in_full():
+    with pytest.raises(AssertionError, match="fails at") as caught:
+        assert_holds(dense(np.ones((1001, 1))), on_cube(1001, "(>= Y_0 1)"))
+    assert "..." not in str(caught.value)
+
+
+def test_bad_options_are_refused_before_the_training(tmp_path):
+    with pytest.raises(TypeError, match="timeuot"):
+        Safest("p.yml", tmp_path / "best", timeuot=1)
+    with pytest.raises(nnprove.InputError, match="folder"):
+        Safest("p.yml", tmp_path)
