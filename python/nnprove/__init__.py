@@ -13,6 +13,7 @@ from . import _native
 from .errors import Error, InexpressibleError, InputError, InternalError, PropertyError
 
 if TYPE_CHECKING:
+    from ._batch import batch
     from ._binary import Diagram, compile, count, explain
     from ._guard import Guard
     from ._network import Network
@@ -24,6 +25,7 @@ __version__: str = _native.VERSION
 
 # The command imports this file too, and must not wait for numpy.
 _MODULES = {
+    "_batch": ["batch"],
     "_binary": ["Diagram", "compile", "count", "explain"],
     "_guard": ["Guard"],
     "_network": ["Network"],
@@ -43,7 +45,7 @@ _MODULES = {
 __all__ = [
     "Accuracy", "Answer", "Count", "Diagram", "Error", "Explanation", "Guard", "InexpressibleError",
     "InputError", "InternalError", "Network", "PropertyError", "Radius", "Rate", "Reach", "Star",
-    "accuracy", "compile", "count", "explain", "radius", "rate", "reach", "verify",
+    "accuracy", "batch", "compile", "count", "explain", "radius", "rate", "reach", "verify",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

@@ -1,15 +1,19 @@
 from os import PathLike
 from typing import final
 
+from typing_extensions import Self
+
 from ._problem import Ball
 from ._questions import Rating
 from ._run import Run
+from .errors import InputError
 
 _Path = str | PathLike[str]
 
 __all__ = [
     "VERSION", "Diagram", "Failures", "Guard", "Network", "Problem", "Region", "Samples", "Star",
     "accuracy", "compile", "count", "main", "radius", "rate", "reach", "verify", "verify_binary",
+    "Blob", "batch", "instances", "work",
 ]  # fmt: skip
 
 VERSION: str
@@ -102,6 +106,16 @@ class Failures:
     def class_of(self, input: list[float]) -> int | None: ...
     def explain(self, input: list[float], shortest: bool, run: Run) -> str: ...
 
+@final
+class Blob:
+    def __new__(cls, data: bytes) -> Self: ...
+    def __getnewargs__(self) -> tuple[bytes]: ...
+
+def work(task: bytes, blobs: list[Blob], run: Run) -> bytes: ...
+def instances(path: _Path) -> list[tuple[_Path, _Path, float | None] | InputError]: ...
+def batch(
+    rows: list[tuple[Problem, float | None]], run: Run
+) -> list[str | InputError]: ...
 def main(words: list[str]) -> int: ...
 def verify(problem: Problem, run: Run) -> str: ...
 def radius(center: Samples, run: Run) -> str: ...

@@ -81,15 +81,16 @@ def verify(
     memory: int | None = None,
     seed: int = 0,
     progress: Progress = None,
+    client: object = None,
 ) -> Answer:
     """Proves the property, or finds an input that breaks it.
 
     A formula that holds its own networks may come alone. `radius` in place of `epsilon` is the
-    number of binary inputs that may flip.
+    number of binary inputs that may flip. `client` is a Dask client, or its scheduler's address.
     """
     ball = Ball.of(label, target, clip, mean, std, layout)
     if radius is not None:
-        others = (property, epsilon, grid)
+        others = (property, epsilon, grid, client)
         if (
             center is None
             or ball != Ball(ball.label)
@@ -107,7 +108,9 @@ def verify(
     question = Question(
         network, property, center, epsilon, ball, example, parameters, asserts, grid
     )
-    with running(timeout, threads, memory, seed, progress, engine) as run:
+    with running(
+        timeout, threads, memory, seed, progress, engine, client=client
+    ) as run:
         problem, _ = question.pose()
         return answer(_native.verify(problem, run), problem.describe())
 
@@ -261,6 +264,7 @@ def rate(
     memory: int | None = None,
     seed: int = 0,
     progress: Progress = None,
+    client: object = None,
 ) -> Rate:
     """Encloses the share of the region that fails, until the interval is `width` wide."""
     ball = Ball.of(label, target, clip, mean, std, layout)
@@ -284,7 +288,7 @@ def rate(
     settings = Rating(
         choice(method, "method", "linear", "interval"), widths, law, bool(regions)
     )
-    with running(timeout, threads, memory, seed, progress, width=width) as run:
+    with running(timeout, threads, memory, seed, progress, None, width, client) as run:
         text, guard = _native.rate(problem, settings, run)
     result = json.loads(text)
     return Rate(

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from numbers import Real
 
@@ -27,6 +27,7 @@ class Run:
     engine: str | None
     width: float | None
     show: Callable[[str], object] | None
+    pool: object = None
 
 
 class Line:
@@ -57,6 +58,14 @@ def is_watched() -> bool:
     return is_notebook or (sys.stderr is not None and sys.stderr.isatty())
 
 
+def checked_timeout(timeout: float | None) -> float | None:
+    if timeout is not None and not (isinstance(timeout, Real) and float(timeout) > 0):
+        raise refusal(
+            f"`timeout` is {timeout!r}", "give a number of seconds above zero, or None"
+        )
+    return timeout
+
+
 @contextmanager
 def running(
     timeout: float | None,
@@ -66,11 +75,14 @@ def running(
     progress: Progress,
     engine: str | None = None,
     width: float | None = None,
+    client: object = None,
 ) -> Iterator[Run]:
-    if timeout is not None and not (isinstance(timeout, Real) and float(timeout) > 0):
-        raise refusal(
-            f"`timeout` is {timeout!r}", "give a number of seconds above zero, or None"
-        )
+    checked_timeout(timeout)
+    stack, pool = ExitStack(), None
+    if client is not None:
+        from ._cluster import pool_on
+
+        pool = stack.enter_context(pool_on(client))
     line = Line() if progress is True or (progress is None and is_watched()) else None
     try:
         yield Run(
@@ -81,7 +93,9 @@ def running(
             engine,
             width,
             progress if callable(progress) else line,
+            pool,
         )
     finally:
+        stack.close()
         if line:
             line.clear()

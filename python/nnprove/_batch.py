@@ -1,0 +1,88 @@
+"""Many `verify` questions in one call."""
+
+import os
+from collections.abc import Iterable, Mapping
+
+from . import _native
+from ._network import Network
+from ._problem import Asserts, Ball, Question, choice
+from ._questions import answer
+from ._results import Answer
+from ._run import Progress, checked_timeout, running
+from ._values import FilePath, Quantity
+from .errors import InputError, refusal
+
+#: A network and a property as `verify` takes them, and perhaps a timeout.
+Instance = tuple[object, object] | tuple[object, object, float | None]
+
+
+def batch(
+    instances: FilePath | Iterable[Instance],
+    *,
+    grid: Quantity | None = None,
+    parameters: Mapping[str, object] | None = None,
+    asserts: Asserts = "unsafe",
+    engine: str = "auto",
+    timeout: float | None = None,
+    threads: int | None = None,
+    memory: int | None = None,
+    seed: int = 0,
+    progress: Progress = None,
+    client: object = None,
+) -> list[Answer | InputError]:
+    """Verifies each row of a CSV file or a list. A row that is refused gets its error instead.
+
+    `timeout` is for each row, and caps a row's own. With `client`, rows run at once on a cluster.
+    """
+    # Each source is held too, so that its `id` is not used again.
+    networks: dict[object, tuple[object, Network]] = {}
+
+    def read_once(source: object) -> object:
+        """Rows that share a `Network` also share its journey to each worker."""
+        key: object
+        if isinstance(source, (str, bytes, os.PathLike)):
+            key = os.fspath(source)
+        elif hasattr(source, "SerializeToString"):
+            key = id(source)
+        else:
+            return source
+        if key not in networks:
+            networks[key] = source, Network(source)
+        return networks[key][1]
+
+    def pose(row: object) -> tuple[_native.Problem, float | None] | InputError:
+        if isinstance(row, InputError):
+            return row
+        if not isinstance(row, (tuple, list)) or len(row) not in (2, 3):
+            cause = f"a {type(row).__name__} of this form is no instance"
+            return refusal(cause, "give (network, property), and perhaps a timeout")
+        source, stated, *own = row
+        try:
+            limits = [checked_timeout(limit) for limit in (*own, timeout)]
+            source = read_once(source)
+            problem, _ = Question(
+                source, stated, None, None, Ball(), None, parameters, asserts, grid
+            ).pose()
+        except InputError as error:
+            return error
+        return problem, min(filter(None, limits), default=None)
+
+    checked_timeout(timeout)
+    choice(asserts, "asserts", "unsafe", "safe")
+    if not isinstance(instances, (os.PathLike, Iterable)):
+        cause = f"a {type(instances).__name__} is no list of instances"
+        raise refusal(cause, "give the path of a CSV file, or (network, property) rows")
+    with running(None, threads, memory, seed, progress, engine, client=client) as run:
+        if isinstance(instances, (str, os.PathLike)):
+            posed = [*map(pose, _native.instances(instances))]
+        else:
+            posed = [*map(pose, instances)]
+        results = iter(_native.batch([r for r in posed if isinstance(r, tuple)], run))
+
+    def result(row: tuple[_native.Problem, object] | InputError) -> Answer | InputError:
+        if isinstance(row, InputError):
+            return row
+        own = next(results)
+        return answer(own, row[0].describe()) if isinstance(own, str) else own
+
+    return [*map(result, posed)]
