@@ -29,6 +29,8 @@ Event = tuple[int, int, bytes]
 CONNECT_SECONDS = 5.0
 CENSUS_SECONDS = 0.5
 ENDING = ("closing", "closed")
+IMPORT = "import nnprove._cluster"
+INSTALL = "install the same release on the scheduler and on every worker"
 
 
 def work(task: bytes, *blobs: _native.Blob) -> bytes:
@@ -78,11 +80,29 @@ class Pool:
         cause = "the connection to the scheduler is lost"
         self.refuse(refusal(cause, "check that it still runs, and try again"))
 
+    async def lacks_package(self, workers: list[str]) -> bool:
+        """A task that a worker cannot unpickle kills it, and the client never learns why."""
+        asking = self.client.run(exec, IMPORT, workers=workers, on_error="return")
+        try:
+            replies = await asyncio.wait_for(asking, CONNECT_SECONDS)
+        except asyncio.TimeoutError:
+            return False
+        for worker, reply in replies.items():
+            if isinstance(reply, ImportError):
+                cause = f"the worker at {worker} cannot import nnprove ({reply})"
+                self.refuse(refusal(cause, INSTALL))
+                return True
+        return False
+
     async def count_workers(self) -> None:
         slots = None
         try:
             while self.client.status == "running":
-                self.threads = await self.client.nthreads()
+                threads = await self.client.nthreads()
+                new = [own for own in threads if own not in self.threads]
+                if new and await self.lacks_package(new):
+                    return
+                self.threads = threads
                 if slots != sum(self.threads.values()):
                     slots = sum(self.threads.values())
                     self.events.put((SLOTS, slots, b""))
@@ -96,12 +116,12 @@ class Pool:
             self.events.put((DONE, key, await future))
         except InputError as error:
             self.refuse(error)
-        except ImportError as error:
-            cause = f"the cluster cannot import nnprove ({error})"
-            remedy = "install the same release on the scheduler and on every worker"
-            self.refuse(refusal(cause, remedy))
         except (Exception, asyncio.CancelledError) as error:  # noqa: BLE001
-            if self.client.status != "running":
+            # The scheduler wraps the error of a task that it cannot unpickle.
+            if isinstance(first := error.__cause__ or error, ImportError):
+                cause = f"the cluster cannot import nnprove ({first})"
+                self.refuse(refusal(cause, INSTALL))
+            elif self.client.status != "running":
                 self.report_disconnection()
             elif key in self.futures:
                 self.events.put((FAILED, key, repr(error).encode()))

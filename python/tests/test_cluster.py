@@ -44,9 +44,14 @@ def wait_until(condition):
 
 @pytest.fixture(scope="module")
 def shared_client():
-    # Dask would close a nanny whose worker happens to be down again 15 s after a kill.
+    settings = {
+        # Dask would close a nanny whose worker happens to be down again 15 s after a kill.
+        "distributed.deploy.lost-worker-timeout": "1h",
+        # A worker may try this long to fetch a network from one that was just killed.
+        "distributed.comm.timeouts.connect": "5s",
+    }
     with (
-        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        dask.config.set(settings),
         local_cluster(2) as cluster,
         distributed.Client(cluster) as client,
     ):
@@ -260,6 +265,16 @@ def test_a_scheduler_that_is_not_there(command, examples, monkeypatch):
     done = subprocess.run(words, capture_output=True, text=True, check=False)
     assert done.returncode == 2 and "cannot reach a scheduler" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_worker_without_the_package_is_named(client):
+    worker, entry = min(client.nthreads()), "sys.modules['nnprove._cluster']"
+    client.run(exec, f"import sys; {entry} = None", workers=[worker])
+    try:
+        with pytest.raises(nnprove.InputError, match=f"{worker} cannot import nnprove"):
+            nnprove.batch(sums(1)[0], client=client)
+    finally:
+        client.run(exec, f"import sys; del {entry}", workers=[worker])
 
 
 def test_what_a_cluster_cannot_do_is_refused(client):
