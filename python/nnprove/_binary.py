@@ -24,6 +24,7 @@ from ._values import (
     check_axes,
     floats,
     optional_whole,
+    row_count,
     shaped,
     whole,
     write_whole,
@@ -164,13 +165,15 @@ class Diagram:
 
     def failures(self, count: int) -> Array:
         """The first so many misclassified inputs, along axis 0."""
-        return np.array(self._failures.first(whole(count, "count"))).reshape(
-            -1, *self._shape
-        )
+        return np.array(
+            self._failures.first(row_count(count, math.prod(self._shape)))
+        ).reshape(-1, *self._shape)
 
     def sample(self, count: int, seed: int = 0) -> Array:
         """Misclassified inputs, each as likely as any other."""
-        drawn = self._failures.sample(whole(count, "count"), whole(seed, "seed"))
+        drawn = self._failures.sample(
+            row_count(count, math.prod(self._shape)), whole(seed, "seed")
+        )
         return np.array(drawn).reshape(-1, *self._shape)
 
     def flip_shares(self) -> Array | None:

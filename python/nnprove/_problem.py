@@ -1,6 +1,5 @@
 """From the arguments of a call to a problem."""
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -152,14 +151,6 @@ class Question:
         if isinstance(stated, (list, tuple)):
             source = network_of(source, self.example) if is_module(source) else source
             posed = [self.stated(source, own) for own in stated]
-            # A union pools the witnesses, and that of an `Exists` is no failure.
-            if len(posed) > 1 and any(
-                json.loads(own.describe())["exists"] for own, _ in posed
-            ):
-                raise refusal(
-                    "a list of properties cannot hold an `Exists`",
-                    "ask about that one by itself",
-                )
             return _native.Problem.union([own[0] for own in posed]), posed[0][1]
         return self.stated(source, stated)
 

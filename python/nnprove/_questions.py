@@ -26,6 +26,7 @@ from ._problem import (
     Layout,
     Question,
     centered,
+    check_listed,
     choice,
     is_text,
     on_grid,
@@ -173,11 +174,12 @@ def accuracy(
         raise refusal(
             f"`inputs` has the shape {x.shape}", "give one or more samples along axis 0"
         )
-    own = on_grid(network_of(network, x[:1]), grid)
+    own, distance = network_of(network, x[:1]), exact_text(epsilon, "epsilon")
     ball = Ball.of(None, None, clip, mean, std, layout)
-    data = _native.Samples.read(own, "<inputs>", packed(x=x, y=y), ball)
+    check_listed(own, epsilon=distance, mean=ball.mean, std=ball.std)
+    data = _native.Samples.read(on_grid(own, grid), "<inputs>", packed(x=x, y=y), ball)
     with running(timeout, threads, memory, seed, progress, engine) as run:
-        result = json.loads(_native.accuracy(data, exact_text(epsilon, "epsilon"), run))
+        result = json.loads(_native.accuracy(data, distance, run))
     clean, attacked, certified = (
         result[f"{k}_accuracy"] for k in ("clean", "attacked", "certified")
     )
@@ -276,23 +278,26 @@ def rate(
     if distribution is not None:
         own = first._native if center is not None else question.native(first)
         if isinstance(distribution, Mapping):
-            law = (
-                own,
-                json.dumps(distribution, default=lambda values: values.tolist()),
-                "",
+            keys = json.dumps(
+                distribution, default=lambda v: array(v, "distribution").tolist()
             )
-        else:
+            law = own, keys, ""
+        elif isinstance(distribution, (str, os.PathLike)):
             stated = os.fspath(distribution)
             law = own, stated if is_text(stated) else None, stated
+        else:
+            raise refusal(
+                f"`distribution` is {distribution!r}", "give a path or a dict"
+            )
     widths = None if precision is None else floats(precision, "precision")
     settings = Rating(
         choice(method, "method", "linear", "interval"), widths, law, bool(regions)
     )
     with running(timeout, threads, memory, seed, progress, None, width, client) as run:
         text, guard = _native.rate(problem, settings, run)
-    result = json.loads(text)
+    result, inputs = json.loads(text), ports(json.loads(problem.describe())["inputs"])
     return Rate(
-        guard=guard and Guard._of(guard),
+        guard=guard and Guard._of(guard, inputs[0].shape if len(inputs) == 1 else ()),
         warnings=tuple(result["warnings"]),
         json=result,
         **{

@@ -78,6 +78,10 @@ def running(
     client: object = None,
 ) -> Iterator[Run]:
     checked_timeout(timeout)
+    if engine is not None and not isinstance(engine, str):
+        raise refusal(f"`engine` is {engine!r}", "give a name, like 'auto'")
+    if width is not None and not isinstance(width, Real):
+        raise refusal(f"`width` is {width!r}", "give a number, like 0.001")
     stack, pool = ExitStack(), None
     if client is not None:
         from ._cluster import pool_on

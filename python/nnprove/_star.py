@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._values import Array, array, floats, whole
+from ._values import Array, array, floats, row_count, whole
 from .errors import refusal
 
 
@@ -66,7 +66,9 @@ class Star:
 
     def sample(self, count: int, seed: int = 0) -> Array:
         """Points of it, one in each row."""
-        points = self._native.sample(whole(count, "count"), whole(seed, "seed"))
+        points = self._native.sample(
+            row_count(count, self.dimension), whole(seed, "seed")
+        )
         return np.array(points).reshape(-1, self.dimension)
 
     def sign(self, index: int, *, exact: bool = True) -> "list[Star]":

@@ -20,6 +20,8 @@ FilePath = str | os.PathLike[str]
 #: A number, a text such as "8/255", or one number for each channel or input.
 Quantity = ArrayLike | Fraction | str
 
+MOST_NUMBERS = 100_000_000
+
 
 class Port(NamedTuple):
     """An input or an output of a network."""
@@ -101,6 +103,15 @@ def whole(value: object, name: str, least: int = 0) -> int:
     if number is None or isinstance(value, bool) or not least <= number < 2**63:
         raise refusal(f"`{name}` is {value!r}", f"give a whole number from {least} on")
     return number
+
+
+def row_count(value: object, length: int) -> int:
+    """How many rows of this length to draw. Running out of memory would end the interpreter."""
+    count = whole(value, "count")
+    if count * length > MOST_NUMBERS:
+        cause = f"{count} rows of {length} are more than {MOST_NUMBERS} numbers"
+        raise refusal(cause, "ask for fewer at a time")
+    return count
 
 
 def optional_whole(value: object, name: str, least: int = 0) -> int | None:

@@ -79,6 +79,7 @@ def test_a_batch_row_may_be_dnnp(nnprove, tmp_path):
     ("claim", "words", "cause"),
     [
         ("N(x) > 1 / 0", "net.onnx property.py", "property.py:4: ZeroDivisionError"),
+        ("N(x) > 0", "property.py", "add --network N=FILE"),
         ("N(x) > 0", "property.py --network M=net.onnx", "add --network N=FILE"),
         (
             "N(x) > N([0, 0, 0])",

@@ -239,6 +239,8 @@ def test_a_list_of_properties_holds_no_exists():
     assert nnprove.verify(network, [example]).holds
     with pytest.raises(nnprove.InputError, match="Exists"):
         nnprove.verify(network, [example, on_cube(2, "(>= Y_0 1)")])
+    with pytest.raises(nnprove.InputError, match="Exists"):
+        nnprove.rate(network, example)
 
 
 def test_a_label_may_be_an_array_of_no_axes():
@@ -272,3 +274,15 @@ def test_a_diagram_with_no_failure_and_an_input_in_another_coding():
     assert diagram.classify([1, 1, -1]) == 0
     with pytest.raises(nnprove.InputError, match="does not receive"):
         diagram.classify([1, 1, 0])
+
+
+@pytest.mark.parametrize("name", ["engine", "width", "distribution"])
+def test_an_argument_of_the_wrong_type_is_named(name):
+    ask = nnprove.verify if name == "engine" else nnprove.rate
+    with pytest.raises(nnprove.InputError, match=name):
+        ask(ADDER, on_cube(2, "(>= Y_0 1)"), **{name: object()})
+
+
+def test_more_samples_than_memory_holds_are_refused():
+    with pytest.raises(nnprove.InputError, match="fewer"):
+        nnprove.Star([0, 0], [1, 1]).sample(10**12)

@@ -69,6 +69,13 @@ impl Problem {
                 "read them all for the same network",
             )
         })?;
+        // A union pools the witnesses, and that of an `Exists` is no failure.
+        if problems.len() > 1
+            && let Some(own) = problems.iter().find(|own| own.origin.is_existential)
+        {
+            let cause = "a list of properties cannot hold an `Exists`";
+            return Err(own.refuse(cause, "ask about that one by itself"));
+        }
         let (mut atoms, mut roots, mut regions, mut hash) =
             (Vec::new(), Vec::new(), Vec::new(), Fingerprint::default());
         for problem in problems {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, ArgGroup, Args, Parser, Subcommand};
 use nnprove_formats::competition::parse_seconds;
-use nnprove_formats::{File, read_network, read_raw_network};
+use nnprove_formats::{File, InputError, dnnp, read_network, read_raw_network};
 
 use super::bindings::Names;
 use super::question::Question;
@@ -340,6 +340,10 @@ impl Model {
     }
 
     pub fn load(self, file: &File) -> Result<Network, Error> {
+        if dnnp::is_named(file) {
+            let remedy = "add --network N=FILE for each network that it names";
+            return Err(InputError::new(file.path(), "this is a property", remedy).into());
+        }
         let network =
             if self.is_raw { read_raw_network(file) } else { read_network(file, self.duelling) };
         Ok(Network::loaded(file.path(), network?))

@@ -249,7 +249,12 @@ fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
                 .as_ref()
                 .map(|grid| format!(" {}", grid.sentence()))
                 .unwrap_or_default();
-            format!("The assertions were read as the {} condition.{grid}", answer.asserts)
+            match answer.is_existential {
+                true => format!("The property asks for an example.{grid}"),
+                false => {
+                    format!("The assertions were read as the {} condition.{grid}", answer.asserts)
+                }
+            }
         }
     };
     text.extend(answer.units.iter().flat_map(|units| ["\n", units]));

@@ -82,6 +82,12 @@ impl Rating {
     fn settings(&self, problem: &Problem, may_record: bool) -> Result<Settings, Error> {
         problem.demand_condition()?;
         let (inputs, hints) = (problem.inner.graph().input_count(), &problem.origin.hints);
+        if problem.origin.is_existential {
+            return Err(problem.refuse(
+                "an `Exists` has examples, and no failures to rate",
+                "state what must hold with `Forall`",
+            ));
+        }
         if problem.grid.is_some() {
             return Err(Error::request(
                 "a rate is a volume, and a grid has none",
