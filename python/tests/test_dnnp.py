@@ -114,6 +114,26 @@ def test_a_region_need_not_be_written_as_a_box(tmp_path, region):
         assert verify(tmp_path, body).verdict == verdict
 
 
+def test_any_of_a_constant_that_waits_for_its_network():
+    N, x = Network("N"), Symbol("x")
+    some = (N(np.array([[1, 0, 1]])) > 0.5).any()
+    formula = Forall(x, Implies(And(0 <= x, x <= 1, some), N(x) < 1))
+    assert nnprove.verify(IDENTITY, formula).verdict == "sat"
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "y * (np.arange(3) == 0 if x[0, 0] > 0.5 else np.arange(3) == 1) <= 0",
+        "np.where(~(y > [np.inf, 0.5, 0.5]), 0, y) <= 0",
+        "np.sum(y > [np.inf, 0.5, 0.5]) == 0",
+    ],
+)
+def test_a_truth_that_constants_decide_is_no_mask(tmp_path, claim):
+    with pytest.raises(nnprove.PropertyError, match="a truth is used as a number"):
+        verify(tmp_path, "y = N(x)\n" + on_cube(claim))
+
+
 def test_several_symbols(tmp_path):
     body = "Forall(x, Forall(z, Implies(And(0 <= x <= 1, 0 <= z <= 1, x <= z), {})))"
     assert verify(tmp_path, body.format("N(x) <= N(z)")).holds

@@ -120,8 +120,10 @@ class Expression:
         return self.transpose()
 
     def all(self) -> "Expression":
+        from .logic import And
+
         self._comparison("all")
-        return Expression(np.logical_and, (self, True))
+        return Expression(And, (self,))
 
     def any(self) -> "Expression":
         opposite = Expression(OPPOSITES[self._comparison("any")], self._arguments)

@@ -209,14 +209,7 @@ ELEMENTWISE: dict[Function, Function] = {
     np.where: where,
 }
 
-RULES: dict[Function, Function] = {
-    **ELEMENTWISE,
-    np.less: partial(comparison, "<", False),
-    np.less_equal: partial(comparison, "<=", False),
-    np.greater: partial(comparison, "<", True),
-    np.greater_equal: partial(comparison, "<=", True),
-    np.equal: partial(comparison, "==", False),
-    np.not_equal: partial(comparison, "!=", False),
+CONNECTIVES: dict[Function, Function] = {
     **each(
         [And, np.bitwise_and, np.logical_and], lambda *own: join(True, map(truth, own))
     ),
@@ -225,6 +218,17 @@ RULES: dict[Function, Function] = {
     ),
     **each([Not, np.invert, np.logical_not], lambda a: negation(truth(a))),
     Implies: lambda a, b: implication(truth(a), truth(b)),
+}
+
+RULES: dict[Function, Function] = {
+    **ELEMENTWISE,
+    np.less: partial(comparison, "<", False),
+    np.less_equal: partial(comparison, "<=", False),
+    np.greater: partial(comparison, "<", True),
+    np.greater_equal: partial(comparison, "<=", True),
+    np.equal: partial(comparison, "==", False),
+    np.not_equal: partial(comparison, "!=", False),
+    **CONNECTIVES,
     np.sum: total,
     np.mean: mean,
     **each([np.max, np.amax], largest),

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import PropertyError
-from .conditions import Choice, choice, truth
+from .conditions import Choice, choice, is_truth, truth
 from .expression import Expression, Function, Symbol, leaves, mapped
-from .functions import ELEMENTWISE, RULES, is_symbolic
+from .functions import CONNECTIVES, ELEMENTWISE, RULES, is_symbolic
 from .logic import Exists, Forall, IfThenElse
 from .networks import Details, Network
 from .place import Refusal
-from .tensors import make, nonlinear
+from .tensors import make, nonlinear, not_a_number
 
 
 def reached(argument: object) -> list[Symbol]:
@@ -108,12 +108,20 @@ def values_of(
 ) -> dict[int, Any]:
     """The value of each, by serial number."""
     values: dict[int, Any] = {}
+    # Truths about symbols that constants have decided. One bool stands for all their elements.
+    decided: set[int] = set()
 
     def known(own: object) -> object:
         return values[own._serial] if isinstance(own, Expression) else own
 
     for own in expressions:
+        parts = [*leaves((own._arguments, *own._options.values()))]
+        has_decided = any(
+            isinstance(part, Expression) and part._serial in decided for part in parts
+        )
         try:
+            if has_decided and own._function not in (*CONNECTIVES, IfThenElse):
+                raise not_a_number("a truth")
             if not isinstance(own, Symbol):
                 options = {
                     key: mapped(known, value) for key, value in own._options.items()
@@ -142,4 +150,7 @@ def values_of(
                 "check the shapes; a network's inputs and outputs include the batch axis",
             ) from None
         values[own._serial] = value
+        is_constant_truth = is_truth(value) and not is_symbolic(value)
+        if is_constant_truth and (has_decided or is_symbolic(mapped(known, parts))):
+            decided.add(own._serial)
     return values

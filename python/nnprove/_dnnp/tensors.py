@@ -60,14 +60,18 @@ def make(
     return Tensor(Node(op, shape, tuple(own.node for own in of), detail), shape)
 
 
+def not_a_number(noun: str) -> Refusal:
+    return Refusal(
+        f"{noun} is used as a number",
+        "compare an argmax with == or !=, and join truths with And, Or and Not",
+    )
+
+
 def operand(value: object) -> Operand:
     if isinstance(value, Tensor):
         return value
     if isinstance(value, Symbolic):
-        raise Refusal(
-            f"{value.noun} is used as a number",
-            "compare an argmax with == or !=, and join truths with And, Or and Not",
-        )
+        raise not_a_number(value.noun)
     if isinstance(value, (list, tuple)):
         parts = [operand(own) for own in value]
         if any(isinstance(own, Tensor) for own in parts):
