@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from . import _native
 from ._network import Network
-from ._problem import Asserts, Ball, Question, choice
+from ._problem import Arithmetic, Asserts, Ball, Numbers, Question, choice
 from ._questions import answer
 from ._results import Answer
 from ._run import Progress, checked_timeout, running
@@ -20,6 +20,7 @@ def batch(
     instances: FilePath | Iterable[Instance],
     *,
     grid: Quantity | None = None,
+    arithmetic: Arithmetic | None = None,
     parameters: Mapping[str, object] | None = None,
     asserts: Asserts = "unsafe",
     engine: str = "auto",
@@ -61,12 +62,13 @@ def batch(
             limits = [checked_timeout(limit) for limit in (*own, timeout)]
             source = read_once(source)
             problem, _ = Question(
-                source, stated, None, None, Ball(), None, parameters, asserts, grid
+                source, stated, None, None, Ball(), None, parameters, asserts, numbers
             ).pose()
         except InputError as error:
             return error
         return problem, min(filter(None, limits), default=None)
 
+    numbers = Numbers(grid, arithmetic)
     checked_timeout(timeout)
     choice(asserts, "asserts", "unsafe", "safe")
     if not isinstance(instances, (os.PathLike, Iterable)):

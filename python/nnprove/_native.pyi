@@ -1,5 +1,5 @@
 from os import PathLike
-from typing import final
+from typing import TypeAlias, final
 
 from typing_extensions import Self
 
@@ -8,12 +8,31 @@ from ._questions import Rating
 from ._run import Run
 from .errors import InputError
 
-_Path = str | PathLike[str]
+_Path: TypeAlias = str | PathLike[str]
 
 __all__ = [
-    "VERSION", "Diagram", "Failures", "Guard", "Network", "Problem", "Region", "Samples", "Star",
-    "accuracy", "compile", "count", "main", "radius", "rate", "reach", "verify", "verify_binary",
-    "Blob", "batch", "instances", "work",
+    "VERSION",
+    "Blob",
+    "Diagram",
+    "Failures",
+    "Guard",
+    "Network",
+    "Problem",
+    "Region",
+    "Samples",
+    "Star",
+    "accuracy",
+    "batch",
+    "compile",
+    "count",
+    "instances",
+    "main",
+    "radius",
+    "rate",
+    "reach",
+    "verify",
+    "verify_binary",
+    "work",
 ]  # fmt: skip
 
 VERSION: str
@@ -23,6 +42,7 @@ class Network:
     @staticmethod
     def read(path: _Path, data: bytes | None, duelling: bool, raw: bool) -> Network: ...
     def on_grid(self, step: str) -> Network: ...
+    def in_arithmetic(self, name: str) -> Network: ...
     def normalised(self, mean: str, std: str) -> Network: ...
     def describe(self) -> str: ...
     def operations(self) -> str: ...

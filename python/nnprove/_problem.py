@@ -19,6 +19,7 @@ from ._values import (
 from .errors import refusal
 
 Layout = Literal["nchw", "nhwc"]
+Arithmetic = Literal["real", "float"]
 Asserts = Literal["unsafe", "safe"]
 Clip = tuple[Quantity, Quantity]
 
@@ -76,19 +77,28 @@ def choice(word: object, name: str, no: str, yes: str) -> bool:
     return word == yes
 
 
-def on_grid(network: Network, grid: Quantity | None) -> _native.Network:
-    return (
-        network._native
-        if grid is None
-        else network._native.on_grid(exact_text(grid, "grid"))
-    )
+@dataclass(frozen=True)
+class Numbers:
+    """The numbers that a question ranges over."""
+
+    grid: Quantity | None = None
+    arithmetic: Arithmetic | None = None
+
+    def apply(self, network: Network) -> _native.Network:
+        own = network._native
+        if self.grid is not None:
+            own = own.on_grid(exact_text(self.grid, "grid"))
+        if self.arithmetic is not None:
+            choice(self.arithmetic, "arithmetic", "real", "float")
+            own = own.in_arithmetic(self.arithmetic)
+        return own
 
 
 def centered(
     source: object,
     center: object,
     ball: Ball,
-    grid: Quantity | None,
+    numbers: Numbers,
     example: object = None,
 ) -> tuple[Network, _native.Samples]:
     """The network and its centre, which is also the example that a torch module needs."""
@@ -99,7 +109,7 @@ def centered(
         network = network_of(source, values if example is None else example)
         path, data = "<center>", packed(x=values)
     check_listed(network, mean=ball.mean, std=ball.std)
-    return network, _native.Samples.read(on_grid(network, grid), path, data, ball)
+    return network, _native.Samples.read(numbers.apply(network), path, data, ball)
 
 
 def is_formula(value: object) -> bool:
@@ -132,7 +142,7 @@ class Question:
     example: object
     parameters: Mapping[str, object] | None
     asserts: Asserts
-    grid: Quantity | None = None
+    numbers: Numbers = Numbers(arithmetic="real")
 
     def pose(self) -> tuple[_native.Problem, Network]:
         """The problem, and its first network."""
@@ -167,14 +177,14 @@ class Question:
                 "leave them out",
             )
         network, center = centered(
-            self.network, self.center, self.ball, self.grid, self.example
+            self.network, self.center, self.ball, self.numbers, self.example
         )
         epsilon = exact_text(self.epsilon, "epsilon")
         check_listed(network, epsilon=epsilon)
         return _native.Problem.ball(center, epsilon), network
 
     def native(self, network: Network) -> _native.Network:
-        own, mean, std = on_grid(network, self.grid), self.ball.mean, self.ball.std
+        own, mean, std = self.numbers.apply(network), self.ball.mean, self.ball.std
         check_listed(network, mean=mean, std=std)
         return own.normalised(mean or "0", std or "1") if mean or std else own
 

@@ -20,16 +20,17 @@ from . import _binary, _native
 from ._guard import Guard
 from ._network import network_of
 from ._problem import (
+    Arithmetic,
     Asserts,
     Ball,
     Clip,
     Layout,
+    Numbers,
     Question,
     centered,
     check_listed,
     choice,
     is_text,
-    on_grid,
 )
 from ._results import Accuracy, Answer, Json, Radius, Rate, Reach
 from ._run import Progress, running
@@ -54,6 +55,7 @@ def answer(text: str, description: str) -> Answer:
     return Answer(
         verdict=result["verdict"],
         holds={"sat": exists, "unsat": not exists}.get(result["verdict"]),
+        arithmetic=result["arithmetic"],
         is_unchecked=result["arithmetic"] == "unchecked",
         **witnessed(result, described),
     )
@@ -73,6 +75,7 @@ def verify(
     std: Quantity | None = None,
     layout: Layout | None = None,
     grid: Quantity | None = None,
+    arithmetic: Arithmetic | None = None,
     example: object = None,
     parameters: Mapping[str, object] | None = None,
     asserts: Asserts = "unsafe",
@@ -91,7 +94,7 @@ def verify(
     """
     ball = Ball.of(label, target, clip, mean, std, layout)
     if radius is not None:
-        others = (property, epsilon, grid, client)
+        others = (property, epsilon, grid, arithmetic, client)
         if (
             center is None
             or ball != Ball(ball.label)
@@ -106,8 +109,9 @@ def verify(
             return answer(
                 _native.verify_binary(own._native, region, run), own._native.describe()
             )
+    numbers = Numbers(grid, arithmetic)
     question = Question(
-        network, property, center, epsilon, ball, example, parameters, asserts, grid
+        network, property, center, epsilon, ball, example, parameters, asserts, numbers
     )
     with running(
         timeout, threads, memory, seed, progress, engine, client=client
@@ -127,6 +131,7 @@ def radius(
     std: Quantity | None = None,
     layout: Layout | None = None,
     grid: Quantity | None = None,
+    arithmetic: Arithmetic | None = None,
     example: object = None,
     width: float | None = None,
     engine: str = "auto",
@@ -138,7 +143,7 @@ def radius(
 ) -> Radius:
     """Brackets the distance from `center` to the nearest input of another class."""
     ball = Ball.of(label, target, clip, mean, std, layout)
-    own, samples = centered(network, center, ball, grid, example)
+    own, samples = centered(network, center, ball, Numbers(grid, arithmetic), example)
     with running(timeout, threads, memory, seed, progress, engine, width) as run:
         result = json.loads(_native.radius(samples, run))
     lower = math.inf if result["status"] == "empty" else result["lower"] or 0.0
@@ -161,6 +166,7 @@ def accuracy(
     std: Quantity | None = None,
     layout: Layout | None = None,
     grid: Quantity | None = None,
+    arithmetic: Arithmetic | None = None,
     engine: str = "auto",
     timeout: float | None = None,
     threads: int | None = None,
@@ -177,7 +183,8 @@ def accuracy(
     own, distance = network_of(network, x[:1]), exact_text(epsilon, "epsilon")
     ball = Ball.of(None, None, clip, mean, std, layout)
     check_listed(own, epsilon=distance, mean=ball.mean, std=ball.std)
-    data = _native.Samples.read(on_grid(own, grid), "<inputs>", packed(x=x, y=y), ball)
+    native = Numbers(grid, arithmetic).apply(own)
+    data = _native.Samples.read(native, "<inputs>", packed(x=x, y=y), ball)
     with running(timeout, threads, memory, seed, progress, engine) as run:
         result = json.loads(_native.accuracy(data, distance, run))
     clean, attacked, certified = (

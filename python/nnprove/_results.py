@@ -51,11 +51,13 @@ class Witnessed:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Answer(Witnessed):
-    """`sat` comes with a witness that was replayed, and `unsat` is proved over the reals."""
+    """`sat` comes with a witness that was replayed, and `unsat` is proved in `arithmetic`."""
 
     verdict: Verdict
     #: Whether the property holds, or None if undecided. A witness breaks it, unless it is `Exists`.
     holds: bool | None
+    #: What the verdict is about. It is "unchecked" for another verifier's `unsat`.
+    arithmetic: Literal["real", "float", "unchecked"]
     #: Whether it is an `unsat` that rests on another verifier's word.
     is_unchecked: bool
 

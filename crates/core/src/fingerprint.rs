@@ -22,7 +22,7 @@ impl Fingerprint {
         let _ = self.write_fmt(text);
     }
 
-    /// Of the graph with its weights, of the cases in their order, and of the grid.
+    /// Of the graph with its weights, of the cases in their order, of the grid and the arithmetic.
     pub fn of(problem: &Problem) -> Self {
         let mut hash = Self::default();
         for node in problem.graph().nodes() {
@@ -45,6 +45,9 @@ impl Fingerprint {
         }
         if let Some(step) = problem.grid() {
             hash.add_text(format_args!("grid {step}"));
+        }
+        if problem.is_float() {
+            hash.add_text(format_args!("float"));
         }
         hash
     }

@@ -18,6 +18,7 @@ pub struct Problem {
     cases: Vec<Case>,
     observed: Vec<NodeId>,
     grid: Option<Rational>,
+    is_float: bool,
 }
 
 /// A problem without its graph, for another process. It holds the cases themselves, since open
@@ -29,6 +30,7 @@ pub struct Statement<'a> {
     cases: Cow<'a, [Case]>,
     observed: Cow<'a, [NodeId]>,
     grid: Cow<'a, Option<Rational>>,
+    is_float: bool,
 }
 
 impl Statement<'_> {
@@ -42,6 +44,7 @@ impl Statement<'_> {
             cases: self.cases.into_owned(),
             observed: self.observed.into_owned(),
             grid: self.grid.into_owned(),
+            is_float: self.is_float,
         }
     }
 }
@@ -85,11 +88,29 @@ impl Problem {
         observed.sort_unstable();
         observed.dedup();
         let real_graph = real_graph::derive(&graph, &observed);
-        Self { graph, real_graph, formula, on_logits, cases, observed, grid: step }
+        Self { graph, real_graph, formula, on_logits, cases, observed, grid: step, is_float: false }
     }
 
-    /// Another question about the same graph and grid.
+    /// The question about the model's own floats.
+    pub fn in_floats(graph: Arc<Graph>, formula: Formula) -> Self {
+        Self { is_float: true, ..Self::new(graph, formula) }
+    }
+
+    /// The same question over the reals.
+    pub fn over_reals(&self) -> Self {
+        Self::on_grid(self.graph.clone(), self.formula.clone(), self.grid.clone())
+    }
+
+    /// Whether it is about the model's own floats.
+    pub fn is_float(&self) -> bool {
+        self.is_float
+    }
+
+    /// Another question about the same graph, in the same arithmetic.
     pub fn with_formula(&self, formula: Formula) -> Self {
+        if self.is_float {
+            return Self::in_floats(self.graph.clone(), formula);
+        }
         Self::on_grid(self.graph.clone(), formula, self.grid.clone())
     }
 
@@ -101,6 +122,7 @@ impl Problem {
             cases: Cow::Borrowed(&self.cases),
             observed: Cow::Borrowed(&self.observed),
             grid: Cow::Borrowed(&self.grid),
+            is_float: self.is_float,
         };
         (&self.graph, statement)
     }

@@ -11,14 +11,14 @@ use serde::Serialize;
 use crate::comparison::Comparison;
 use crate::outside::Outside;
 use crate::robustness::Ball;
-use crate::{Asserts, Grid, JSON_VERSION, wording};
+use crate::{Arithmetic, Asserts, Grid, JSON_VERSION, wording};
 
 /// Whether the unsafe condition can be met.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     /// It can: the property fails, and there is a [`Witness`].
     Sat,
-    /// No real input meets it: the property holds.
+    /// No input meets it: the property holds.
     Unsat,
     /// Neither was shown. [`Answer::reason`] says why.
     Unknown,
@@ -37,7 +37,8 @@ impl fmt::Display for Verdict {
     }
 }
 
-/// An input that breaks the property, both in the model's floats and over the reals.
+/// An input that breaks the property, in the model's floats and, unless the question is about
+/// those alone, over the reals.
 ///
 /// It displays in the form of VNN-COMP: `((X_0 0.25) (Y_0 3.5))`, with one pair on each line.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -88,6 +89,7 @@ pub struct Answer {
     pub(crate) outside: Option<Outside>,
     /// Every engine's result, if several ran.
     pub(crate) compared: Option<Comparison>,
+    pub(crate) arithmetic: Arithmetic,
     pub(crate) asserts: Asserts,
     pub(crate) elapsed: Duration,
     pub(crate) ball: Option<Arc<Ball>>,
@@ -151,6 +153,7 @@ impl Answer {
             is_existential: false,
             outside: None,
             compared: None,
+            arithmetic: Arithmetic::Real,
             asserts,
             elapsed,
             ball: None,
@@ -164,6 +167,11 @@ impl Answer {
     /// Whether the unsafe condition can be met.
     pub fn verdict(&self) -> Verdict {
         self.verdict
+    }
+
+    /// What the verdict is about.
+    pub fn arithmetic(&self) -> Arithmetic {
+        self.arithmetic
     }
 
     /// Whether it is an `unsat` that rests on another verifier's word.
@@ -216,7 +224,7 @@ impl Answer {
             version: JSON_VERSION,
             verdict: self.verdict.to_string(),
             asserts: self.asserts.to_string(),
-            arithmetic: if self.is_unchecked() { "unchecked" } else { "real" },
+            arithmetic: if self.is_unchecked() { "unchecked" } else { self.arithmetic.name() },
             engine: &self.engine,
             seconds: self.elapsed.as_secs_f64(),
             subproblems: self.subproblems(),

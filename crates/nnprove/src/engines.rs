@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use nnprove_core::{Budget, Outcome, Verdict, Warning};
 use nnprove_engines::{Engine, Frontier, REGISTRY, Search};
 
-use crate::{Answer, Error, Options, Problem, cluster, open_part, outside};
+use crate::{Answer, Error, Options, Problem, arithmetic, cluster, open_part, outside};
 
 /// Decides whether some input in the region meets the unsafe condition.
 ///
@@ -16,6 +16,8 @@ pub fn verify(problem: &Problem, options: &Options) -> Result<Answer, Error> {
         return verify_from(problem, options, None);
     }
     problem.demand_condition()?;
+    let real = problem.over_reals();
+    let problem = real.as_ref().unwrap_or(problem);
     Ok(about(problem, outside::verify(problem, options)?))
 }
 
@@ -50,6 +52,7 @@ pub(crate) fn accepting(
     options: &Options,
 ) -> Result<&'static dyn Engine, Error> {
     problem.demand_condition()?;
+    arithmetic::demand_no_grid(Some(problem.arithmetic), problem.grid.as_ref())?;
     let engine = find(options)?;
     if let Some(refusal) = engine.refusal(&problem.inner) {
         let others = REGISTRY.iter().filter(|other| other.refusal(&problem.inner).is_none());
@@ -83,7 +86,7 @@ pub(crate) fn answer(
 fn about(problem: &Problem, mut answer: Answer) -> Answer {
     (answer.ball, answer.is_existential) = (problem.ball.clone(), problem.origin.is_existential);
     answer.units = problem.origin.units.clone().filter(|_| problem.ball.is_none());
-    answer.grid = problem.grid.clone();
+    (answer.grid, answer.arithmetic) = (problem.grid.clone(), problem.arithmetic);
     if answer.witness().is_none() {
         answer.warnings.extend(problem.warnings.clone());
     }

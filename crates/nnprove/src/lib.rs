@@ -27,10 +27,12 @@
 //! [`reach`] gives the range of every output, as [`Star`] sets.
 //! [`rate`] and [`rank`] certify how often a property fails, and a [`Guard`] knows where.
 //! On binary inputs, [`count`] tells how many fail, and a [`Diagram`] from [`compile`] which and why.
-//! [`Network::on_grid`] restricts `verify`, `accuracy`, `radius` and `bound` to quantized inputs.
+//! [`Network::on_grid`] restricts `verify`, `accuracy`, `radius` and `bound` to quantized inputs,
+//! and [`Network::in_arithmetic`] makes them speak of the model's own floats.
 //! [`Options::engine`] may name another verifier, and [`plugin`] has what its translator walks.
 
 mod answer;
+mod arithmetic;
 mod batch;
 mod binary;
 mod bracket;
@@ -67,6 +69,7 @@ mod star;
 mod wording;
 
 pub use answer::{Answer, Verdict, Witness};
+pub use arithmetic::Arithmetic;
 pub use binary::{
     BinaryRegion, Coding, Compilation, Compiled, Count, Diagram, Explanation, Failures, Oracle,
     compile, count, verify_binary,

@@ -61,11 +61,12 @@ impl Problem {
             problems.iter().all(|other| {
                 other.origin.network == first.origin.network
                     && other.inner.grid() == first.inner.grid()
+                    && other.arithmetic == first.arithmetic
             })
         };
         let first = problems.first().filter(is_alike).ok_or_else(|| {
             Error::request(
-                "a union needs one or more properties of one network",
+                "a union needs one or more properties of one network, in one arithmetic",
                 "read them all for the same network",
             )
         })?;
@@ -100,6 +101,7 @@ impl Problem {
         warnings.dedup();
         Ok(Self {
             inner,
+            arithmetic: first.arithmetic,
             asserts: first.asserts,
             ball: None,
             grid: first.grid.clone(),

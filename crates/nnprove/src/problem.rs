@@ -12,7 +12,7 @@ use nnprove_formats::{File, InputError, decision, dnnp, read_network, read_raw_n
 use crate::normalisation::Normalisation;
 use crate::origin::{Hints, Origin, Rule};
 use crate::robustness::Ball;
-use crate::{Error, Grid, Heuristic, limits};
+use crate::{Arithmetic, Error, Grid, Heuristic, limits};
 
 /// The cause and the remedy for `--asserts safe` on any format but VNN-LIB.
 const SELF_EVIDENT: [&str; 2] =
@@ -23,6 +23,8 @@ const SELF_EVIDENT: [&str; 2] =
 pub struct Network {
     pub(crate) graph: Arc<Graph>,
     pub(crate) grid: Option<Grid>,
+    /// `None` if the user did not choose.
+    pub(crate) arithmetic: Option<Arithmetic>,
     /// The hash of its files.
     pub(crate) fingerprint: u64,
     pub(crate) path: Option<Arc<Path>>,
@@ -83,6 +85,7 @@ impl Network {
         Self {
             graph: Arc::new(graph),
             grid: None,
+            arithmetic: None,
             fingerprint: 0,
             path: None,
             limits: Arc::default(),
@@ -149,6 +152,7 @@ impl fmt::Display for Asserts {
 /// A network, a region of its inputs, and an unsafe condition.
 pub struct Problem {
     pub(crate) inner: nnprove_core::Problem,
+    pub(crate) arithmetic: Arithmetic,
     pub(crate) asserts: Asserts,
     pub(crate) ball: Option<Arc<Ball>>,
     pub(crate) grid: Option<Grid>,
@@ -361,8 +365,12 @@ impl Problem {
         let (graph, grid) = (network.graph.clone(), network.grid.clone());
         let warning = grid.as_ref().and_then(|grid| grid.near_miss(&graph, &formula));
         let step = grid.as_ref().map(|grid| grid.step.clone());
+        let arithmetic = network.arithmetic.unwrap_or_default();
         let (mut inner, mut origin) = (
-            nnprove_core::Problem::on_grid(graph, formula, step),
+            match (arithmetic, step) {
+                (Arithmetic::Float, None) => nnprove_core::Problem::in_floats(graph, formula),
+                (_, step) => nnprove_core::Problem::on_grid(graph, formula, step),
+            },
             Origin {
                 network: network.fingerprint,
                 network_path: network.path.clone(),
@@ -380,7 +388,15 @@ impl Problem {
                     " The NNET's minima and maxima bound the inputs that the property does not."
             });
         }
-        Self { inner, asserts, ball: None, grid, warnings: Vec::from_iter(warning), origin }
+        Self {
+            inner,
+            arithmetic,
+            asserts,
+            ball: None,
+            grid,
+            warnings: Vec::from_iter(warning),
+            origin,
+        }
     }
 }
 

@@ -30,6 +30,10 @@ impl Network {
         guarded(|| Ok(Self(self.0.clone().on_grid(Some(step.parse()?)))))
     }
 
+    fn in_arithmetic(&self, name: &str) -> PyResult<Self> {
+        guarded(|| Ok(Self(self.0.clone().in_arithmetic(Some(name.parse()?)))))
+    }
+
     fn normalised(&self, mean: &str, std: &str) -> PyResult<Self> {
         guarded(|| self.0.clone().normalised(mean, std).map(Self))
     }

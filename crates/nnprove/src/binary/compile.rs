@@ -138,6 +138,7 @@ impl Compiled {
         let stage = |stage: &Stage| json!({ "radius": stage.radius, "nodes": stage.nodes, "seconds": stage.elapsed.as_secs_f64() });
         json!({
             "version": JSON_VERSION,
+            "arithmetic": "real",
             "complete": self.stop.is_none(),
             "radius": self.diagram().map(Diagram::radius),
             "nodes": self.diagram().map(Diagram::node_count),

@@ -151,6 +151,7 @@ impl Count {
         let row = |(distance, [size, wrong]): (usize, [UBig; 2])| json!({ "distance": distance, "size": size.to_string(), "misclassified": wrong.to_string() });
         json!({
             "version": JSON_VERSION,
+            "arithmetic": "real",
             "region_size": self.region_size(),
             "misclassified": self.misclassified(),
             "label": self.label,

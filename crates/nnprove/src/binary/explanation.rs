@@ -54,6 +54,7 @@ impl Explanation {
             (0..self.values.len()).filter(|&input| self.values[input].is_some()).collect();
         json!({
             "version": JSON_VERSION,
+            "arithmetic": "real",
             "class": self.class,
             "fixed": fixed,
             "values": self.values,

@@ -69,6 +69,10 @@ fn scores(network: &Network, region: &BinaryRegion) -> Result<(NodeId, usize), E
     if network.grid.is_some() {
         return Err(Error::request("binary inputs take no grid", "leave out the grid"));
     }
+    if network.arithmetic == Some(crate::Arithmetic::Float) {
+        let cause = "binary inputs are analysed in exact arithmetic alone";
+        return Err(Error::request(cause, "leave out the arithmetic"));
+    }
     region.check_label(classes)?;
     Ok((node, classes))
 }

@@ -110,7 +110,11 @@ pub fn bound(objective: &Objective, options: &Options) -> Result<Bracket, Error>
     let mut bracket = Bracket {
         proved: proved.unwrap_or(f64::NEG_INFINITY),
         is_maximum: objective.is_maximum,
-        question: json!({ direction: objective.expression, "ignores_assertions": objective.ignores_assertions }),
+        question: json!({
+            direction: objective.expression,
+            "ignores_assertions": objective.ignores_assertions,
+            "arithmetic": region.arithmetic.name(),
+        }),
         ..Bracket::open()
     };
     objective

@@ -19,7 +19,7 @@ pub fn radius(center: &Center, options: &Options) -> Result<Bracket, Error> {
     let start = Instant::now();
     let covering = center.covering_radius().map(|radius| exact::enclose(&radius).1);
     let balls = Balls { center, covering: covering.filter(|radius| radius.is_finite()) };
-    let question = json!({ "ball": center.json() });
+    let question = json!({ "ball": center.json(), "arithmetic": center.arithmetic().name() });
     search::narrow(Bracket { proved: 0.0, question, ..Bracket::open() }, &balls, options, start)
 }
 

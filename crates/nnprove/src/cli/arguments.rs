@@ -12,8 +12,8 @@ use super::bindings::Names;
 use super::question::Question;
 use crate::options::DEFAULT_WIDTH;
 use crate::{
-    Asserts, Center, DataSet, Error, Grid, Layout, Method, Network, Options, Robustness, Verdict,
-    cluster, engines, outside,
+    Arithmetic, Asserts, Center, DataSet, Error, Grid, Layout, Method, Network, Options,
+    Robustness, Verdict, arithmetic, cluster, engines, outside,
 };
 
 const EXIT_STATUS: &str = "Exit status: 0 for any answer, 2 for input that is refused, \
@@ -322,6 +322,23 @@ pub(super) struct Inputs {
     /// --center, in the units of the centre
     #[arg(long, value_name = "STEP", allow_hyphen_values = true)]
     grid: Option<String>,
+    /// Reason about real numbers, or about the model's own floats in any order of summation
+    /// [default: real, unless a VNN-LIB 2.0 query declares a float type]
+    #[arg(long, value_parser = arithmetic_parser())]
+    arithmetic: Option<Arithmetic>,
+}
+
+/// The numbers that a question ranges over.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Numbers {
+    pub grid: Option<Grid>,
+    pub arithmetic: Option<Arithmetic>,
+}
+
+impl Numbers {
+    pub fn apply(&self, network: Network) -> Network {
+        network.on_grid(self.grid.clone()).in_arithmetic(self.arithmetic)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Args)]
@@ -351,9 +368,26 @@ impl Model {
 }
 
 impl Inputs {
-    pub fn grid(&self) -> Result<Option<Grid>, Error> {
-        self.grid.as_deref().map(str::parse).transpose()
+    pub fn numbers(&self) -> Result<Numbers, Error> {
+        let grid = self.grid.as_deref().map(str::parse).transpose()?;
+        arithmetic::demand_no_grid(self.arithmetic, grid.as_ref())?;
+        Ok(Numbers { grid, arithmetic: self.arithmetic })
     }
+
+    /// Refuses to ask another verifier about floats.
+    pub fn demand_own(&self, engines: &[String]) -> Result<(), Error> {
+        match engines.iter().find(|name| !engines::is_own(name)) {
+            Some(name) if self.arithmetic == Some(Arithmetic::Float) => Err(Error::request(
+                &format!("`{name}` is another verifier, and proves nothing about floats"),
+                "leave out --arithmetic, or choose one of nnprove's engines",
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn arithmetic_parser() -> impl TypedValueParser<Value = Arithmetic> {
+    PossibleValuesParser::new(["real", "float"]).try_map(|word| word.parse::<Arithmetic>())
 }
 
 #[derive(Debug, Args)]

@@ -16,9 +16,9 @@ use crate::{Asserts, Bracket, DataSet, Error, Objective, Options};
 
 pub(super) fn radius(arguments: Radius, start: Instant) -> Result<u8, Error> {
     let Radius { network, center, ball, narrowing } = arguments;
-    let (grid, model) = (narrowing.inputs.grid()?, narrowing.model);
+    let (numbers, model) = (narrowing.inputs.numbers()?, narrowing.model);
     let read = move || {
-        let data = DataSet::read(&model.read(network)?.on_grid(grid), center, &ball.robustness())?;
+        let data = DataSet::read(&numbers.apply(model.read(network)?), center, &ball.robustness())?;
         let center = ball.center_in(&data)?;
         let opening = format!(
             "The L-infinity distance from {} to the nearest failure: lower is proved, and upper \
@@ -39,24 +39,26 @@ pub(super) fn radius(arguments: Radius, start: Instant) -> Result<u8, Error> {
 
 pub(super) fn bound(arguments: Bound, start: Instant) -> Result<u8, Error> {
     let Bound { network, region, maximize, minimize, narrowing, normalisation, names } = arguments;
-    let (grid, model) = (narrowing.inputs.grid()?, narrowing.model);
+    let (numbers, model) = (narrowing.inputs.numbers()?, narrowing.model);
     let read = move || {
         let network =
-            normalisation.apply(names.bind(model, model.read(network)?.on_grid(grid))?)?;
-        let (objective, opening) = match (maximize, minimize.unwrap_or_default()) {
-            (Some(text), _) => (
-                Objective::maximize(&network, &region, &text)?,
-                format!(
-                    "The maximum of {text} over the reals: upper is proved, and a witness attains lower."
-                ),
-            ),
-            (None, text) => (
-                Objective::minimize(&network, &region, &text)?,
-                format!(
-                    "The minimum of {text} over the reals: lower is proved, and a witness attains upper."
-                ),
-            ),
+            normalisation.apply(names.bind(model, numbers.apply(model.read(network)?))?)?;
+        let (objective, optimum, ends) = match (&maximize, &minimize) {
+            (Some(text), _) => {
+                (Objective::maximize(&network, &region, text)?, "maximum", ["upper", "lower"])
+            }
+            (None, text) => {
+                let text = text.as_deref().unwrap_or_default();
+                (Objective::minimize(&network, &region, text)?, "minimum", ["lower", "upper"])
+            }
         };
+        let opening = format!(
+            "The {optimum} of {} {}: {} is proved, and a witness attains {}.",
+            maximize.or(minimize).unwrap_or_default(),
+            objective.network.arithmetic.unwrap_or_default().phrase(),
+            ends[0],
+            ends[1]
+        );
         let others =
             if objective.ignores_assertions { " Its other assertions were ignored." } else { "" };
         let grid = network.grid.map(|grid| format!(" {}", grid.sentence())).unwrap_or_default();

@@ -173,7 +173,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
             "leave it out, or name a property",
         ));
     }
-    let problem = has_property.then(|| question.about(network.clone())).transpose()?;
+    let real = network.clone().in_arithmetic(Some(crate::Arithmetic::Real));
+    let problem = has_property.then(|| question.about(real)).transpose()?;
     problem.iter().try_for_each(|problem| problem.demand_condition())?;
     let composed = problem.as_ref().and_then(|problem| problem.origin.composed.as_ref());
     if let Some(problem) = problem.as_ref().filter(|_| composed.is_some() && plan.is_property) {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use nnprove_formats::File;
 
-use super::arguments::{BALL, Ball, Model, Reading};
+use super::arguments::{BALL, Ball, Model, Numbers, Reading};
 use super::bindings::Names;
-use crate::{DataSet, Error, Grid, Network, Problem};
+use crate::{DataSet, Error, Network, Problem};
 
 /// Flatten it last, since the options after it would fall under its last heading.
 #[derive(Clone, Debug, Args)]
@@ -47,8 +47,8 @@ impl Question {
     }
 
     /// Reads all the files. A data set needs `--sample`.
-    pub fn read(&self, grid: Option<Grid>) -> Result<Problem, Error> {
-        self.about(self.model.read(&self.network)?.on_grid(grid))
+    pub fn read(&self, numbers: &Numbers) -> Result<Problem, Error> {
+        self.about(numbers.apply(self.model.read(&self.network)?))
     }
 
     /// The same, for a caller that has read the network.

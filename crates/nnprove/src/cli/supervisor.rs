@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use nnprove_core::{Outcome, Reason, Stop, Verdict};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use super::arguments::Numbers;
 use super::checkpoint::Checkpoint;
 use crate::robustness::Ball;
 use crate::{
-    Answer, Asserts, Error, Grid, Monitor, Options, Problem, comparison, engines, machine,
+    Answer, Arithmetic, Asserts, Error, Monitor, Options, Problem, comparison, engines, machine,
 };
 
 const TICK: Duration = Duration::from_millis(40);
@@ -38,9 +39,21 @@ pub(super) struct Supervisor {
     /// The engines that [`Self::run`] compares, if there are several.
     pub engines: Vec<String>,
     /// That of its problems, for the answer of a run that is left behind.
-    pub grid: Option<Grid>,
+    pub numbers: Numbers,
     /// Whether a job that was told to stop must still put together a file.
     pub has_work_to_save: bool,
+}
+
+/// What an answer tells of a problem that was read, even if its run is left behind.
+pub(super) struct Read {
+    ball: Option<Arc<Ball>>,
+    arithmetic: Arithmetic,
+}
+
+impl Read {
+    fn of(problem: &Problem) -> Self {
+        Self { ball: problem.ball.clone(), arithmetic: problem.arithmetic }
+    }
 }
 
 /// How a job ended.
@@ -86,7 +99,7 @@ impl Supervisor {
             interrupted,
             checkpoint: None,
             engines: Vec::new(),
-            grid: None,
+            numbers: Numbers::default(),
             has_work_to_save: false,
         }
     }
@@ -116,9 +129,12 @@ impl Supervisor {
             let own = Self { options: self.options.clone().engine(name), ..self.clone() };
             let (begun, problem) = (Instant::now(), problem.clone());
             let result = match self.is_interrupted() {
-                true => {
-                    own.given_up(Stop::Cancelled, &Monitor::default(), Some(&problem.ball), begun)
-                }
+                true => own.given_up(
+                    Stop::Cancelled,
+                    &Monitor::default(),
+                    Some(&Read::of(&problem)),
+                    begun,
+                ),
                 false => own.run_one(begun, timeout, || Ok(problem), &mut on_tick),
             };
             (name.as_str(), result, begun.elapsed())
@@ -133,11 +149,11 @@ impl Supervisor {
         read: impl FnOnce() -> Result<Arc<Problem>, Error> + Send + 'static,
         on_tick: impl FnMut(&Monitor),
     ) -> Result<Answer, Error> {
-        let ball = Arc::new(OnceLock::new());
-        let (seen, checkpoint) = (ball.clone(), self.checkpoint.clone());
+        let known = Arc::new(OnceLock::new());
+        let (seen, checkpoint) = (known.clone(), self.checkpoint.clone());
         let job = move |options: Options| {
             let problem = read()?;
-            seen.get_or_init(|| problem.ball.clone());
+            seen.get_or_init(|| Read::of(&problem));
             let mut frontier = checkpoint.map(|file| file.load(&problem)).transpose()?;
             let limited = options.timeout(duration(timeout).saturating_sub(start.elapsed()));
             let answer = match frontier.as_mut() {
@@ -161,7 +177,7 @@ impl Supervisor {
                 answer.elapsed = start.elapsed();
                 Ok(answer)
             }
-            Watched::Abandoned(stop, monitor) => self.given_up(stop, &monitor, ball.get(), start),
+            Watched::Abandoned(stop, monitor) => self.given_up(stop, &monitor, known.get(), start),
         }
     }
 
@@ -170,16 +186,17 @@ impl Supervisor {
         &self,
         stop: Stop,
         monitor: &Monitor,
-        read: Option<&Option<Arc<Ball>>>,
+        read: Option<&Read>,
         start: Instant,
     ) -> Result<Answer, Error> {
         let verdict = Verdict::Undecided(Reason::Stopped(stop));
         let outcome = Outcome { statistics: monitor.progress.read(), ..verdict.into() };
         let engine = engines::name(&self.options);
         let mut answer = Answer::new(outcome, engine, self.asserts, start.elapsed());
-        answer.grid = self.grid.clone();
+        answer.grid = self.numbers.grid.clone();
+        answer.arithmetic = self.numbers.arithmetic.unwrap_or_default();
         match read {
-            Some(ball) => answer.ball = ball.clone(),
+            Some(read) => (answer.ball, answer.arithmetic) = (read.ball.clone(), read.arithmetic),
             None => answer.warnings.push(STILL_READING.to_owned()),
         }
         if self.checkpoint.is_some() {

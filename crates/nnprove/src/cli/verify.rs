@@ -15,7 +15,7 @@ use super::supervisor::{NOT_SAVED, Supervisor, Watched};
 use super::{ANSWERED, OUR_FAULT, UNEXPECTED, accuracy, engines};
 use crate::comparison::Comparison;
 use crate::wording::count;
-use crate::{Answer, DataSet, Error, Problem, Verdict};
+use crate::{Answer, Arithmetic, DataSet, Error, Problem, Verdict};
 
 pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     let question = arguments.question.clone();
@@ -47,15 +47,16 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     }
     let options = arguments.scheduler.apply(options, &engines)?;
     let mut supervisor = Supervisor::new(options.clone(), asserts);
-    (supervisor.grid, supervisor.engines) = (arguments.inputs.grid()?, engines);
+    arguments.inputs.demand_own(&engines)?;
+    (supervisor.numbers, supervisor.engines) = (arguments.inputs.numbers()?, engines);
     if let Some(path) = &arguments.checkpoint {
         inputs.extend(arguments.result.as_deref());
         supervisor.checkpoint = Some(Arc::new(Checkpoint::prepare(path, &inputs, &options)?));
     }
     let answer = match question.center.clone().zip(question.epsilon.clone()) {
         None => {
-            let grid = supervisor.grid.clone();
-            solve(arguments, &supervisor, start, move || question.read(grid))
+            let numbers = supervisor.numbers.clone();
+            solve(arguments, &supervisor, start, move || question.read(&numbers))
         }
         Some((center, epsilon)) => match read_samples(arguments, center, &supervisor, start) {
             Ok(Watched::Finished(data, _))
@@ -94,9 +95,9 @@ fn read_samples(
     let question = &arguments.question;
     let is_single = question.ball.sample.is_some() || !samples::may_be_data_set(&file);
     let (network, robustness) = (question.network.clone(), question.ball.robustness());
-    let (grid, model) = (supervisor.grid.clone(), question.model);
+    let (numbers, model) = (supervisor.numbers.clone(), question.model);
     let read = move |_| {
-        let network = model.read(network)?.on_grid(grid);
+        let network = numbers.apply(model.read(network)?);
         Ok((DataSet::from_file(&network, &file, &robustness)?, file))
     };
     supervisor.watch(start, arguments.timeout.filter(|_| is_single), read, |_| {})
@@ -193,13 +194,15 @@ fn way_to_resume(answer: &Answer, checkpoint: Option<&Path>) -> Option<String> {
 
 fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
     let statement = answer.outside.as_ref().map(|own| &own.statement[..]).unwrap_or_default();
+    let is_float = answer.arithmetic == Arithmetic::Float;
+    let input = if is_float { "input" } else { "real input" };
     let mut text = match (answer.verdict(), answer.reason()) {
         _ if answer.is_unchecked() => statement.to_owned(),
         (Verdict::Sat, _) if answer.is_existential => {
             "The property holds: this input is an example.".to_owned()
         }
         (_, None) if answer.is_existential => {
-            "The property fails: no real input is an example.".to_owned()
+            format!("The property fails: no {input} is an example.")
         }
         (Verdict::Sat, _) if answer.ball.is_some() => {
             "Not robust: at this input of the ball, another class wins or ties.".to_owned()
@@ -211,7 +214,7 @@ fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
         (_, None) if answer.grid.is_some() => {
             "The property holds: no grid point in the region is unsafe.".to_owned()
         }
-        (_, None) => "The property holds: no real input in the region is unsafe.".to_owned(),
+        (_, None) => format!("The property holds: no {input} in the region is unsafe."),
         (_, Some(reason)) if answer.subproblems() == 0 => format!("Undecided: {reason}."),
         (_, Some(reason)) => {
             let bound = answer.bound().map(|bound| {
@@ -257,6 +260,12 @@ fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
             }
         }
     };
+    if is_float {
+        text += match answer.verdict() {
+            Verdict::Sat => "\nThis is about the model's floats, summed in the order of the file.",
+            _ => "\nThis is about the model's floats, in any order of summation.",
+        };
+    }
     text.extend(answer.units.iter().flat_map(|units| ["\n", units]));
     text += &format!("\n{question}\n{work} in {:.3} s.", answer.elapsed.as_secs_f64());
     answer.warnings().iter().fold(text, |text, warning| format!("{text}\nwarning: {warning}"))

@@ -41,7 +41,8 @@ impl Problem {
             let mut hash = Fingerprint::default();
             networks.iter().for_each(|own| hash.add(own.fingerprint));
             hash.add_text(format_args!("{}", String::from_utf8_lossy(text)));
-            Network { fingerprint: hash.0, ..Network::of(graph) }.on_grid(first.grid.clone())
+            let composed = Network { fingerprint: hash.0, ..Network::of(graph) };
+            composed.on_grid(first.grid.clone()).in_arithmetic(first.arithmetic)
         });
         if is_composed {
             first.refuse_normalisation(

@@ -123,6 +123,7 @@ impl Rate {
     pub(crate) fn json(&self) -> Value {
         json!({
             "version": JSON_VERSION,
+            "arithmetic": "real",
             "lower": self.lower(),
             "upper": self.upper(),
             "safe_lower": self.safe_rate().0,

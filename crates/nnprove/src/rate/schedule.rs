@@ -58,6 +58,11 @@ pub(crate) fn rate_all(
         session.connect(&budget)?;
     }
     let searching = Instant::now();
+    let reals: Vec<_> = problems.iter().map(|(problem, _)| problem.over_reals()).collect();
+    let problems: Vec<_> = (problems.iter().zip(&reals))
+        .map(|(&(problem, is_ranked), real)| (real.as_ref().unwrap_or(problem), is_ranked))
+        .collect();
+    let problems = &problems[..];
     let mut questions = Vec::new();
     for &(problem, is_ranked) in problems {
         let settings =

@@ -118,6 +118,7 @@ impl Reach {
         };
         let json = json!({
             "version": JSON_VERSION,
+            "arithmetic": "real",
             "lower": self.lower(),
             "upper": self.upper(),
             "stars": self.count,

@@ -74,7 +74,9 @@ pub fn reach(
     settings: &Reachability,
     options: &Options,
 ) -> Result<Reach, Error> {
-    let (start, whole) = (Instant::now(), &problem.inner);
+    let (start, real) = (Instant::now(), problem.over_reals());
+    let problem = real.as_ref().unwrap_or(problem);
+    let whole = &problem.inner;
     if whole.grid().is_some() {
         let cause = "stars are sets of real inputs, so `reach` takes no grid";
         return Err(Error::request(cause, "leave it out: the ranges without it hold on it too"));

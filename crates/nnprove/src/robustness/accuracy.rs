@@ -43,6 +43,7 @@ pub struct Accuracy {
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) words: String,
     ball: Value,
+    arithmetic: crate::Arithmetic,
 }
 
 /// Verifies the ball of radius `epsilon` around each sample that the network classifies correctly.
@@ -68,7 +69,8 @@ pub fn accuracy(data: &DataSet, epsilon: &str, options: &Options) -> Result<Accu
         epsilon.words
     );
     let words = [vec![opening], frame.describe(), samples.notes.clone()].concat().join("\n");
-    let mut report = Accuracy { records: Vec::new(), total: samples.count, words, ball };
+    let (records, arithmetic) = (Vec::new(), frame.network.arithmetic.unwrap_or_default());
+    let mut report = Accuracy { records, total: samples.count, words, ball, arithmetic };
     options.publish(|partial| partial.accuracy = Some(report.clone()));
 
     let budget = options.budget(Instant::now());
@@ -142,6 +144,7 @@ impl Accuracy {
         let share = |count: usize| (finished > 0).then(|| count as f64 / finished as f64);
         json!({
             "version": JSON_VERSION,
+            "arithmetic": self.arithmetic.name(),
             "samples": self.total,
             "finished": finished,
             "clean": self.clean(),

@@ -151,6 +151,10 @@ impl Center {
         offsets.map(|offset| (-&offset).max(offset)).max().unwrap_or_default()
     }
 
+    pub(crate) fn arithmetic(&self) -> crate::Arithmetic {
+        self.frame.network.arithmetic.unwrap_or_default()
+    }
+
     /// Whether the inputs around it are restricted to a grid.
     pub(crate) fn is_on_grid(&self) -> bool {
         self.frame.step.is_some()

@@ -108,7 +108,11 @@ impl Frame {
 
     /// What a ball is made of.
     pub fn point_noun(&self) -> &str {
-        if self.step.is_some() { "grid point" } else { "real input" }
+        match self.network.arithmetic {
+            _ if self.step.is_some() => "grid point",
+            Some(crate::Arithmetic::Float) => "float input",
+            _ => "real input",
+        }
     }
 
     pub fn is_normalised(&self) -> bool {

@@ -245,8 +245,9 @@ fn match_rows(
         }
         if line.unit_options != *unit_options {
             let options = line.unit_options.as_ref().map(|options| format!("`{options}`"));
-            let options =
-                options.as_deref().unwrap_or("no --prop, and no --mean, --std or `--units raw`");
+            let options = options
+                .as_deref()
+                .unwrap_or("no --prop or --arithmetic, and no --mean, --std or `--units raw`");
             return refuse(format!("this result was made with {options}"));
         }
         // Our own engines prove the same things, but another verifier's word is no proof.

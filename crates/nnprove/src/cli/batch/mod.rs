@@ -33,7 +33,7 @@ type Solved = (Result<Answer, Error>, Option<Checksums>);
 pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     let rows = competition::read_instances(&File::read(&arguments.instances)?)?;
     let asserts = arguments.reading.asserts;
-    let grid = arguments.inputs.grid()?;
+    let numbers = arguments.inputs.numbers()?;
     if !arguments.names.networks.is_empty() {
         return Err(Error::request(
             "--network: each row of a batch names its own network",
@@ -43,8 +43,10 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     let parameters =
         arguments.names.parameters.iter().map(|(name, value)| format!("--prop.{name} {value}"));
     let units = arguments.normalisation.options(arguments.model).into_iter().chain(parameters);
+    let units = units.chain(numbers.arithmetic.map(|own| format!("--arithmetic {own}")));
     let units = units.reduce(|all, next| all + " " + &next);
     let (options, engines) = arguments.search.any()?;
+    arguments.inputs.demand_own(&engines)?;
     let options = arguments.scheduler.apply(options, &engines)?;
     let spread = options.cluster.as_ref().map(|cluster| Rows::new(cluster, &options));
     let mut spread = spread.transpose()?.map(Spread::new);
@@ -56,7 +58,7 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     }
     let settings = Settings {
         asserts,
-        grid: grid.clone(),
+        grid: numbers.grid.clone(),
         unit_options: units.clone(),
         engines: engines.clone(),
     };
@@ -78,7 +80,7 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     }
 
     let mut supervisor = Supervisor::new(options, asserts);
-    (supervisor.grid, supervisor.engines) = (grid, engines);
+    (supervisor.numbers, supervisor.engines) = (numbers, engines);
     let pending: Vec<usize> = (0..rows.len()).filter(|&row| verdicts[row].is_none()).collect();
     let mut networks = Networks::for_rows(pending.iter().map(|&row| &rows[row]));
     let style = ProgressStyle::with_template("{elapsed:>4} {bar:20} {pos}/{len} {wide_msg}");
@@ -123,7 +125,7 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     }
     drop(bar);
     journal.sync()?;
-    supervisor.grid.iter().for_each(|grid| note(&grid.sentence()));
+    supervisor.numbers.grid.iter().for_each(|grid| note(&grid.sentence()));
     units.iter().for_each(|units| {
         note(&format!(
             "The rows were read with `{units}`. A witness is in the units that the network takes."
@@ -181,7 +183,7 @@ fn reader(
 ) -> (impl FnOnce() -> Result<Problem, Error> + Send + use<>, Arc<OnceLock<Checksums>>) {
     let (instance, asserts) = (instance.clone(), arguments.reading.asserts);
     let checksums = Arc::new(OnceLock::new());
-    let (seen, grid) = (checksums.clone(), supervisor.grid.clone());
+    let (seen, numbers) = (checksums.clone(), supervisor.numbers.clone());
     let names = arguments.names.clone();
     let (model, normalisation) = (arguments.model, arguments.normalisation.clone());
     let read = move || {
@@ -192,7 +194,7 @@ fn reader(
         let (network, checksum) = network.get_or_init(load).clone()?;
         let property = File::read(&instance.property)?;
         seen.get_or_init(|| [checksum, property.checksum()]);
-        let mut problem = Problem::from_file(&network.on_grid(grid), &property, asserts)?;
+        let mut problem = Problem::from_file(&numbers.apply(network), &property, asserts)?;
         // A resumed run compares this with its option, whatever the format implies.
         problem.asserts = asserts;
         Ok(problem)

@@ -62,12 +62,12 @@ pub(in crate::cli) fn solve(
         return Err(Error::request(cause, "give --center with either --radius or --epsilon"));
     };
     let file = binary.dimacs.as_ref().map(|path| OutputFile::prepare(path, inputs)).transpose()?;
-    let (network, model, grid) = (network.clone(), question.model, arguments.inputs.grid()?);
+    let (network, model, numbers) = (network.clone(), question.model, arguments.inputs.numbers()?);
     let (ball, limits, encoding) =
         (ball.clone(), binary.limits.clone(), binary.encoding.unwrap_or_default());
     let (answer, why) =
         supervised(arguments.search.options()?, (start, arguments.timeout), false, move |clock| {
-            let network = model.read(network)?.on_grid(grid);
+            let network = numbers.apply(model.read(network)?);
             let region = limits.narrow(
                 BinaryRegion::read_sample(&center, expected(&network)?, ball.sample)?,
                 ball.label,
