@@ -1,0 +1,80 @@
+//! Reads a comparison over the reals: a linear atom, in which each product of variables is a step.
+
+use nnprove_core::{Atom, Binary, ElementType, Rational, Relation, exact};
+
+use super::Parsed;
+use super::parser::{Comparison, Term};
+use super::steps::{Steps, Value};
+use crate::vnnlib::Fault;
+use crate::vnnlib::term::Term as Linear;
+
+pub(super) fn atom(comparison: &Comparison, steps: &mut Steps) -> Parsed<Atom<u32>> {
+    let [left, right] = comparison.sides.each_ref().map(|side| linear(side, steps));
+    let (left, right) = left.zip(right).ok_or_else(|| {
+        let cause = "a product of variables here holds a number that is too long or too large";
+        Fault::new(comparison.offset, cause, "use at most 100 digits")
+    })?;
+    Ok(left.compared_with(right, comparison.relation))
+}
+
+fn linear(term: &Term, steps: &mut Steps) -> Option<Linear> {
+    let (op, operands) = match term {
+        Term::Number(number) => return Some(Linear::number(number.clone())),
+        Term::Scalar(scalar) => return Some(Linear::variable(*scalar)),
+        Term::Negated(operand) => return Some(linear(operand, steps)?.negated()),
+        Term::Chain(op, operands) => (op, operands),
+    };
+    operands[1..].iter().try_fold(linear(&operands[0], steps)?, |left, right| {
+        let right = linear(right, steps)?;
+        Some(match (op, left.as_number().cloned(), right.as_number()) {
+            (Binary::Add, ..) => left.plus(right),
+            (Binary::Sub, ..) => left.plus(right.negated()),
+            (_, _, Some(factor)) => left.times(factor),
+            (_, Some(factor), _) => right.times(&factor),
+            _ => {
+                let ((a, x), (b, y)) = (factor(left, steps)?, factor(right, steps)?);
+                super::floats::linear(steps.times(a, b, ElementType::F64)).times(&(x * y))
+            }
+        })
+    })
+}
+
+/// A value that the graph can compute, and the number that it must be multiplied by to equal `sum`.
+///
+/// The graph's constants are doubles, and 0.1 is none. So the sum is scaled until its coefficients
+/// are binary fractions. Multiplying the product out instead would lose that `(x - y)²` is a square.
+fn factor(sum: Linear, steps: &mut Steps) -> Option<(Value, Rational)> {
+    let mut sum = sum.compared_with(Linear::default(), Relation::AtMost);
+    sum.normalise();
+    let Some((_, leading)) = sum.terms.first() else {
+        return Some((Value::Number(1.0), sum.constant));
+    };
+    let numbers = sum.terms.iter().map(|term| &term.1).chain([&sum.constant]);
+    let whole =
+        numbers.fold(Rational::ONE, |scale, number| (number / leading * &scale).denominator() * scale);
+    let size = Some(exact::nearest(&whole)).filter(|size| size.is_finite())?;
+    let scale = whole / Rational::from(2).pow(size.log2() as isize) / leading;
+
+    let mut total = Value::Number(0.0);
+    for (slot, coefficient) in &sum.terms {
+        for part in doubles(coefficient * &scale)? {
+            let product = steps.times(Value::of(*slot), Value::Number(part), ElementType::F64);
+            total = steps.plus(total, product, ElementType::F64);
+        }
+    }
+    for part in doubles(&sum.constant * &scale)? {
+        total = steps.plus(total, Value::Number(part), ElementType::F64);
+    }
+    Some((total, Rational::ONE / scale))
+}
+
+/// Doubles whose sum is exactly this binary fraction, unless it is beyond their range.
+fn doubles(mut rest: Rational) -> Option<Vec<f64>> {
+    let mut parts = Vec::new();
+    while !rest.is_zero() {
+        let part = Some(exact::nearest(&rest)).filter(|&part| part != 0.0)?;
+        rest -= exact::from_float(part)?;
+        parts.push(part);
+    }
+    Some(parts)
+}
