@@ -31,3 +31,9 @@ const HUGE: f64 = 1e100;
 
 /// Added to every magnitude. The slack that it buys exceeds all underflow below [`HUGE`].
 const TINY: f64 = 1e-130;
+
+/// The relative error of two steps with these relative errors.
+#[inline]
+fn compound(first: f64, second: f64) -> f64 {
+    first + second + first * second
+}

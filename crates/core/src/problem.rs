@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::cases::{self, Case};
-use crate::{AtomId, Conjunction, Formula, Graph, NodeId, Rational, grid, logits, real_graph};
+use crate::eval::{Enclosure, Evaluation};
+use crate::{AtomId, Chains, Conjunction, Formula, Graph, Interval, NodeId, Rational, grid, logits, real_graph};
 
 /// A graph and an unsafe condition: is there an input for which the condition holds?
 #[derive(Debug)]
@@ -18,7 +19,8 @@ pub struct Problem {
     cases: Vec<Case>,
     observed: Vec<NodeId>,
     grid: Option<Rational>,
-    is_float: bool,
+    /// Set if the question is about the model's own floats.
+    chains: Option<Chains>,
 }
 
 /// A problem without its graph, for another process. It holds the cases themselves, since open
@@ -36,15 +38,19 @@ pub struct Statement<'a> {
 impl Statement<'_> {
     /// The problem again. `graph` must equal the one that it was taken from.
     pub fn about(self, graph: Arc<Graph>) -> Problem {
+        let chains = self.is_float.then(|| Chains::new(&graph, &self.observed));
         Problem {
-            real_graph: real_graph::derive(&graph, &self.observed),
+            real_graph: match chains {
+                Some(_) => graph.clone(),
+                None => real_graph::derive(&graph, &self.observed),
+            },
             graph,
             formula: self.formula.into_owned(),
             on_logits: self.on_logits.into_owned(),
             cases: self.cases.into_owned(),
             observed: self.observed.into_owned(),
             grid: self.grid.into_owned(),
-            is_float: self.is_float,
+            chains,
         }
     }
 }
@@ -57,7 +63,17 @@ impl Problem {
 
     /// With a `step`, which must be positive, the inputs are its real multiples alone. Each bound
     /// on an input moves to the last grid point that it admits, as [`grid::intended`] reads it.
-    pub fn on_grid(graph: Arc<Graph>, mut formula: Formula, step: Option<Rational>) -> Self {
+    pub fn on_grid(graph: Arc<Graph>, formula: Formula, step: Option<Rational>) -> Self {
+        Self::build(graph, formula, step, false)
+    }
+
+    /// The question about the model's own floats: the inputs are finite values of their type, and
+    /// the graph rounds in any of the ways that its [`Chains`] allow.
+    pub fn in_floats(graph: Arc<Graph>, formula: Formula) -> Self {
+        Self::build(graph, formula, None, true)
+    }
+
+    fn build(graph: Arc<Graph>, mut formula: Formula, step: Option<Rational>, is_float: bool) -> Self {
         for atom in &mut formula.atoms {
             atom.normalise();
             if let (Some(step), [(variable, _)]) = (&step, &atom.terms[..])
@@ -67,7 +83,7 @@ impl Problem {
             }
         }
         let types: Vec<_> = graph.input_types().collect();
-        let mut on_logits = logits::rewrite(&graph, &mut formula);
+        let mut on_logits = logits::rewrite(&graph, &mut formula, is_float);
         // The two roots share one table of atoms, so they take turns in the formula.
         let mut swap_roots = |formula: &mut Formula| {
             on_logits.iter_mut().for_each(|root| std::mem::swap(root, &mut formula.root));
@@ -80,6 +96,9 @@ impl Problem {
                 |side: &mut _| grid::shrink(step, *side).map(|less| *side = less).is_some();
             cases.retain_mut(|case| case.region.iter_mut().all(shrink));
         }
+        if is_float {
+            cases.retain_mut(|case| case.keep_floats(&formula, &graph));
+        }
         swap_roots(&mut formula);
         let ports = graph.inputs().iter().chain(graph.outputs()).map(|port| port.node);
         let named = formula.atoms.iter().flat_map(|atom| &atom.terms).map(|term| term.0.node);
@@ -87,13 +106,15 @@ impl Problem {
         observed.dedup();
         observed.sort_unstable();
         observed.dedup();
-        let real_graph = real_graph::derive(&graph, &observed);
-        Self { graph, real_graph, formula, on_logits, cases, observed, grid: step, is_float: false }
-    }
-
-    /// The question about the model's own floats.
-    pub fn in_floats(graph: Arc<Graph>, formula: Formula) -> Self {
-        Self { is_float: true, ..Self::new(graph, formula) }
+        let statement = Statement {
+            formula: Cow::Owned(formula),
+            on_logits: Cow::Owned(on_logits),
+            cases: Cow::Owned(cases),
+            observed: Cow::Owned(observed),
+            grid: Cow::Owned(step),
+            is_float,
+        };
+        statement.about(graph)
     }
 
     /// The same question over the reals.
@@ -103,15 +124,36 @@ impl Problem {
 
     /// Whether it is about the model's own floats.
     pub fn is_float(&self) -> bool {
-        self.is_float
+        self.chains.is_some()
+    }
+
+    /// How the graph may round, if it is about the model's own floats.
+    pub fn chains(&self) -> Option<&Chains> {
+        self.chains.as_ref()
+    }
+
+    /// Why nothing can be proved of it in floats, in plain words, if that is so.
+    pub fn float_obstacle(&self) -> Option<&'static str> {
+        (self.is_float() && logits::may_round_labels(&self.graph))
+            .then_some("the labels of an ArgMax may be rounded, which float arithmetic does not follow")
+    }
+
+    /// Encloses the tensors that the formula names, on a box and in the problem's arithmetic.
+    /// `None` if a function may leave its domain, or a float overflow.
+    pub fn enclose(&self, region: &[Interval]) -> Option<Evaluation<Interval>> {
+        let Some(chains) = &self.chains else {
+            let ranges = self.real_graph.evaluate(&mut Enclosure, region, &self.observed);
+            return ranges.outside_domain().is_none().then_some(ranges);
+        };
+        let terms = self.formula.atoms.iter().flat_map(|atom| &atom.terms);
+        let mut named: Vec<NodeId> = terms.map(|term| term.0.node).collect();
+        named.dedup();
+        chains.enclose(&self.graph, region, &named)
     }
 
     /// Another question about the same graph, in the same arithmetic.
     pub fn with_formula(&self, formula: Formula) -> Self {
-        if self.is_float {
-            return Self::in_floats(self.graph.clone(), formula);
-        }
-        Self::on_grid(self.graph.clone(), formula, self.grid.clone())
+        Self::build(self.graph.clone(), formula, self.grid.clone(), self.is_float())
     }
 
     /// Its graph, which other problems may share, and all the rest.
@@ -122,7 +164,7 @@ impl Problem {
             cases: Cow::Borrowed(&self.cases),
             observed: Cow::Borrowed(&self.observed),
             grid: Cow::Borrowed(&self.grid),
-            is_float: self.is_float,
+            is_float: self.is_float(),
         };
         (&self.graph, statement)
     }
@@ -161,7 +203,8 @@ impl Problem {
     }
 
     /// A graph whose nodes have the same positions and the same real values, with each step as one
-    /// neuron however the file spells it. It rounds differently, so it is not for the model's floats.
+    /// neuron however the file spells it. It rounds differently, so a question about the
+    /// model's floats has the source graph here.
     pub fn real_graph(&self) -> &Graph {
         &self.real_graph
     }
@@ -171,7 +214,7 @@ impl Problem {
         &self.formula
     }
 
-    /// A condition that is exactly equivalent over the reals. It compares logits in place of the
+    /// A condition that is exactly equivalent in the problem's arithmetic. It compares logits in place of the
     /// results of Softmax or an increasing function where it can, and it mentions no ArgMax.
     pub fn real_condition(&self) -> &Conjunction {
         self.on_logits.as_ref().unwrap_or(&self.formula.root)

@@ -9,7 +9,7 @@ use crate::{Interval, Stop, Witness};
 pub enum Verdict {
     /// This input satisfies the unsafe condition.
     Sat(Witness),
-    /// No real input satisfies it.
+    /// No input satisfies it.
     Unsat,
     /// Neither was shown.
     Undecided(Reason),
@@ -30,6 +30,8 @@ pub enum Reason {
     Domain(String),
     /// The network's values are too large to bound in floating point.
     Overflow,
+    /// The model's floats may overflow, or leave a function's domain.
+    FloatOverflow,
     /// The bounds are too loose, and the engine has nothing left that it can split.
     Loose,
     /// The condition may hold between grid points, which the engine cannot split off.

@@ -12,7 +12,8 @@ use crate::{
 /// A sturdy witness survives this many times the rounding error that its replay showed.
 const STURDINESS: f64 = 8.0;
 
-/// An input that satisfies the unsafe condition in the model's floats and over the reals.
+/// An input that satisfies the unsafe condition in the model's floats and, unless the problem is
+/// about those alone, over the reals.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Witness {
     inputs: Vec<(f64, ElementType)>,
@@ -56,6 +57,16 @@ impl Witness {
         let mut reals =
             problem.real_graph().evaluate(&mut Enclosure, &point.enclosures(), observed);
         let (in_floats, suffice) = (point.violates_in_floats(&floats), |r: &_| point.is_decided(r));
+        let typed = |v: Variable| (*floats.get(v), graph.node(v.node).element_type);
+        let outputs: Vec<_> = graph.elements(graph.outputs()).map(typed).collect();
+        let inputs = graph.elements(graph.inputs()).map(typed).collect();
+        if problem.is_float() {
+            if !in_floats || outputs.iter().any(|(value, _)| value.is_nan()) {
+                return Replay::Rejected;
+            }
+            let sturdy = point.is_sturdy(&floats, &reals) || point.violates_in_every_order();
+            return Replay::Confirmed(Self { inputs, outputs, stand_ins: Vec::new(), sturdy });
+        }
         // Only a candidate that can still become a witness is worth more digits.
         let needs_digits = in_floats && problem.is_deep() && !suffice(&reals);
         if needs_digits && problem.narrow(&mut reals, |i| point.real(i), suffice, budget).is_err() {
@@ -67,12 +78,9 @@ impl Witness {
             (true, Some(false)) => return Replay::FloatOnly(point.floats),
             _ => return Replay::Rejected,
         }
-        let typed = |v: Variable| (*floats.get(v), graph.node(v.node).element_type);
-        let outputs: Vec<_> = graph.elements(graph.outputs()).map(typed).collect();
         if outputs.iter().any(|(value, _)| !value.is_finite()) {
             return Replay::RealOnly(point.floats);
         }
-        let inputs = graph.elements(graph.inputs()).map(typed).collect();
         let sturdy = point.is_sturdy(&floats, &reals);
         Replay::Confirmed(Self { inputs, outputs, stand_ins: point.stand_ins.into_owned(), sturdy })
     }
@@ -173,8 +181,20 @@ impl<'a> Point<'a> {
 
     fn float_atom_holds(&self, id: AtomId, floats: &Evaluation<f64>) -> bool {
         let atom = self.problem.formula().atom(id);
-        atom.terms.iter().all(|term| floats.get(term.0).is_finite())
-            && atom.holds(|variable| Exact.constant(*floats.get(variable)))
+        let mut infinite = atom.terms.iter().filter(|term| !floats.get(term.0).is_finite());
+        if infinite.clone().next().is_none() {
+            return atom.holds(|variable| Exact.constant(*floats.get(variable)));
+        }
+        let sinks = |(v, factor): &(Variable, Rational)| floats.get(*v) * exact::nearest(factor) < 0.0;
+        self.problem.is_float() && infinite.all(sinks)
+    }
+
+    fn violates_in_every_order(&self) -> bool {
+        let region: Vec<_> = self.floats.iter().map(|&x| Interval::point(x)).collect();
+        self.problem.enclose(&region).is_some_and(|ranges| {
+            let decide = |id| self.problem.formula().atom(id).decide(|v| *ranges.get(v));
+            self.real_condition_holds(|id| decide(id) == Some(true))
+        })
     }
 
     fn violates_in_floats(&self, floats: &Evaluation<f64>) -> bool {

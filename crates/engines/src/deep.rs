@@ -20,7 +20,7 @@ pub(crate) fn solve(problem: &Problem, budget: &Budget) -> Option<Outcome> {
     let (cases, findings) = (problem.cases(), Findings::default());
     let suits =
         |case: &Case| free_inputs(case) <= FEW_INPUTS && case.unbounded_inputs().next().is_none();
-    if cases.is_empty() || !problem.is_deep() || !cases.iter().all(suits) {
+    if cases.is_empty() || problem.is_float() || !problem.is_deep() || !cases.iter().all(suits) {
         return None;
     }
     let reason = match settle(problem, budget, &findings) {

@@ -3,6 +3,7 @@
 use nnprove_boolean::is_binary;
 use nnprove_core::{Budget, Outcome, Problem};
 
+use crate::exact::overflowing_cases;
 use crate::frontier::{Frontier, OpenBranch, OpenCase};
 use crate::neuron_split::LAST_LEVEL;
 use crate::portfolio::{FEW_INPUTS, Search, free_inputs};
@@ -11,7 +12,10 @@ impl Search {
     /// Whether a stopped run leaves all its progress in the frontier.
     pub fn can_part(self, problem: &Problem) -> bool {
         let is_bounded = problem.cases().iter().all(|c| c.unbounded_inputs().next().is_none());
-        is_bounded && !(self == Self::Auto && is_binary(problem))
+        let is_finite = || {
+            overflowing_cases(problem, &Budget::default()).is_ok_and(|flags| !flags.contains(&true))
+        };
+        is_bounded && !(self == Self::Auto && is_binary(problem)) && is_finite()
     }
 
     /// Searches one of the results of [`Frontier::part`], with the strategy that it is a list of.

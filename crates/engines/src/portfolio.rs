@@ -16,7 +16,7 @@ use nnprove_core::{
 use crate::Engine;
 use crate::attack::attack_cases;
 use crate::driver::Halt;
-use crate::exact::{Effort, Settled};
+use crate::exact::{Effort, Settled, overflowing_cases};
 use crate::frontier::Frontier;
 use crate::input_split::{InputSearch, TILED_INPUTS};
 use crate::neuron_split::NeuronSearch;
@@ -56,7 +56,7 @@ pub(crate) trait Strategy {
     fn save(&self, frontier: &mut Frontier);
 }
 
-/// Branch and bound. Its `unsat` holds over the reals.
+/// Branch and bound. Its `unsat` holds in the problem's arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Search {
     /// Both ways of splitting as they suit the problem, with the attack alongside.
@@ -84,8 +84,13 @@ impl Engine for Search {
         }
     }
 
+    fn refusal(&self, problem: &Problem) -> Option<String> {
+        problem.float_obstacle().map(str::to_owned)
+    }
+
     fn can_record_proof(&self, problem: &Problem) -> bool {
         *self != Self::NeuronSplit
+            && !problem.is_float()
             && problem.grid().is_none()
             && problem.graph().is_relu_affine(problem.observed())
     }
@@ -117,8 +122,12 @@ impl Search {
         let (network, cases) = (Arc::new(Network::new(problem, Isa::best())), problem.cases());
         let mut run = Run::new(problem, &network, budget);
         (run.attacks, run.is_proved) = (attacks, proof.is_some());
-        let (bounded, mut unbounded): (Vec<_>, Vec<_>) =
-            (0..cases.len()).partition(|&case| cases[case].unbounded_inputs().next().is_none());
+        let may_overflow = match overflowing_cases(problem, budget) {
+            Ok(flags) => flags,
+            Err(stop) => return Verdict::Undecided(Reason::Stopped(stop)).into(),
+        };
+        let (bounded, mut unbounded): (Vec<_>, Vec<_>) = (0..cases.len())
+            .partition(|&case| cases[case].unbounded_inputs().next().is_none() && !may_overflow[case]);
         unbounded.retain(|&case| {
             let is_open = |&d: &u32| {
                 !run.intervals_refute(case, d)
@@ -173,9 +182,10 @@ impl Search {
         {
             stop = attack_cases(&run, &bounded, LAST_ROUNDS.div_ceil(8 * bounded.len() as u32));
         }
-        let lacks_bounds = unbounded
-            .first()
-            .map(|&case| Reason::Unbounded(cases[case].unbounded_inputs().collect()));
+        let lacks_bounds = unbounded.first().map(|&case| {
+            let inputs: Vec<_> = cases[case].unbounded_inputs().collect();
+            if inputs.is_empty() { Reason::FloatOverflow } else { Reason::Unbounded(inputs) }
+        });
         let reason = match (ending.reason.or(lacks_bounds), budget.check()) {
             // With more time, exact arithmetic might have settled these.
             (Some(Reason::Tie(_) | Reason::Overflow), Err(stop)) => Some(Reason::Stopped(stop)),
@@ -186,7 +196,7 @@ impl Search {
             run.findings.conclude(reason, Statistics { bound, ..budget.progress.read() });
         outcome.open = ending.open.filter(|_| matches!(outcome.verdict, Verdict::Undecided(_)));
         if let (Verdict::Unsat, Some(case), []) =
-            (&outcome.verdict, cases.first(), &outcome.warnings[..])
+            (&outcome.verdict, cases.first(), &outcome.warnings[..]) && !problem.is_float()
         {
             // One evaluation is enough to catch a model whose floats are far from its reals.
             let centre: Vec<f64> = case.region.iter().map(|side| side.middle()).collect();

@@ -36,6 +36,9 @@ fn targets<'a>(problem: &Problem, cases: impl IntoIterator<Item = &'a Case>) -> 
 
 /// Whether the problem has a Sign and nothing else that rules out a circuit at a glance.
 pub fn is_binary(problem: &Problem) -> bool {
+    if problem.is_float() {
+        return false;
+    }
     let graph = problem.real_graph();
     let is_jump = |op: &Op| matches!(op, Op::Activation(Activation::Jump(_)));
     // The last operand is the one that has a domain.

@@ -12,7 +12,6 @@ mod propagate;
 use nnprove_core::{Activation, Interval, Line, Stop};
 
 use crate::kernels::{LANES, Matrix, Rows, Triangle};
-use crate::network::Kind;
 use crate::{Element, Network};
 
 /// Why a box could not be bounded.
@@ -89,14 +88,10 @@ impl<'a> LinearBounds<'a> {
     pub fn new(network: &'a Network) -> Self {
         let mut layers: Vec<LayerForms> = Vec::new();
         for layer in &network.layers {
-            let factors =
-                if let Kind::Product { factors, .. } = &layer.kind { &factors[..] } else { &[] };
-            let sources = layer.terms.iter().map(|term| &term.from).chain(factors);
-            let inherited = sources.map(|&from| layers[from].error).fold(0.0, f64::max);
             layers.push(LayerForms {
                 forms: Matrix::zeros(1, layer.size()),
                 magnitudes: Matrix::zeros(1, layer.size()),
-                error: inherited + layer.error,
+                error: layer.error,
                 inlined: Vec::new(),
                 columns: Vec::new(),
                 first_column: 0,

@@ -1,7 +1,6 @@
 //! Products of two neurons. Each is its tangent plane at the centre of their ranges, give or take
 //! the product of their radii.
 
-use super::propagate::ABSORBED;
 use super::{Failure, LayerForms, LinearBounds, Relaxed};
 use crate::kernels::LANES;
 use crate::{Element, HUGE, TINY};
@@ -13,11 +12,13 @@ impl LinearBounds<'_> {
         factors: [usize; 2],
         pairs: &[[u32; 2]],
     ) -> Result<(), Failure> {
+        let absorbed = self.absorbed();
         let (earlier, rest) = self.layers.split_at_mut(number);
         let ([left, right], free) =
             (factors.map(|factor| &earlier[factor]), self.triangle.first - 1);
         let LayerForms { forms, magnitudes, error, inlined, columns, first_column, .. } =
             &mut rest[0];
+        *error = left.error.max(right.error) + self.network.layers[number].error;
         let ends = |&[l, r]: &[u32; 2]| (l as usize, r as usize);
         *first_column = self.triangle.ranges.len();
         forms.reset(*first_column);
@@ -42,7 +43,7 @@ impl LinearBounds<'_> {
             if !(magnitude <= HUGE && output.magnitude() <= HUGE) {
                 return Err(Failure::Overflow);
             }
-            if gap <= ABSORBED * *error * magnitude {
+            if gap <= absorbed * *error * magnitude {
                 magnitudes.row_mut(0)[index] = magnitude + gap / *error;
                 inlined.push(index as u32);
                 continue;

@@ -5,7 +5,7 @@ use nnprove_core::{Activation, Budget, Interval, Line, Piece, Stop};
 use super::{Failure, LayerForms, LinearBounds, Relaxed};
 use crate::kernels::{LANES, Rows};
 use crate::network::Kind;
-use crate::{HUGE, NeuronRange, TINY};
+use crate::{HUGE, NeuronRange, TINY, compound};
 
 /// Magnitudes ignore cancellation, so they outgrow the values layer by layer. At this ratio a
 /// whole layer enters the basis, which resets them.
@@ -13,7 +13,11 @@ const MOST_EXCESS: f64 = 1e6;
 
 /// An uncertainty up to this many times a neuron's rounding error is treated as more of that error,
 /// which spares the neuron a column.
-pub(super) const ABSORBED: f64 = 1000.0;
+const ABSORBED: f64 = 1000.0;
+
+/// The model's own rounding is far larger, so there a layer is reset once its error reaches this
+/// share of how much its forms vary.
+const MOST_FLOAT_NOISE: f64 = 0.003;
 
 /// Up to this many columns, a layer is too quick to be worth a look at the budget.
 const QUICK_COLUMNS: usize = 400;
@@ -68,6 +72,11 @@ impl LinearBounds<'_> {
         result
     }
 
+    /// How many times its rounding error a neuron may absorb.
+    pub(super) fn absorbed(&self) -> f64 {
+        if self.network.is_float { 1.0 } else { ABSORBED }
+    }
+
     fn load_inputs(&mut self, region: &[Interval]) -> Result<(), Failure> {
         let inputs = &mut self.layers[0];
         inputs.inlined.clear();
@@ -93,7 +102,11 @@ impl LinearBounds<'_> {
     fn multiply(&mut self, number: usize) -> Result<f64, Failure> {
         let (isa, layer) = (self.network.isa, &self.network.layers[number]);
         let (earlier, rest) = self.layers.split_at_mut(number);
-        let LayerForms { forms, magnitudes, .. } = &mut rest[0];
+        let LayerForms { forms, magnitudes, error, .. } = &mut rest[0];
+        // A column of the basis is the neuron itself, and brings no error along.
+        let sources = layer.terms.iter().map(|term| &earlier[term.from]);
+        let inherited = sources.filter(|from| !from.inlined.is_empty()).map(|from| from.error);
+        *error = compound(inherited.fold(0.0, f64::max), layer.error);
         forms.reset(self.triangle.ranges.len());
         forms.row_mut(0).copy_from_slice(&layer.bias);
         magnitudes.row_mut(0).copy_from_slice(&layer.bias_magnitude);
@@ -120,14 +133,17 @@ impl LinearBounds<'_> {
     }
 
     fn magnitudes_outgrow_values(&self, number: usize, largest: f64) -> bool {
-        let forms = &self.layers[number].forms;
+        let LayerForms { forms, error, .. } = &self.layers[number];
         let is_negligible = |(column, range): (usize, &Interval)| {
             let row = forms.row(column);
             let value = self.network.isa.vectorise(
                 #[inline(always)]
                 || largest_absolute(row),
             );
-            MOST_EXCESS * value * range.magnitude() < largest
+            match self.network.is_float {
+                true => MOST_FLOAT_NOISE * value * range.width() < error * largest,
+                false => MOST_EXCESS * value * range.magnitude() < largest,
+            }
         };
         largest > MOST_EXCESS * TINY && self.triangle.ranges.iter().enumerate().all(is_negligible)
     }
@@ -143,6 +159,7 @@ impl LinearBounds<'_> {
         budget: &Budget,
         observer: &mut Option<Observer>,
     ) -> Result<(), Failure> {
+        let absorbed = self.absorbed();
         let Self { layers, triangle, relaxed, influence, rows, undecided, .. } = self;
         let layer = &mut layers[number];
         let (columns, earlier) = (triangle.ranges.len(), relaxed.len());
@@ -214,7 +231,7 @@ impl LinearBounds<'_> {
                     _ if magnitude_after > HUGE => return Err(Failure::Overflow),
                     Piece::Curved
                         if function != Activation::Relu
-                            && output.width() <= ABSORBED * layer.error * magnitude_after =>
+                            && output.width() <= absorbed * layer.error * magnitude_after =>
                     {
                         *magnitude = magnitude_after
                             + 2.0 * output.radius_about(output.middle()) / layer.error;

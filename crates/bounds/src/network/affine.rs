@@ -9,6 +9,7 @@ use nnprove_core::{Conv, Interval, MatMul};
 
 use super::constant::{Constant, Factors, MOST_GAIN};
 use super::{ConvMap, LinearMap, Term};
+use crate::compound;
 use crate::kernels::Matrix;
 
 /// For each element, at most one output of an earlier layer, and its factor.
@@ -78,6 +79,17 @@ impl Affine {
         self
     }
 
+    /// Lets each of its terms be off by a relative error, and each element by an absolute one.
+    pub fn blurred(mut self, [relative, absolute]: [f64; 2]) -> Self {
+        if [relative, absolute] != [0.0; 2] {
+            let factor = Interval::point(1.0) + Interval::new(-relative, relative);
+            let offset = Interval::new(-absolute, absolute);
+            self.bias.iter_mut().for_each(|bias| *bias = *bias * factor + offset);
+            self.weight_error = compound(self.weight_error, relative);
+        }
+        self
+    }
+
     pub fn can_fold(&self, factors: &Factors) -> bool {
         self.gain * factors.gain() <= MOST_GAIN
             && self.maps.iter().all(|term| term.map.can_scale(&factors.rounded))
@@ -92,7 +104,7 @@ impl Affine {
             *pick = pick.map(|(index, weight)| (index, weight * factor));
         }
         self.bias.iter_mut().zip(&factors.enclosed).for_each(|(bias, &f)| *bias = *bias * f);
-        self.weight_error += factors.error;
+        self.weight_error = compound(self.weight_error, factors.error);
         self.gain *= factors.gain();
         self
     }
@@ -246,7 +258,7 @@ impl Affine {
             });
             LinearMap::from_entries(*from_size, size, &entries.collect::<Vec<_>>())
         };
-        let weight_error = self.weight_error + weights.error + f64::EPSILON;
+        let weight_error = compound(self.weight_error, compound(weights.error, f64::EPSILON));
         let maps = vec![Term::new(*from, map)];
         Self { picks: Vec::new(), maps, bias, weight_error, gain: self.gain }
     }

@@ -2,8 +2,11 @@
 //!
 //! Engines know linear maps, activations and products. A maximum, a quotient and a softmax are
 //! rewritten into those here, by identities of the reals.
+//!
+//! In the model's floats, each term is blurred as it enters a chain, by all the roundings that it
+//! can meet there. The rest of the chain is then exact.
 
-use nnprove_core::{Activation, Binary, Conv, Graph, Interval, MatMul, Node, NodeId, Op, Variable};
+use nnprove_core::{Activation, Binary, Chains, Conv, Graph, Interval, MatMul, Node, NodeId, Op, Variable};
 
 use super::affine::Affine;
 use super::constant::{Constant, Factors};
@@ -22,9 +25,9 @@ const SHARED_WEIGHTS: usize = 64;
 const LINEAR: Kind = Kind::Linear { is_factor: false };
 
 /// The layers that `targets` need. Each target gets one observed layer, in the same order.
-pub(super) fn layers(graph: &Graph, targets: &[NodeId]) -> Vec<Layer> {
+pub(super) fn layers(graph: &Graph, chains: Option<&Chains>, targets: &[NodeId]) -> Vec<Layer> {
     let (uses, pending) = (graph.uses(targets), vec![None; graph.nodes().len()]);
-    let mut walk = Walk { graph, layers: Vec::new(), uses, pending, source: NodeId(0) };
+    let mut walk = Walk { graph, chains, layers: Vec::new(), uses, pending, source: NodeId(0) };
     walk.push(Affine::zeros(graph.input_count()), LINEAR);
     for (id, node) in (0..).map(NodeId).zip(graph.nodes()) {
         let is_target = targets.binary_search(&id).is_ok();
@@ -45,6 +48,8 @@ pub(super) fn layers(graph: &Graph, targets: &[NodeId]) -> Vec<Layer> {
 
 struct Walk<'a> {
     graph: &'a Graph,
+    /// Set if the layers are to hold the model's floats.
+    chains: Option<&'a Chains>,
     layers: Vec<Layer>,
     uses: Vec<u32>,
     pending: Vec<Option<Affine>>,
@@ -59,11 +64,14 @@ impl Walk<'_> {
             (affine.size(), affine.weight_error, affine.bias.clone());
         let terms = affine.into_terms();
         let fan_in: usize = terms.iter().map(|term| term.map.fan_in() + 1).sum();
-        // Twice the true errors. The spare half pays for the rounding of the magnitudes.
-        let error = 2.0 * weight_error + (fan_in + 4) as f64 * f64::EPSILON;
+        // What exceeds the true errors pays for the rounding of the magnitudes.
+        let spare = if self.chains.is_some() { 1.001 } else { 2.0 };
+        let own_error = (fan_in + 4) as f64 * f64::EPSILON;
+        let error = spare * weight_error + own_error;
         let bias: Vec<f64> = enclosed.iter().map(|range| range.middle()).collect();
         let magnitude = |(range, &middle): (&Interval, &f64)| {
-            middle.abs() + 2.0 * range.radius_about(middle) / error + TINY
+            let (size, radius) = (middle.abs(), range.radius_about(middle));
+            (size + radius).max((own_error * size + spare * radius) / error) + TINY
         };
         let bias_magnitude = enclosed.iter().zip(&bias).map(magnitude).collect();
         let (known, source, observed) = (Interval::ALL, self.source, false);
@@ -88,12 +96,38 @@ impl Walk<'_> {
     /// An operand's value. Its last user gets it without a copy.
     fn take(&mut self, id: NodeId) -> Affine {
         if !self.graph.node(id).varies {
-            return Affine::constant(Constant::of(self.graph, id).intervals());
+            return Affine::constant(self.constant(id).intervals());
         }
         self.uses[id.index()] -= 1;
         let slot = &mut self.pending[id.index()];
         let affine = if self.uses[id.index()] == 0 { slot.take() } else { slot.clone() };
         affine.expect("operands come before their users")
+    }
+
+    fn constant(&self, id: NodeId) -> Constant {
+        Constant::of(self.graph, self.chains, id)
+    }
+
+    /// The errors of the chain of the node being lowered: of a term that enters it, and of the
+    /// underflow in one multiplication of all its terms.
+    fn chain_errors(&self) -> [f64; 2] {
+        let roundings = self.chains.map_or(0.0, |chains| chains.roundings(self.source));
+        let of = self.graph.node(self.source).element_type;
+        [of.relative_error(roundings), 2.0 * roundings * of.least()]
+    }
+
+    /// An operand whose chain the node being lowered goes on with.
+    fn take_terms(&mut self, id: NodeId) -> Affine {
+        let enters = self.chains.is_some_and(|chains| chains.is_stored(id));
+        let relative = if enters { self.chain_errors()[0] } else { 0.0 };
+        self.take(id).blurred([relative, 0.0])
+    }
+
+    /// The product of an operand with constant weights, which starts a chain.
+    fn weighted(&mut self, id: NodeId, product: MatMul, weights: &Constant, first: bool) -> Affine {
+        let [relative, underflow] = self.chain_errors();
+        let operand = self.take_if(id, Affine::can_multiply).blurred([relative, 0.0]);
+        operand.multiply(product, weights, first).blurred([0.0, underflow])
     }
 
     fn take_if(&mut self, id: NodeId, suits: impl Fn(&Affine) -> bool) -> Affine {
@@ -141,7 +175,7 @@ impl Walk<'_> {
     }
 
     fn lower(&mut self, id: NodeId, node: &Node) -> Affine {
-        let graph = self.graph;
+        let (graph, of, is_float) = (self.graph, node.element_type, self.chains.is_some());
         match &node.op {
             Op::Constant(_) => unreachable!("a constant does not vary"),
             Op::ArgMax { .. } => unreachable!("cases compare the scores, never their arg max"),
@@ -149,12 +183,15 @@ impl Walk<'_> {
                 let start = graph.input_position(Variable { node: id, element: 0 }).unwrap_or(0);
                 Affine::outputs_of(0, graph.input_count(), start, node.size())
             }
-            Op::Reshape => self.take(node.operands[0]),
+            Op::Reshape if is_float && graph.narrows(node) => {
+                self.take(node.operands[0]).blurred([of.relative_error(1.0), of.least()])
+            }
+            Op::Reshape => self.take_terms(node.operands[0]),
             Op::Select(indices) => {
                 let (mut sum, mut start) = (Affine::zeros(indices.len()), 0);
                 for &operand in &node.operands {
-                    sum =
-                        sum.plus(self.take_if(operand, Affine::only_picks).select(indices, start));
+                    let part = self.take_terms(operand);
+                    sum = sum.plus(self.fit(part, Affine::only_picks).select(indices, start));
                     start += graph.node(operand).size();
                 }
                 sum
@@ -162,14 +199,19 @@ impl Walk<'_> {
             Op::Binary(op) => self.binary(*op, node.operands[0], node.operands[1]),
             Op::MatMul(product) => self.matmul(*product, node.operands[0], node.operands[1]),
             Op::Conv(conv) => {
-                let weights = Constant::of(graph, node.operands[1]);
-                self.take_if(node.operands[0], Affine::is_plain).convolve(*conv, &weights, |i| i)
+                let weights = self.constant(node.operands[1]);
+                let image = self.take_if(node.operands[0], Affine::is_plain);
+                image.convolve(*conv, &weights, |i| i).blurred(self.chain_errors())
             }
             Op::Activation(function) => {
                 let argument = self.take(node.operands[0]);
-                self.push(argument, Kind::Activation(*function))
+                let errors = function.float_error(of).filter(|_| is_float).unwrap_or_default();
+                self.push(argument, Kind::Activation(*function)).blurred(errors)
             }
-            Op::Softmax { log } => self.softmax(node.operands[0], *log),
+            Op::Softmax { log } => {
+                let error = if is_float { of.softmax_error(node.row_length()) } else { 0.0 };
+                self.softmax(node.operands[0], *log).blurred([error; 2])
+            }
         }
     }
 
@@ -178,28 +220,32 @@ impl Walk<'_> {
         // A constant goes second where the order is free.
         let commutes = !matches!(op, Binary::Sub | Binary::Div);
         let (a, b) = if commutes && !graph.node(a).varies { (b, a) } else { (a, b) };
-        let left = self.take(a);
+        let errors @ [_, underflow] = self.chain_errors();
         match op {
             Binary::Mul | Binary::Div if !graph.node(b).varies => {
                 let of = if op == Binary::Mul { Factors::of } else { Factors::reciprocal_of };
-                return self.scaled(left, &of(&Constant::of(graph, b)));
+                let (terms, factors) = (self.take_terms(a), of(&self.constant(b)));
+                return self.scaled(terms, &factors).blurred([0.0, underflow]);
+            }
+            Binary::Add | Binary::Sub => {
+                let (left, right) = (self.take_terms(a), self.take_terms(b));
+                return if op == Binary::Add { left.plus(right) } else { self.minus(left, right) };
             }
             _ => {}
         }
-        let right = self.take(b);
+        let (left, right) = (self.take(a), self.take(b));
         match op {
-            Binary::Add => left.plus(right),
-            Binary::Sub => self.minus(left, right),
-            Binary::Mul if a == b => self.apply(Activation::Power(2.0), left),
-            Binary::Mul => self.times(left, right),
+            Binary::Mul if a == b => self.apply(Activation::Power(2.0), left).blurred(errors),
+            Binary::Mul => self.times(left, right).blurred(errors),
             Binary::Div => {
                 let reciprocal = self.apply(Activation::Reciprocal, right);
-                match graph.node(a).varies {
+                let quotient = match graph.node(a).varies {
                     true => self.times(left, reciprocal),
-                    false => self.scaled(reciprocal, &Factors::of(&Constant::of(graph, a))),
-                }
+                    false => self.scaled(reciprocal, &Factors::of(&self.constant(a))),
+                };
+                quotient.blurred(errors)
             }
-            Binary::Max => {
+            _ => {
                 let right = self.fit(right, |right| right.only_picks() && right.term_count() <= 1);
                 let excess = self.minus(left, right.clone());
                 self.push(excess, Kind::Activation(Activation::Relu)).plus(right)
@@ -211,21 +257,17 @@ impl Walk<'_> {
         let graph = self.graph;
         let MatMul { batch, rows, inner, columns, right_transposed } = product;
         if !graph.node(a).varies {
-            return self.take_if(b, Affine::can_multiply).multiply(
-                product,
-                &Constant::of(graph, a),
-                true,
-            );
+            return self.weighted(b, product, &self.constant(a), true);
         }
         if graph.node(b).varies {
             let (factors, size) = ([self.take(a), self.take(b)], batch * rows * columns);
             return self
                 .products(factors, (0..size).flat_map(|j| product.factors(j)))
-                .sum_runs(size, inner);
+                .sum_runs(size, inner).blurred(self.chain_errors());
         }
-        let weights = Constant::of(graph, b);
+        let weights = self.constant(b);
         if batch > 1 || rows < 2 || columns < 8 || inner * columns < SHARED_WEIGHTS {
-            return self.take_if(a, Affine::can_multiply).multiply(product, &weights, false);
+            return self.weighted(a, product, &weights, false);
         }
         let position =
             |i: usize| if right_transposed { i } else { i % inner * columns + i / inner };
@@ -233,7 +275,7 @@ impl Walk<'_> {
             pointwise(rows, inner, columns),
             &weights,
             position,
-        )
+        ).blurred(self.chain_errors())
     }
 
     fn softmax(&mut self, operand: NodeId, log: bool) -> Affine {

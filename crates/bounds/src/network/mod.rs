@@ -1,7 +1,8 @@
 //! The analysis graph: layers of neurons, each an activation of a sum of linear maps.
 //!
 //! It is derived from the source graph. Where that rounded a coefficient, the layer carries the
-//! error, so bounds on this graph hold for the source graph over the reals.
+//! error, so bounds on this graph hold for the source graph over the reals. For a problem in floats
+//! the layers carry the model's rounding too, and bounds hold wherever nothing overflows.
 
 mod affine;
 mod constant;
@@ -125,6 +126,8 @@ pub struct Network {
     pub(crate) layers: Vec<Layer>,
     /// Times the size of a back-substituted sum, this covers its rounding and all weight errors.
     pub(crate) substitution_error: f64,
+    /// Whether the errors are mostly those of the model's floats, and so too large to be lax with.
+    pub(crate) is_float: bool,
     /// By atom. Those that only shape a box have none.
     objectives: Vec<Option<Objective>>,
 }
@@ -145,7 +148,7 @@ impl Network {
         targets.sort_unstable();
         targets.dedup();
 
-        let layers = derive::layers(problem.real_graph(), &targets);
+        let layers = derive::layers(problem.real_graph(), problem.chains(), &targets);
         let layer_of: Vec<usize> = (0..layers.len()).filter(|&l| layers[l].observed).collect();
         let objective = |atom: &Atom| {
             let terms = atom.terms.iter().map(|(Variable { node, element }, factor)| {
@@ -160,7 +163,8 @@ impl Network {
             layers.iter().map(|layer| layer.size() * layer.terms.len().max(2)).sum();
         let weight_error = layers.iter().map(|layer| layer.error).fold(0.0, f64::max);
         let substitution_error = weight_error + (2 * summands + 16) as f64 * f64::EPSILON;
-        Self { isa, objectives: objectives.collect(), layers, substitution_error }
+        let (objectives, is_float) = (objectives.collect(), problem.is_float());
+        Self { isa, objectives, layers, substitution_error, is_float }
     }
 
     /// The left side of an atom that some disjunct mentions.

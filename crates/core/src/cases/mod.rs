@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use self::limit::Limit;
-use crate::{AtomId, Choice, Conjunction, ElementType, Formula, Interval, Rational};
+use crate::eval::{Arithmetic, Exact};
+use crate::{AtomId, Choice, Conjunction, ElementType, Formula, Graph, Interval, Rational};
 
 /// How many conjunctions a product of disjunctions may expand to.
 const EXPANSION_LIMIT: usize = 1024;
@@ -36,6 +37,31 @@ impl Case {
     /// The positions of the inputs that lack a bound.
     pub fn unbounded_inputs(&self) -> impl Iterator<Item = usize> + '_ {
         (0..self.region.len()).filter(|&input| !self.region[input].is_bounded())
+    }
+
+    /// Shrinks the box to the floats that the model can receive. False if there are none.
+    pub(crate) fn keep_floats(&mut self, formula: &Formula, graph: &Graph) -> bool {
+        for (input, of) in graph.input_types().enumerate() {
+            let (side, floats) = (&mut self.region[input], &mut self.representable[input]);
+            if self.stand_ins.binary_search_by_key(&input, |stand_in| stand_in.0).is_ok() {
+                *side = *floats;
+                continue;
+            }
+            *floats = floats.intersect(Interval::new(of.round_up(side.lower), of.round_down(side.upper)));
+            side.lower = if side.lower.is_finite() { floats.lower } else { side.lower };
+            side.upper = if side.upper.is_finite() { floats.upper } else { side.upper };
+        }
+        let is_filled = |floats: &Interval| floats.is_bounded() && floats.lower <= floats.upper;
+        // A bound that no float meets stands for the nearest one, unless it is strict.
+        let keeps_bound = |&id: &AtomId| {
+            let atom = formula.atom(id);
+            let float = |variable| {
+                let input = graph.input_position(variable).expect("it bounds an input");
+                Exact.constant(self.representable[input].lower)
+            };
+            !atom.relation.is_strict() || atom.holds(float)
+        };
+        self.representable.iter().all(is_filled) && self.bounds.iter().all(keeps_bound)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Product;
-use crate::{Activation, Binary, ElementType, Node, Values, Variable};
+use crate::{Activation, Binary, ElementType, Node, NodeId, Values, Variable};
 
 /// A way to compute with scalars.
 pub trait Arithmetic: Sized {
@@ -63,6 +63,9 @@ pub trait Arithmetic: Sized {
     fn arg_max(&self, _row: &[Self::Value], _labels: &[i64], _last_wins: bool) -> Self::Value {
         panic!("this arithmetic has no ArgMax")
     }
+
+    /// Sees each tensor once it is computed, and may finish it.
+    fn store(&self, _id: NodeId, _tensor: &mut [Self::Value]) {}
 
     /// Whether to compute `next`, given the tensors held so far. If not, the evaluation ends
     /// without its targets, and the arithmetic must tell its caller.

@@ -79,7 +79,7 @@ fn with_known_sign(result: Interval, a: Interval, b: Interval) -> Interval {
     if agree { result.intersect(Interval::NON_NEGATIVE) } else { result }
 }
 
-fn is_non_negative(operand: &Operand<Interval>) -> bool {
+pub(super) fn is_non_negative(operand: &Operand<Interval>) -> bool {
     match operand {
         Operand::Constant(values) => values.iter().all(|value| value >= 0.0),
         Operand::Computed(ranges) => ranges.iter().all(|range| range.lower >= 0.0),

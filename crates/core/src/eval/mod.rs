@@ -8,6 +8,7 @@ mod native;
 mod precise;
 mod product;
 mod rational;
+mod rounded;
 mod softmax;
 
 pub use arithmetic::{Arithmetic, Operand};
@@ -16,6 +17,7 @@ pub use native::Native;
 pub use precise::{Form, Precise};
 pub use product::Product;
 pub use rational::Exact;
+pub(crate) use rounded::{Float, Rounded};
 
 use crate::{Activation, Binary, Graph, Node, NodeId, Op, Variable};
 
@@ -71,6 +73,7 @@ impl Graph {
             outside_domain =
                 outside_domain.or_else(|| self.left_domain(node, arithmetic, &tensors));
             tensors[index] = self.evaluate_node(id, node, arithmetic, inputs, &tensors);
+            arithmetic.store(id, &mut tensors[index]);
             for operand in &node.operands {
                 uses[operand.index()] -= 1;
                 if uses[operand.index()] == 0 {

@@ -37,14 +37,14 @@ impl Order {
 
 impl Product {
     /// The most terms in one sum.
-    pub(super) fn fan_in(self) -> usize {
+    pub(crate) fn fan_in(self) -> usize {
         match self {
             Self::MatMul(matmul) => matmul.inner,
             Self::Conv(conv) => conv.fan_in(),
         }
     }
 
-    pub(super) fn size(self) -> usize {
+    pub(crate) fn size(self) -> usize {
         match self {
             Self::MatMul(matmul) => matmul.batch * matmul.rows * matmul.columns,
             Self::Conv(conv) => conv.batch * conv.out_channels * conv.output_area(),

@@ -16,14 +16,16 @@ use self::winners::{Condition, Winners};
 use crate::{Atom, AtomId, Choice, Conjunction, Formula, Graph, Op, Rational, Relation, Variable};
 
 /// The rewritten root of a formula with normalised atoms, or `None` if nothing changes. It mentions
-/// no result of an ArgMax. Its new atoms are appended to the formula's.
-pub(crate) fn rewrite(graph: &Graph, formula: &mut Formula) -> Option<Conjunction> {
-    let origins = Origins::new(graph);
+/// no result of an ArgMax. Its new atoms are appended to the formula's. Rounding makes ties, so
+/// `in_floats` nothing but an ArgMax is looked through.
+pub(crate) fn rewrite(graph: &Graph, formula: &mut Formula, in_floats: bool) -> Option<Conjunction> {
+    let origins = Origins::new(graph, in_floats);
     if !formula.atoms.iter().any(|atom| origins.may_rewrite(atom)) {
         return None;
     }
     let mut rewriter = Rewriter {
         graph,
+        in_floats,
         origins,
         parsed: vec![None; formula.atoms.len()],
         atoms: &mut formula.atoms,
@@ -35,12 +37,18 @@ pub(crate) fn rewrite(graph: &Graph, formula: &mut Formula) -> Option<Conjunctio
     Some(rewriter.expand(root))
 }
 
+/// Whether [`rewrite`] may not hold in floats.
+pub(crate) fn may_round_labels(graph: &Graph) -> bool {
+    Origins::new(graph, true).may_round_labels()
+}
+
 type AtomKey = (Vec<(Variable, Rational)>, Rational, Relation);
 
 /// Each table remembers a result, since a formula may mention one part millions of times.
 /// A result of `None` means that the part stays as it is.
 struct Rewriter<'a> {
     graph: &'a Graph,
+    in_floats: bool,
     origins: Origins<'a>,
     atoms: &'a mut Vec<Atom>,
     parsed: Vec<Option<Option<Arc<Condition>>>>,
@@ -147,7 +155,8 @@ impl Rewriter<'_> {
             Some((position, labels))
         });
         let Some((position, labels)) = labelled else {
-            return order::on_arguments(graph, &atom).map(|atom| self.derived_atom(atom));
+            let ordered = order::on_arguments(graph, &atom).filter(|_| !self.in_floats);
+            return ordered.map(|atom| self.derived_atom(atom));
         };
         let (row, factor) = atom.terms.remove(position);
         let given = |label: i64| Atom {

@@ -1,7 +1,7 @@
 //! Follows an element back to the Softmax, ArgMax or increasing function that made it.
 
 use crate::eval::{Arithmetic, Exact};
-use crate::{Atom, Binary, Graph, NodeId, Op, Rational, Variable};
+use crate::{Atom, Binary, Graph, Node, NodeId, Op, Rational, Variable};
 
 pub(super) struct Origins<'a> {
     graph: &'a Graph,
@@ -12,7 +12,7 @@ pub(super) struct Origins<'a> {
 }
 
 impl<'a> Origins<'a> {
-    pub fn new(graph: &'a Graph) -> Self {
+    pub fn new(graph: &'a Graph, in_floats: bool) -> Self {
         let (mut leads_back, mut holds_labels): (Vec<bool>, Vec<bool>) = Default::default();
         for node in graph.nodes() {
             let reads_labels = node.operands.iter().any(|id| holds_labels[id.index()]);
@@ -20,9 +20,11 @@ impl<'a> Origins<'a> {
             let inherited = node.operands.iter().any(|id| leads_back[id.index()]);
             let is_constant = |&id| matches!(graph.node(id).op, Op::Constant(_));
             leads_back.push(match node.op {
-                Op::Softmax { .. } | Op::ArgMax { .. } => true,
-                Op::Activation(function) => function.is_strictly_increasing(),
+                Op::ArgMax { .. } => true,
                 Op::Reshape | Op::Select(_) => inherited,
+                _ if in_floats => false,
+                Op::Softmax { .. } => true,
+                Op::Activation(function) => function.is_strictly_increasing(),
                 Op::Binary(Binary::Add | Binary::Sub | Binary::Mul) => {
                     inherited && node.operands.iter().any(is_constant)
                 }
@@ -30,6 +32,15 @@ impl<'a> Origins<'a> {
             });
         }
         Self { graph, leads_back, holds_labels }
+    }
+
+    /// Whether the model's floats may round a tensor that holds labels.
+    pub fn may_round_labels(&self) -> bool {
+        let may_round = |node: &Node| match &node.op {
+            Op::ArgMax { labels, .. } => labels.iter().any(|label| label.unsigned_abs() > 1 << 24),
+            _ => self.graph.narrows(node),
+        };
+        self.graph.nodes().iter().zip(&self.holds_labels).any(|(node, &has)| has && may_round(node))
     }
 
     pub fn may_rewrite(&self, atom: &Atom) -> bool {

@@ -1,6 +1,5 @@
 //! One atom on a box, without rounding: for a measure, a tie that fills a box must be decided.
 
-use nnprove_core::eval::Enclosure;
 use nnprove_core::{AtomId, Budget, Conjunction, Interval, Problem, Rational};
 
 use super::model::{Model, Source};
@@ -14,12 +13,8 @@ pub(crate) fn decide_by_intervals(
     region: &[Interval],
     atom: AtomId,
 ) -> Option<bool> {
-    let ranges = problem.real_graph().evaluate(&mut Enclosure, region, problem.observed());
-    problem
-        .formula()
-        .atom(atom)
-        .decide(|variable| *ranges.get(variable))
-        .filter(|_| ranges.outside_domain().is_none())
+    let ranges = problem.enclose(region)?;
+    problem.formula().atom(atom).decide(|variable| *ranges.get(variable))
 }
 
 /// The left side of an atom, if it is affine on the box and that is quickly shown. Every function

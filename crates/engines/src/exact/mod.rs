@@ -5,9 +5,10 @@
 //! open. A search splits those neurons, the choices and the gaps of a grid wherever an exact LP's
 //! point breaks them. It is complete for piecewise-linear networks, but for its limit on work.
 //! Other functions are only relaxed. No proof step expresses any of this, so it stays off while
-//! steps are recorded.
+//! steps are recorded. A problem in floats is settled by halving its box of floats instead.
 
 mod affine;
+mod floats;
 mod form;
 mod model;
 mod outputs;
@@ -19,10 +20,10 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use nnprove_core::eval::Enclosure;
 use nnprove_core::{Atom, Budget, Conjunction, Interval, Problem, Rational, exact};
 
 pub(crate) use self::affine::{affine_left_side, decide_by_intervals};
+pub(crate) use self::floats::overflowing_cases;
 use self::model::Model;
 pub(crate) use self::outputs::intervals_refute;
 use self::search::{End, Goal, Search};
@@ -52,7 +53,7 @@ pub(crate) struct Leaf<'a> {
 /// What is known about a leaf.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Settled {
-    /// No real input in it, or on a grid no grid point, meets the condition.
+    /// No input in it, or on a grid no grid point, meets the condition.
     Refuted,
     /// One does, at about this point. The findings now hold a witness, or else the point.
     Violated(Vec<f64>),
@@ -94,7 +95,10 @@ impl Run<'_> {
             return Settled::Open;
         }
         let fuel = Fuel::new(self.budget, limit);
-        let settled = self.settle_with(leaf, &fuel);
+        let settled = match self.problem.is_float() {
+            true => self.settle_in_floats(leaf, &fuel),
+            false => self.settle_over_reals(leaf, &fuel),
+        };
         // Splitting ends on a grid, and mostly sooner than this.
         let was_needed =
             effort == Effort::Last || effort == Effort::Early && self.problem.grid().is_none();
@@ -150,12 +154,9 @@ impl Run<'_> {
         known.unwrap_or(&Settled::Open)
     }
 
-    fn settle_with(&self, leaf: Leaf, fuel: &Fuel) -> Settled {
+    fn settle_over_reals(&self, leaf: Leaf, fuel: &Fuel) -> Settled {
         let (problem, graph) = (self.problem, self.problem.real_graph());
-        let may_be_undefined = || {
-            let ranges = graph.evaluate(&mut Enclosure, leaf.region, problem.observed());
-            ranges.outside_domain().is_some()
-        };
+        let may_be_undefined = || problem.enclose(leaf.region).is_none();
         let is_total = !graph.nodes().iter().any(|node| node.varies && node.is_partial());
         if !fuel.could_spend(Model::least_work(graph)) || !is_total && may_be_undefined() {
             return Settled::Open;
@@ -182,6 +183,9 @@ impl Run<'_> {
             if matches!(end, Err(End::Found(_))) || is_witness(&point) {
                 return Settled::Violated(rounded(&point));
             }
+        }
+        if problem.is_float() {
+            return Settled::Open;
         }
         self.findings.note_real_only(rounded(&point));
         Settled::Violated(rounded(&point))

@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 
-use nnprove_core::eval::Enclosure;
 use nnprove_core::{Atom, AtomId, Case, Conjunction, Interval, Problem, Rational, Variable, exact};
 use nnprove_lp::exact::{Row, Solution, solve};
 
@@ -15,20 +14,22 @@ const MOST_STEPS: usize = 100;
 
 /// For each disjunct of `case`, whether its atoms contradict each other or plain intervals on the
 /// graph. Those are loose, but they take unbounded inputs, and they keep exact zeros exact. They
-/// show nothing if a function may leave its domain.
+/// show nothing if a function may leave its domain, or a float overflow.
 pub(crate) fn intervals_refute(problem: &Problem, case: &Case) -> Vec<bool> {
-    let ranges = problem.real_graph().evaluate(&mut Enclosure, &case.region, problem.observed());
+    let Some(ranges) = problem.enclose(&case.region) else { return vec![false; case.disjuncts.len()] };
+    // In floats the box is exact, and the nearest float may stand for a bound that it breaks.
+    let bounds = if problem.is_float() { &[] } else { &case.bounds[..] };
     let (range, atom) =
         (|variable| *ranges.get(variable), |id: &AtomId| problem.formula().atom(*id));
     let is_refuted = |disjunct: &Conjunction| {
         !disjunct.holds(&mut |id| atom(&id).decide(range) != Some(false))
             || is_contradictory(
                 disjunct.atoms.iter().map(atom),
-                case.bounds.iter().map(atom),
+                bounds.iter().map(atom),
                 range,
             )
     };
-    case.disjuncts.iter().map(|d| ranges.outside_domain().is_none() && is_refuted(d)).collect()
+    case.disjuncts.iter().map(is_refuted).collect()
 }
 
 /// Of `bounds`, each on one variable, those on a variable of `atoms` must hold too.

@@ -55,6 +55,9 @@ impl Engine for StarEngine {
     }
 
     fn refusal(&self, problem: &Problem) -> Option<String> {
+        if problem.is_float() {
+            return Some(format!("the engine {} knows real arithmetic alone", self.name()));
+        }
         let atoms = problem.cases().iter().flat_map(mentioned).map(|id| problem.formula().atom(id));
         let mut targets: Vec<_> =
             atoms.flat_map(|atom| &atom.terms).map(|term| term.0.node).collect();

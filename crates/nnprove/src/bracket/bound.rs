@@ -3,15 +3,15 @@
 use std::path::Path;
 use std::time::Instant;
 
-use nnprove_core::eval::Enclosure;
-use nnprove_core::{Atom, AtomId, Formula, Interval, Rational, Relation, Variable, exact};
+use nnprove_core::eval::{Enclosure, Native};
+use nnprove_core::{Atom, AtomId, Chains, Formula, Interval, NodeId, Rational, Relation, Variable, exact};
 use nnprove_formats::plain::Format;
 use nnprove_formats::{File, dnnp, vnnlib};
 use serde_json::json;
 
 use super::Bracket;
 use super::search::{self, Family};
-use crate::{Asserts, Error, Network, Options, Problem, Witness};
+use crate::{Arithmetic, Asserts, Error, Network, Options, Problem, Witness};
 
 /// A linear expression of a network's variables, to maximise or minimise over a region.
 #[derive(Debug)]
@@ -82,22 +82,33 @@ impl Objective {
         Self { network, region, least, is_maximum, expression, ignores_assertions: false }
     }
 
-    /// Holds every value over the reals of the minimised side in a box.
+    /// Holds every value of the minimised side in a box, in the network's arithmetic.
     fn enclose(&self, inputs: &[Interval]) -> Interval {
+        let (graph, nodes) = (self.network.graph(), self.nodes());
+        let ranges = match self.network.arithmetic {
+            Some(Arithmetic::Float) => Chains::new(graph, &nodes).enclose(graph, inputs, &nodes),
+            _ => Some(graph.evaluate(&mut Enclosure, inputs, &nodes)),
+        };
+        let ranges = ranges.filter(|ranges| ranges.outside_domain().is_none());
+        ranges.map_or(Interval::ALL, |ranges| self.side(|variable| *ranges.get(variable)))
+    }
+
+    fn nodes(&self) -> Vec<NodeId> {
         let mut nodes: Vec<_> = self.least.terms.iter().map(|term| term.0.node).collect();
         nodes.dedup();
-        let ranges = self.network.graph().evaluate(&mut Enclosure, inputs, &nodes);
-        if ranges.outside_domain().is_some() {
-            return Interval::ALL;
-        }
-        let terms = self.least.terms.iter().map(|(v, c)| *ranges.get(*v) * Interval::enclosing(c));
+        nodes
+    }
+
+    /// The minimised side, given the range of each variable.
+    fn side(&self, range: impl Fn(Variable) -> Interval) -> Interval {
+        let terms = self.least.terms.iter().map(|(v, c)| range(*v) * Interval::enclosing(c));
         let sum = terms.fold(Interval::enclosing(&self.least.constant), |sum, term| sum + term);
         // This turns an end that is NaN into no bound.
         Interval::ALL.intersect(sum)
     }
 }
 
-/// Brackets the optimum over the reals between a proved bound and a value that a witness attains.
+/// Brackets the optimum between a proved bound and a value that a witness attains.
 pub fn bound(objective: &Objective, options: &Options) -> Result<Bracket, Error> {
     let start = Instant::now();
     let (budget, region) = (options.budget(start), objective.problem(f64::INFINITY));
@@ -162,8 +173,14 @@ impl Family for Objective {
         Problem::new(&self.network, formula, Asserts::Unsafe)
     }
 
-    /// The replay has shown the threshold over the reals, and the enclosure is mostly far better.
+    /// The replay has shown the threshold, and the value itself is mostly far better.
     fn value(&self, threshold: f64, witness: &Witness) -> f64 {
+        if self.network.arithmetic == Some(Arithmetic::Float) {
+            let point: Vec<_> = witness.replayed.inputs().iter().map(|input| input.0).collect();
+            let floats = self.network.graph().evaluate(&mut Native::Documented, &point, &self.nodes());
+            let finite = |x: f64| if x.is_finite() { Interval::point(x) } else { Interval::ALL };
+            return self.side(|variable| finite(*floats.get(variable))).upper.min(threshold);
+        }
         let inputs: Vec<_> =
             witness.replayed.real_inputs().iter().map(Interval::enclosing).collect();
         self.enclose(&inputs).upper.min(threshold)
