@@ -147,7 +147,8 @@ fn extends(graph: &Graph, node: &Node, position: usize) -> bool {
             for part in node.operands.iter().map(|&id| graph.node(id)) {
                 varies.resize(varies.len() + part.size(), part.varies);
             }
-            let is_fresh = |&i: &u32| !std::mem::replace(&mut is_taken[i as usize], varies[i as usize]);
+            let is_fresh =
+                |&i: &u32| !std::mem::replace(&mut is_taken[i as usize], varies[i as usize]);
             indices.iter().all(is_fresh)
         }
         _ => false,
@@ -159,9 +160,14 @@ fn count(graph: &Graph, node: &Node, of: impl Fn(NodeId) -> Count) -> Count {
     let multiplications = operands.clone().map(|own| own.multiplications).fold(0.0, f64::max);
     let terms = operands.clone().map(|own| own.terms).fold(0.0, f64::max);
     let constant = node.operands.iter().enumerate().find_map(|(position, &id)| {
-        if let Op::Constant(values) = &graph.node(id).op { Some((position, &**values)) } else { None }
+        if let Op::Constant(values) = &graph.node(id).op {
+            Some((position, &**values))
+        } else {
+            None
+        }
     });
-    let by_factor = f64::from(!constant.is_some_and(|(_, values)| values.iter().all(scales_exactly)));
+    let by_factor =
+        f64::from(!constant.is_some_and(|(_, values)| values.iter().all(scales_exactly)));
     let sum = |product: Product| Count {
         terms: constant.map_or(product.fan_in(), |known| non_zero_terms(product, known)) as f64,
         multiplications: by_factor,

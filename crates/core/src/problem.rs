@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::cases::{self, Case};
 use crate::eval::{Enclosure, Evaluation};
-use crate::{AtomId, Chains, Conjunction, Formula, Graph, Interval, NodeId, Rational, grid, logits, real_graph};
+use crate::{
+    AtomId, Chains, Conjunction, Formula, Graph, Interval, NodeId, Rational, grid, logits,
+    real_graph,
+};
 
 /// A graph and an unsafe condition: is there an input for which the condition holds?
 #[derive(Debug)]
@@ -73,7 +76,12 @@ impl Problem {
         Self::build(graph, formula, None, true)
     }
 
-    fn build(graph: Arc<Graph>, mut formula: Formula, step: Option<Rational>, is_float: bool) -> Self {
+    fn build(
+        graph: Arc<Graph>,
+        mut formula: Formula,
+        step: Option<Rational>,
+        is_float: bool,
+    ) -> Self {
         for atom in &mut formula.atoms {
             atom.normalise();
             if let (Some(step), [(variable, _)]) = (&step, &atom.terms[..])
@@ -134,8 +142,9 @@ impl Problem {
 
     /// Why nothing can be proved of it in floats, in plain words, if that is so.
     pub fn float_obstacle(&self) -> Option<&'static str> {
-        (self.is_float() && logits::may_round_labels(&self.graph))
-            .then_some("the labels of an ArgMax may be rounded, which float arithmetic does not follow")
+        (self.is_float() && logits::may_round_labels(&self.graph)).then_some(
+            "the labels of an ArgMax may be rounded, which float arithmetic does not follow",
+        )
     }
 
     /// Encloses the tensors that the formula names, on a box and in the problem's arithmetic.

@@ -185,7 +185,8 @@ impl<'a> Point<'a> {
         if infinite.clone().next().is_none() {
             return atom.holds(|variable| Exact.constant(*floats.get(variable)));
         }
-        let sinks = |(v, factor): &(Variable, Rational)| floats.get(*v) * exact::nearest(factor) < 0.0;
+        let sinks =
+            |(v, factor): &(Variable, Rational)| floats.get(*v) * exact::nearest(factor) < 0.0;
         self.problem.is_float() && infinite.all(sinks)
     }
 

@@ -126,8 +126,9 @@ impl Search {
             Ok(flags) => flags,
             Err(stop) => return Verdict::Undecided(Reason::Stopped(stop)).into(),
         };
-        let (bounded, mut unbounded): (Vec<_>, Vec<_>) = (0..cases.len())
-            .partition(|&case| cases[case].unbounded_inputs().next().is_none() && !may_overflow[case]);
+        let (bounded, mut unbounded): (Vec<_>, Vec<_>) = (0..cases.len()).partition(|&case| {
+            cases[case].unbounded_inputs().next().is_none() && !may_overflow[case]
+        });
         unbounded.retain(|&case| {
             let is_open = |&d: &u32| {
                 !run.intervals_refute(case, d)
@@ -160,7 +161,8 @@ impl Search {
             Self::Auto if free <= TILED_INPUTS && is_small => {
                 (vec![by_inputs()], vec![by_neurons()])
             }
-            Self::Auto if free <= FEW_INPUTS && is_small => {
+            // Input splitting alone bounds the differences between twins.
+            Self::Auto if (free <= FEW_INPUTS || network.has_twins()) && is_small => {
                 (vec![by_inputs(), by_neurons()], vec![])
             }
             Self::Auto if free <= SOME_INPUTS => (vec![by_neurons(), by_inputs()], vec![]),
@@ -196,7 +198,8 @@ impl Search {
             run.findings.conclude(reason, Statistics { bound, ..budget.progress.read() });
         outcome.open = ending.open.filter(|_| matches!(outcome.verdict, Verdict::Undecided(_)));
         if let (Verdict::Unsat, Some(case), []) =
-            (&outcome.verdict, cases.first(), &outcome.warnings[..]) && !problem.is_float()
+            (&outcome.verdict, cases.first(), &outcome.warnings[..])
+            && !problem.is_float()
         {
             // One evaluation is enough to catch a model whose floats are far from its reals.
             let centre: Vec<f64> = case.region.iter().map(|side| side.middle()).collect();

@@ -33,9 +33,11 @@ pub(crate) fn reason(reason: &Reason) -> String {
         Reason::Overflow => "the network's values exceed 1e100 in the region, too large to bound; \
              narrow the region or rescale the network"
             .to_owned(),
-        Reason::FloatOverflow => "intervals cannot show that the model's floats stay finite and in \
+        Reason::FloatOverflow => {
+            "intervals cannot show that the model's floats stay finite and in \
              every function's domain; narrow the region, or ask for --arithmetic real"
-            .to_owned(),
+                .to_owned()
+        }
         Reason::Domain(function) => format!(
             "{} in the region, where the network would be undefined; narrow the region, or guard \
              that value in the model",

@@ -5,4 +5,5 @@ pub mod onnx;
 pub mod operators;
 pub mod python;
 pub mod random;
+pub mod runtime;
 pub mod truth;

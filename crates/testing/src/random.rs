@@ -53,21 +53,58 @@ pub fn graph(rng: &mut Rng, recipe: Recipe) -> Graph {
 /// A plain chain of dense float32 layers with ReLUs between, initialised as for training.
 pub fn chain(rng: &mut Rng, widths: &[usize]) -> Graph {
     let mut builder = GraphBuilder::default();
-    let mut last = builder.input("x", vec![widths[0]], ElementType::F32).unwrap();
+    let input = builder.input("x", vec![widths[0]], ElementType::F32).unwrap();
+    let last = add_chain(&mut builder, input, widths, Activation::Relu, || number(rng, 0));
+    builder.output("y", last);
+    builder.finish()
+}
+
+/// One chain less another, whose weights differ by up to this share.
+pub fn difference(rng: &mut Rng, widths: &[usize], function: Activation, change: f64) -> Graph {
+    let (mut builder, seed) = (GraphBuilder::default(), rng.u64(..));
+    let input = builder.input("x", vec![widths[0]], ElementType::F32).unwrap();
+    let [first, second] = [0.0, change].map(|change| {
+        let mut shared = Rng::with_seed(seed);
+        let draw = || number(&mut shared, 0) * (1.0 + change * (2.0 * rng.f64() - 1.0));
+        add_chain(&mut builder, input, widths, function, draw)
+    });
+    let last = builder.binary(Binary::Sub, second, first).unwrap();
+    builder.output("y", last);
+    builder.finish()
+}
+
+/// Two matrix products in a row, with no bias.
+pub fn linear(rng: &mut Rng, recipe: Recipe) -> Graph {
+    let (mut draw, input) = Draw::new(rng, recipe, false);
+    let shapes = [[recipe.inputs, recipe.width], [recipe.width, 3]];
+    let last = shapes.iter().fold(input, |last, shape| {
+        let weights = draw.constant(shape, 0.0);
+        draw.builder.matmul(last, weights, false).unwrap()
+    });
+    draw.builder.output("y", last);
+    draw.builder.finish()
+}
+
+fn add_chain(
+    builder: &mut GraphBuilder,
+    mut last: NodeId,
+    widths: &[usize],
+    function: Activation,
+    mut draw: impl FnMut() -> f64,
+) -> NodeId {
     for (position, pair) in widths.windows(2).enumerate() {
         if position > 0 {
-            last = builder.activation(Activation::Relu, last).unwrap();
+            last = builder.activation(function, last).unwrap();
         }
         let reach = (6.0 / pair[0] as f64).sqrt();
         let [weights, bias] = [(pair, reach), (&pair[1..], 0.1)].map(|(shape, reach)| {
-            let values = (0..shape.iter().product()).map(|_| (reach * number(rng, 0)) as f32);
+            let values = (0..shape.iter().product()).map(|_| (reach * draw()) as f32);
             builder.constant(shape.to_vec(), Values::F32(values.collect())).unwrap()
         });
         let product = builder.matmul(last, weights, false).unwrap();
         last = builder.binary(Binary::Add, product, bias).unwrap();
     }
-    builder.output("y", last);
-    builder.finish()
+    last
 }
 
 pub(crate) struct Draw<'a> {
@@ -260,5 +297,10 @@ impl Draft {
     /// The finished problem.
     pub fn problem(&self) -> Problem {
         Problem::new(self.graph.clone(), self.formula.clone())
+    }
+
+    /// The same, about the model's floats.
+    pub fn problem_in_floats(&self) -> Problem {
+        Problem::in_floats(self.graph.clone(), self.formula.clone())
     }
 }

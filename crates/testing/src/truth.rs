@@ -4,6 +4,7 @@ use nnprove_core::eval::{Enclosure, Evaluation, Exact};
 use nnprove_core::{Atom, Formula, Graph, Interval, NodeId, Rational, Variable, exact};
 
 use crate::random::real;
+use crate::runtime::Terms;
 
 /// The least and the greatest that a value can be.
 pub type Ends = [Rational; 2];
@@ -15,6 +16,8 @@ pub enum Truth {
     Exact(Evaluation<Rational>),
     /// It is not.
     Enclosed(Evaluation<Interval>),
+    /// One runtime computed these, in place of the reals.
+    Floats(Evaluation<Terms>),
 }
 
 impl Truth {
@@ -35,6 +38,7 @@ impl Truth {
     pub fn ends(&self, variable: Variable) -> Option<Ends> {
         Some(match self {
             Self::Exact(values) => [values.get(variable).clone(), values.get(variable).clone()],
+            Self::Floats(values) => [0; 2].map(|_| real(values.get(variable).value())),
             Self::Enclosed(ranges) => {
                 let Interval { lower, upper } = *ranges.get(variable);
                 [exact::from_float(lower)?, exact::from_float(upper)?]

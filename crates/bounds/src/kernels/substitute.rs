@@ -159,6 +159,27 @@ impl Rows {
         forms[source.rows()..].fill([0.0; LANES]);
     }
 
+    /// Takes these columns of `source`, which has no more rows, off the forms.
+    pub fn subtract(&mut self, source: &Matrix<f64>, indices: [usize; LANES]) {
+        let forms = self.forms.padded_mut().as_chunks_mut::<LANES>().0;
+        for (lanes, row) in forms.iter_mut().zip(source.padded().chunks_exact(source.stride())) {
+            lanes.iter_mut().zip(indices).for_each(|(form, index)| *form -= row[index]);
+        }
+    }
+
+    /// The range of a lane that was substituted on both sides, widened by `slack`.
+    #[inline]
+    pub fn range(&self, lane: usize, slack: f64) -> Interval {
+        let [lower, negated_upper] = self.totals.each_ref().map(|totals| {
+            let (substituted, direct) =
+                (totals.row(Self::SUBSTITUTED)[lane], totals.row(Self::DIRECT)[lane]);
+            // Substitution can overflow where the forms do not.
+            (if substituted > direct && substituted.is_finite() { substituted } else { direct })
+                - slack
+        });
+        Interval::new(lower, -negated_upper)
+    }
+
     /// Substitutes the first `lanes` forms, which span `columns` columns, on `SIDES` sides.
     #[inline]
     pub fn substitute<const SIDES: usize>(

@@ -85,10 +85,17 @@ impl LinearBounds<'_> {
             #[inline(always)]
             || {
                 triangle.evaluate(values, |number, argument, known| {
-                    let Relaxed { neuron, function, .. } = relaxed[number];
+                    let Relaxed { neuron, function, twin, .. } = relaxed[number];
                     relaxed[number].argument = argument;
                     match (function, &network.layers[neuron.layer as usize].kind) {
-                        (Some(function), _) => function.value(argument),
+                        (Some(function), _) => {
+                            match twin.map(|twin| relaxed[twin.relaxed].argument) {
+                                Some(base) => {
+                                    function.value(base + argument) - function.value(base)
+                                }
+                                None => function.value(argument),
+                            }
+                        }
                         (None, Kind::Product { factors, pairs }) => {
                             let forms = factors
                                 .iter()

@@ -6,11 +6,13 @@
 //! absolute values of all that went into it, and so its rounding error.
 
 mod cuts;
+mod differences;
 mod products;
 mod propagate;
 
 use nnprove_core::{Activation, Interval, Line, Stop};
 
+use self::differences::{Differences, Twin};
 use crate::kernels::{LANES, Matrix, Rows, Triangle};
 use crate::{Element, Network};
 
@@ -41,6 +43,8 @@ pub struct Relaxed {
     pub gap: f64,
     /// The most by which its argument's form is off, substitution included.
     slack: f64,
+    /// If set, its argument and its output are differences from those of this twin.
+    twin: Option<Twin>,
 }
 
 /// The workspace for linear bounds on one network. It stops allocating once it has grown.
@@ -53,6 +57,8 @@ pub struct LinearBounds<'a> {
     /// For each relaxed neuron, how steeply its argument depends on each free input.
     influence: Vec<f64>,
     rows: Rows,
+    /// Set if neurons may be written as differences from their twins.
+    differences: Option<Differences>,
     /// The slack of each objective in `rows`.
     row_slack: [f64; LANES],
     /// The positions in the list of ranges that the current layer has to tighten.
@@ -76,6 +82,8 @@ struct LayerForms {
     /// The neurons whose outputs are the columns from `first_column` on.
     columns: Vec<u32>,
     first_column: usize,
+    /// Those of them whose column is only a difference, each with its twin's column.
+    borrowed: Vec<[usize; 2]>,
     /// For a layer of factors: their ranges, and how steeply each depends on each free input.
     ranges: Vec<Interval>,
     influence: Vec<f64>,
@@ -95,6 +103,7 @@ impl<'a> LinearBounds<'a> {
                 inlined: Vec::new(),
                 columns: Vec::new(),
                 first_column: 0,
+                borrowed: Vec::new(),
                 ranges: Vec::new(),
                 influence: Vec::new(),
                 values: vec![0.0; if layer.observed { layer.size() } else { 0 }],
@@ -108,11 +117,18 @@ impl<'a> LinearBounds<'a> {
             relaxed: Vec::new(),
             influence: Vec::new(),
             rows: Rows::new(),
+            differences: None,
             row_slack: [0.0; LANES],
             undecided: Vec::new(),
             values: Vec::new(),
-            substitution_error: (3 * most_columns + 8) as f64 * f64::EPSILON,
+            substitution_error: (3 * most_columns + 10) as f64 * f64::EPSILON,
         }
+    }
+
+    /// The same, with bounds on the differences between twins. A relaxed neuron may then be such a
+    /// difference, which no proof step expresses.
+    pub fn with_differences(network: &'a Network) -> Self {
+        Self { differences: network.has_twins().then(Differences::new), ..Self::new(network) }
     }
 
     /// The inputs that the box leaves room to vary. Points and cuts are over these alone.
@@ -152,9 +168,10 @@ impl Relaxed {
     /// Lines that enclose the neuron as a function of its computed form, with all rounding paid.
     #[inline]
     fn lines(&self, near: Option<f64>, substitution_error: f64) -> [Line; 2] {
-        let [mut below, mut above] = match self.function {
-            Some(function) => function.relax(self.range, near),
-            None => [-0.5, 0.5].map(|side| Line { slope: 1.0, intercept: side * self.gap }),
+        let [mut below, mut above] = match (self.function, self.twin) {
+            (_, Some(twin)) => twin.lines(self.range),
+            (Some(function), _) => function.relax(self.range, near),
+            (None, _) => [-0.5, 0.5].map(|side| Line { slope: 1.0, intercept: side * self.gap }),
         };
         let room =
             |line: Line| line.slope.abs() * self.slack + line.intercept.abs() * substitution_error;

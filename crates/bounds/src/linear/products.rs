@@ -52,8 +52,15 @@ impl LinearBounds<'_> {
                 Element { layer: number as u32, index: index as u32 },
                 (*error + self.substitution_error) * magnitude,
             );
-            let neuron =
-                Relaxed { neuron, range: output, argument: 0.0, function: None, gap, slack };
+            let neuron = Relaxed {
+                neuron,
+                range: output,
+                argument: 0.0,
+                function: None,
+                gap,
+                slack,
+                twin: None,
+            };
             self.rows.load(forms, [index; LANES]);
             self.triangle.push(&self.rows, 0, neuron.lines(None, self.substitution_error), output);
             self.relaxed.push(neuron);

@@ -3,7 +3,7 @@
 use nnprove_core::{Activation, Budget, Interval, Line, Piece, Stop};
 
 use super::{Failure, LayerForms, LinearBounds, Relaxed};
-use crate::kernels::{LANES, Rows};
+use crate::kernels::LANES;
 use crate::network::Kind;
 use crate::{HUGE, NeuronRange, TINY, compound};
 
@@ -125,6 +125,9 @@ impl LinearBounds<'_> {
                     for (&input, column) in from.columns.iter().zip(from.first_column..) {
                         term.map.add_row(input as usize, forms.row_mut(column));
                     }
+                    for &[input, column] in &from.borrowed {
+                        term.map.add_row(input, forms.row_mut(column));
+                    }
                 }
                 largest_absolute(magnitudes.row(0))
             },
@@ -160,10 +163,14 @@ impl LinearBounds<'_> {
         observer: &mut Option<Observer>,
     ) -> Result<(), Failure> {
         let absorbed = self.absorbed();
-        let Self { layers, triangle, relaxed, influence, rows, undecided, .. } = self;
-        let layer = &mut layers[number];
+        let Self { layers, triangle, relaxed, influence, rows, undecided, differences, .. } = self;
+        let (before, rest) = layers.split_at_mut(number);
+        let (layer, twin) =
+            (&mut rest[0], self.network.layers[number].twin.map(|twin| &before[twin]));
+        let mut differences = differences.as_mut().zip(twin);
         let (columns, earlier) = (triangle.ranges.len(), relaxed.len());
         layer.columns.clear();
+        layer.borrowed.clear();
         layer.first_column = columns;
         layer.ranges.clear();
         layer.influence.clear();
@@ -186,20 +193,20 @@ impl LinearBounds<'_> {
             }
             rows.load(&layer.forms, indices);
             rows.substitute::<2>(self.network.isa, triangle, columns, batch.len());
+            if let Some((differences, twin)) = &mut differences {
+                differences.substitute(
+                    self.network.isa,
+                    triangle,
+                    [layer, twin],
+                    (indices, batch.len()),
+                );
+            }
 
             for (lane, (&position, index)) in batch.iter().zip(indices).enumerate() {
                 let magnitude = &mut layer.magnitudes.row_mut(0)[index];
                 let slack = (layer.error + self.substitution_error) * *magnitude;
-                let [lower, negated_upper] = rows.totals.each_ref().map(|totals| {
-                    let (substituted, direct) =
-                        (totals.row(Rows::SUBSTITUTED), totals.row(Rows::DIRECT));
-                    // Substitution can overflow where the forms do not.
-                    let is_better =
-                        substituted[lane] > direct[lane] && substituted[lane].is_finite();
-                    (if is_better { substituted[lane] } else { direct[lane] }) - slack
-                });
                 let entry = &mut ranges[position as usize];
-                entry.range = entry.range.intersect(Interval::new(lower, -negated_upper));
+                entry.range = entry.range.intersect(rows.range(lane, slack));
                 if let Some(observer) = observer {
                     observer(*entry, &relaxed[..earlier], &triangle.lines[..earlier]);
                 }
@@ -224,6 +231,7 @@ impl LinearBounds<'_> {
                         function: Some(function),
                         gap: 0.0,
                         slack,
+                        twin: None,
                     },
                     output.magnitude() + TINY,
                 );
@@ -250,10 +258,23 @@ impl LinearBounds<'_> {
                         (above.slope - below.slope) * at + above.intercept - below.intercept;
                 }
                 influence.extend(steepness);
-                triangle.push(rows, lane, [below, above], output);
-                relaxed.push(neuron);
                 layer.columns.push(index as u32);
                 *magnitude = magnitude_after;
+                if let Some((differences, _)) = &differences
+                    && let Some(difference @ Relaxed { twin: Some(twin), .. }) =
+                        differences.instead_of(lane, &neuron, relaxed)
+                {
+                    let (column, output) =
+                        (triangle.first + twin.relaxed, twin.slopes * difference.range);
+                    *magnitude = triangle.ranges[column].magnitude() + output.magnitude() + TINY;
+                    layer.borrowed.push([index, column]);
+                    let lines = difference.lines(None, self.substitution_error);
+                    triangle.push(&differences.rows, lane, lines, output);
+                    relaxed.push(difference);
+                } else {
+                    triangle.push(rows, lane, [below, above], output);
+                    relaxed.push(neuron);
+                }
             }
         }
         Ok(())

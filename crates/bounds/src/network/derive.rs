@@ -6,7 +6,9 @@
 //! In the model's floats, each term is blurred as it enters a chain, by all the roundings that it
 //! can meet there. The rest of the chain is then exact.
 
-use nnprove_core::{Activation, Binary, Chains, Conv, Graph, Interval, MatMul, Node, NodeId, Op, Variable};
+use nnprove_core::{
+    Activation, Binary, Chains, Conv, Graph, Interval, MatMul, Node, NodeId, Op, Variable,
+};
 
 use super::affine::Affine;
 use super::constant::{Constant, Factors};
@@ -84,6 +86,7 @@ impl Walk<'_> {
             known,
             source,
             observed,
+            twin: None,
         });
         Affine::outputs_of(self.layers.len() - 1, size, 0, size)
     }
@@ -263,7 +266,8 @@ impl Walk<'_> {
             let (factors, size) = ([self.take(a), self.take(b)], batch * rows * columns);
             return self
                 .products(factors, (0..size).flat_map(|j| product.factors(j)))
-                .sum_runs(size, inner).blurred(self.chain_errors());
+                .sum_runs(size, inner)
+                .blurred(self.chain_errors());
         }
         let weights = self.constant(b);
         if batch > 1 || rows < 2 || columns < 8 || inner * columns < SHARED_WEIGHTS {
@@ -271,11 +275,9 @@ impl Walk<'_> {
         }
         let position =
             |i: usize| if right_transposed { i } else { i % inner * columns + i / inner };
-        self.take_if(a, Affine::is_plain).convolve(
-            pointwise(rows, inner, columns),
-            &weights,
-            position,
-        ).blurred(self.chain_errors())
+        self.take_if(a, Affine::is_plain)
+            .convolve(pointwise(rows, inner, columns), &weights, position)
+            .blurred(self.chain_errors())
     }
 
     fn softmax(&mut self, operand: NodeId, log: bool) -> Affine {

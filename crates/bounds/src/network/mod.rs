@@ -9,6 +9,7 @@ mod constant;
 mod conv;
 mod derive;
 mod map;
+mod twins;
 
 use std::sync::OnceLock;
 
@@ -86,6 +87,8 @@ pub(crate) struct Layer {
     pub source: NodeId,
     /// Whether an objective reads it.
     pub observed: bool,
+    /// An earlier layer with the same function, whose neurons stay close to its own.
+    pub twin: Option<usize>,
 }
 
 impl Layer {
@@ -164,7 +167,16 @@ impl Network {
         let weight_error = layers.iter().map(|layer| layer.error).fold(0.0, f64::max);
         let substitution_error = weight_error + (2 * summands + 16) as f64 * f64::EPSILON;
         let (objectives, is_float) = (objectives.collect(), problem.is_float());
-        Self { isa, objectives, layers, substitution_error, is_float }
+        let mut network = Self { isa, objectives, layers, substitution_error, is_float };
+        let bounded = problem.cases().iter().find(|case| case.unbounded_inputs().next().is_none());
+        let twins = bounded.map(|case| twins::find(&network, &case.region)).unwrap_or_default();
+        network.layers.iter_mut().zip(twins).for_each(|(layer, twin)| layer.twin = twin);
+        network
+    }
+
+    /// Whether some of its layers are near copies of others.
+    pub fn has_twins(&self) -> bool {
+        self.layers.iter().any(|layer| layer.twin.is_some())
     }
 
     /// The left side of an atom that some disjunct mentions.

@@ -3,6 +3,8 @@
 mod backward;
 mod containment;
 mod corners;
+mod differences;
+mod floats;
 mod forward;
 mod points;
 mod rounding;

@@ -4,9 +4,13 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use nnprove_bounds::{Isa, Network, NeuronRange, Objective};
-use nnprove_core::{AtomId, ElementType, Graph, Interval, Op, Rational, Relation, Variable, exact};
+use nnprove_core::eval::Evaluation;
+use nnprove_core::{
+    AtomId, ElementType, Graph, Interval, Op, Problem, Rational, Relation, Variable, exact,
+};
 use nnprove_testing::operators::{self, Operator};
 use nnprove_testing::random::{self, Draft, Recipe, real};
+use nnprove_testing::runtime::Summation;
 use nnprove_testing::truth::{Ends, Truth};
 
 /// One weight for each atom of a trial.
@@ -35,6 +39,7 @@ pub struct Trial {
     /// Both signs of two sums.
     pub atoms: [AtomId; 4],
     pub samples: Vec<Sample>,
+    is_float: bool,
 }
 
 impl Trial {
@@ -53,7 +58,7 @@ impl Trial {
         }
         draft.formula.root.atoms.extend(&atoms);
         let atoms = atoms.try_into().unwrap();
-        let mut trial = Self { name, draft, region, atoms, samples: Vec::new() };
+        let mut trial = Self { name, draft, region, atoms, samples: Vec::new(), is_float: false };
         trial.samples =
             (0..4).map(|_| trial.sample(random::point(rng, &trial.region, of))).collect();
         trial
@@ -89,13 +94,45 @@ impl Trial {
     }
 
     pub fn sample(&self, point: Vec<f64>) -> Sample {
-        let truth = Truth::at(&self.draft.graph, &point);
+        self.sample_of(Truth::at(&self.draft.graph, &point), point)
+    }
+
+    /// The same, with what each runtime computes as the truth. `None` if a float may overflow.
+    pub fn in_floats(mut self) -> Option<Self> {
+        self.is_float = true;
+        self.problem().enclose(&self.region)?;
+        let runs =
+            self.samples.iter().flat_map(|own| Summation::ALL.map(|order| (&own.point, order)));
+        let sample = |((point, order), seed): ((&Vec<f64>, Summation), u64)| {
+            self.sample_of(Truth::Floats(order.run(&self.draft.graph, point, seed)), point.clone())
+        };
+        self.samples = runs.zip(0..).map(sample).collect();
+        Some(self)
+    }
+
+    pub fn problem(&self) -> Problem {
+        if self.is_float { self.draft.problem_in_floats() } else { self.draft.problem() }
+    }
+
+    /// Checks the ranges of the inputs and the outputs.
+    pub fn check_enclosure(&self, ranges: &Evaluation<Interval>, region: &[Interval]) {
+        for sample in self.samples_in(region) {
+            for &variable in &self.draft.variables {
+                let ([value, _], range) =
+                    (sample.truth.ends(variable).unwrap(), ranges.get(variable));
+                let holds = real(range.lower) <= value && value <= real(range.upper);
+                assert!(holds, "{}: {range:?} misses {}", self.name, exact::nearest(&value));
+            }
+        }
+    }
+
+    fn sample_of(&self, truth: Truth, point: Vec<f64>) -> Sample {
         let left_sides = self.atoms.iter().map(|&id| truth.left_side(self.draft.formula.atom(id)));
         Sample { point, left_sides: left_sides.collect(), truth }
     }
 
     pub fn networks(&self) -> impl Iterator<Item = Arc<Network>> {
-        let problem = self.draft.problem();
+        let problem = self.problem();
         Isa::available().into_iter().map(move |isa| Arc::new(Network::new(&problem, isa)))
     }
 

@@ -188,6 +188,27 @@ impl Activation {
         }
     }
 
+    /// Holds every slope on `range`, for the usual activations of hidden layers.
+    pub fn slopes(self, range: Interval) -> Option<Interval> {
+        let at = |z: f64| Interval::point(self.derivative(z));
+        let ends = at(range.lower).hull(at(range.upper));
+        // These are steepest at zero, and their slope is monotone on each side of it.
+        let slopes = match self {
+            Self::Relu => return Some(ends),
+            Self::Sigmoid | Self::Tanh | Self::Erf | Self::Atan => {
+                ends.hull(at(0f64.max(range.lower).min(range.upper)))
+            }
+            Self::Elu(alpha) if range.lower <= 0.0 && range.upper >= 0.0 => {
+                ends.hull(Interval::new(alpha.min(1.0), alpha.max(1.0)))
+            }
+            Self::Elu(_) | Self::Softplus => ends,
+            Self::Gelu => Interval::new(-0.13, 1.13),
+            _ => return None,
+        };
+        let error = 1e-12 * (1.0 + slopes.magnitude());
+        range.is_bounded().then(|| slopes + Interval::new(-error, error))
+    }
+
     /// The exact value, unless it is irrational, undefined, or a power above the 1,024th.
     pub fn exact(self, z: &Rational) -> Option<Rational> {
         match self {

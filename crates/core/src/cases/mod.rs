@@ -47,7 +47,8 @@ impl Case {
                 *side = *floats;
                 continue;
             }
-            *floats = floats.intersect(Interval::new(of.round_up(side.lower), of.round_down(side.upper)));
+            *floats =
+                floats.intersect(Interval::new(of.round_up(side.lower), of.round_down(side.upper)));
             side.lower = if side.lower.is_finite() { floats.lower } else { side.lower };
             side.upper = if side.upper.is_finite() { floats.upper } else { side.upper };
         }

@@ -18,7 +18,11 @@ use crate::{Atom, AtomId, Choice, Conjunction, Formula, Graph, Op, Rational, Rel
 /// The rewritten root of a formula with normalised atoms, or `None` if nothing changes. It mentions
 /// no result of an ArgMax. Its new atoms are appended to the formula's. Rounding makes ties, so
 /// `in_floats` nothing but an ArgMax is looked through.
-pub(crate) fn rewrite(graph: &Graph, formula: &mut Formula, in_floats: bool) -> Option<Conjunction> {
+pub(crate) fn rewrite(
+    graph: &Graph,
+    formula: &mut Formula,
+    in_floats: bool,
+) -> Option<Conjunction> {
     let origins = Origins::new(graph, in_floats);
     if !formula.atoms.iter().any(|atom| origins.may_rewrite(atom)) {
         return None;

@@ -3,9 +3,7 @@
 //! Both halve a box of representable values until intervals that follow the model's rounding decide
 //! each part. A box of floats is finite, so that ends, at worst in single points.
 
-use nnprove_core::{
-    Budget, ElementType, Interval, Problem, Stop, violates_in_floats,
-};
+use nnprove_core::{Budget, ElementType, Interval, Problem, Stop, violates_in_floats};
 
 use super::{Fuel, Leaf, Settled};
 use crate::run::{MILLISECOND, Run};
@@ -31,7 +29,8 @@ pub(crate) fn overflowing_cases(problem: &Problem, budget: &Budget) -> Result<Ve
         let mut open = vec![region];
         while let Some(region) = open.pop() {
             if !is_finite(&region) {
-                let Some(halves) = halver.halves(region).filter(|_| fuel.spend(2 * halver.work)) else {
+                let Some(halves) = halver.halves(region).filter(|_| fuel.spend(2 * halver.work))
+                else {
                     left -= fuel.spent.get();
                     return budget.check().map(|()| true);
                 };
@@ -61,7 +60,8 @@ impl Run<'_> {
         let floats = |((side, all), of): ((&Interval, &Interval), &ElementType)| {
             all.intersect(Interval::new(of.round_up(side.lower), of.round_down(side.upper)))
         };
-        let root: Vec<_> = leaf.region.iter().zip(&case.representable).zip(&halver.types).map(floats).collect();
+        let root: Vec<_> =
+            leaf.region.iter().zip(&case.representable).zip(&halver.types).map(floats).collect();
         let is_empty = root.iter().any(|side| side.lower > side.upper);
         let (mut open, mut is_stuck) = (Vec::from_iter((!is_empty).then_some(root)), false);
         while let Some(region) = open.pop() {
@@ -105,7 +105,10 @@ impl Halver {
     fn new(problem: &Problem, weights: Option<Vec<f64>>) -> Self {
         let (graph, types) = (problem.graph(), problem.graph().input_types().collect::<Vec<_>>());
         let elements: usize = graph.nodes().iter().filter(|n| n.varies).map(|n| n.size()).sum();
-        let work = 2000 + 150 * elements + 20 * graph.operation_count() + 300 * problem.formula().atoms.len();
+        let work = 2000
+            + 150 * elements
+            + 20 * graph.operation_count()
+            + 300 * problem.formula().atoms.len();
         Self { weights: weights.unwrap_or(vec![1.0; types.len()]), types, work: work as u64 }
     }
 

@@ -16,18 +16,16 @@ const MOST_STEPS: usize = 100;
 /// graph. Those are loose, but they take unbounded inputs, and they keep exact zeros exact. They
 /// show nothing if a function may leave its domain, or a float overflow.
 pub(crate) fn intervals_refute(problem: &Problem, case: &Case) -> Vec<bool> {
-    let Some(ranges) = problem.enclose(&case.region) else { return vec![false; case.disjuncts.len()] };
+    let Some(ranges) = problem.enclose(&case.region) else {
+        return vec![false; case.disjuncts.len()];
+    };
     // In floats the box is exact, and the nearest float may stand for a bound that it breaks.
     let bounds = if problem.is_float() { &[] } else { &case.bounds[..] };
     let (range, atom) =
         (|variable| *ranges.get(variable), |id: &AtomId| problem.formula().atom(*id));
     let is_refuted = |disjunct: &Conjunction| {
         !disjunct.holds(&mut |id| atom(&id).decide(range) != Some(false))
-            || is_contradictory(
-                disjunct.atoms.iter().map(atom),
-                bounds.iter().map(atom),
-                range,
-            )
+            || is_contradictory(disjunct.atoms.iter().map(atom), bounds.iter().map(atom), range)
     };
     case.disjuncts.iter().map(is_refuted).collect()
 }

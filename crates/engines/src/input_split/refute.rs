@@ -70,7 +70,10 @@ impl<'a> Refuter<'a> {
     pub fn new(shared: &'a Shared<'a>) -> Self {
         Self {
             shared,
-            bounds: LinearBounds::new(shared.run.network),
+            bounds: match shared.proof.is_recorded() {
+                true => LinearBounds::new(shared.run.network),
+                false => LinearBounds::with_differences(shared.run.network),
+            },
             cuts: Cuts::default(),
             region: Vec::new(),
             point: Vec::new(),

@@ -6,6 +6,7 @@ mod deep;
 mod differential;
 mod edges;
 mod faults;
+mod floats;
 mod operators;
 mod rate;
 mod resume;

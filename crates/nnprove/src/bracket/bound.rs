@@ -4,7 +4,9 @@ use std::path::Path;
 use std::time::Instant;
 
 use nnprove_core::eval::{Enclosure, Native};
-use nnprove_core::{Atom, AtomId, Chains, Formula, Interval, NodeId, Rational, Relation, Variable, exact};
+use nnprove_core::{
+    Atom, AtomId, Chains, Formula, Interval, NodeId, Rational, Relation, Variable, exact,
+};
 use nnprove_formats::plain::Format;
 use nnprove_formats::{File, dnnp, vnnlib};
 use serde_json::json;
@@ -177,7 +179,8 @@ impl Family for Objective {
     fn value(&self, threshold: f64, witness: &Witness) -> f64 {
         if self.network.arithmetic == Some(Arithmetic::Float) {
             let point: Vec<_> = witness.replayed.inputs().iter().map(|input| input.0).collect();
-            let floats = self.network.graph().evaluate(&mut Native::Documented, &point, &self.nodes());
+            let floats =
+                self.network.graph().evaluate(&mut Native::Documented, &point, &self.nodes());
             let finite = |x: f64| if x.is_finite() { Interval::point(x) } else { Interval::ALL };
             return self.side(|variable| finite(*floats.get(variable))).upper.min(threshold);
         }

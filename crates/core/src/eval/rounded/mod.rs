@@ -139,7 +139,8 @@ impl Arithmetic for Rounded<'_> {
             (Operand::Computed(_), ranges) => Operand::Computed(ranges),
         });
         // The floor keeps a product of magnitudes from vanishing.
-        let magnitude = |x: &Interval| if *x == Interval::ZERO { 0.0 } else { x.magnitude().max(1e-150) };
+        let magnitude =
+            |x: &Interval| if *x == Interval::ZERO { 0.0 } else { x.magnitude().max(1e-150) };
         let [l, r] = [&left, &right]
             .map(|operand| operand.elements(&Enclosure).iter().map(magnitude).collect::<Vec<_>>());
         let sizes = product.fold(&l, &r, Order::Ascending, |size: f64, a, b| size + a * b);
@@ -193,7 +194,8 @@ impl Arithmetic for Rounded<'_> {
             if let Float::Open(sum) = value {
                 let stored = sum.stored(node.element_type);
                 // A runtime may work out a constant in a wider type.
-                let wide = |range: Interval| if node.varies { range } else { range.hull(sum.real()) };
+                let wide =
+                    |range: Interval| if node.varies { range } else { range.hull(sum.real()) };
                 *value = Float::Stored(self.finite(stored.map(wide)));
             }
         }

@@ -47,7 +47,17 @@ impl Sum {
         }
         let (count, signs) = (count as f64, [!is_non_negative, true]);
         let (peak, underflows, grain) = (size, count, 0.0);
-        Self { exact, size, peak, count, multiplications: 1.0, underflows, signs, grain, terms: None }
+        Self {
+            exact,
+            size,
+            peak,
+            count,
+            multiplications: 1.0,
+            underflows,
+            signs,
+            grain,
+            terms: None,
+        }
     }
 
     /// Adds a term with this real value, which so many multiplications round to one in `rounded`.
@@ -128,7 +138,8 @@ impl Sum {
         }
         let slack = (error * self.size + self.underflows * of.least()).next_up();
         let [lower, upper] = self.signs.map(|is_taken| if is_taken { f64::INFINITY } else { 0.0 });
-        let range = (self.exact + Interval::new(-slack, slack)).intersect(Interval::new(-lower, upper));
+        let range =
+            (self.exact + Interval::new(-slack, slack)).intersect(Interval::new(-lower, upper));
         Some(rounded(range, of))
     }
 }
@@ -143,7 +154,8 @@ fn in_every_order(terms: &[Interval], of: ElementType) -> Option<Interval> {
     let mut sums = [Interval::ZERO; 1 << FEW_TERMS];
     for set in 1..1usize << terms.len() {
         let parts = std::iter::successors(Some(set), |part| Some((part - 1) & set)).skip(1);
-        let ways = parts.take_while(|&part| part > set ^ part).map(|part| sums[part] + sums[set ^ part]);
+        let ways =
+            parts.take_while(|&part| part > set ^ part).map(|part| sums[part] + sums[set ^ part]);
         let sum = ways.reduce(Interval::hull).unwrap_or(terms[set.trailing_zeros() as usize]);
         sums[set] = Some(sum.hull(rounded(sum, of))).filter(|sum| sum.is_bounded())?;
     }
