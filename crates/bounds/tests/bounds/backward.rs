@@ -48,7 +48,7 @@ impl<'a> Checker<'a> {
         }
         let halves = self.branch(&samples);
         if !halves.is_empty() {
-            self.check_obeyed_splits(&samples, &halves);
+            samples.chunks(BATCH / 3).for_each(|few| self.check_obeyed_splits(few, &halves));
         }
         widest
     }
