@@ -196,16 +196,30 @@ class Question:
             raise refusal(
                 "`parameters` is for a DNNP property, and this is none", "leave it out"
             )
-        network = network_of(source, self.example)
+        native, network = self.subject(source)
         if isinstance(stated, str) and is_text(stated):
-            return _native.Problem.parse(self.native(network), stated, is_safe), network
+            return _native.Problem.parse(native, stated, is_safe), network
         if stated is not None and not isinstance(stated, (str, os.PathLike)):
             cause = f"a {type(stated).__name__} is no property"
             raise refusal(
                 cause, "give a path, a text, or a formula of nnprove.properties"
             )
         paths = [] if stated is None else [stated]
-        return _native.Problem.read(self.native(network), paths, is_safe), network
+        return _native.Problem.read(native, paths, is_safe), network
+
+    def subject(self, source: object) -> tuple[_native.Network, Network]:
+        """One network or a dict of them, as a property is read for it; and the first."""
+        if not isinstance(source, Mapping):
+            network = network_of(source, self.example)
+            return self.native(network), network
+        if not source or not all(isinstance(name, str) for name in source):
+            raise refusal(
+                "the dict of networks is empty, or has a key that is no name",
+                "give it like {'f': 'a.onnx', 'g': 'b.onnx'}",
+            )
+        first, *others = (network_of(own, self.example) for own in source.values())
+        natives = [self.native(first), *(own._native for own in others)]
+        return _native.Network.named([*zip(source, natives, strict=True)]), first
 
     def program(
         self, source: object, stated: object

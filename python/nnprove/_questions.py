@@ -45,6 +45,11 @@ def witnessed(result: Json, described: Json) -> dict[str, Any]:
         side: split(witness[side], ports(described[side])) if witness else {}
         for side in ("inputs", "outputs")
     }
+    if witness and "assignment" in witness:
+        arrays = {"inputs": {}, "outputs": {}}
+        for own in sorted(witness["assignment"], key=lambda t: t["role"] == "hidden"):
+            side = "outputs" if own["role"] in ("hidden", "output") else "inputs"
+            arrays[side] |= split(own["values"], ports([own]))
     rest = {"reason": result["reason"], "seconds": result["seconds"], "json": result}
     return {**arrays, **rest, "warnings": tuple(result["warnings"])}
 

@@ -30,7 +30,8 @@ def described(result: object, *parts: str | None) -> str:
 class Witnessed:
     #: A witness's arrays by name, each in its input's shape and type. Empty if there is none.
     inputs: dict[str, Array]
-    #: What the network computes there, in its own floats.
+    #: What the network computes there, in its own floats. For a VNN-LIB 2.0 query, both have its
+    #: names and shapes, and its hidden tensors follow the outputs.
     outputs: dict[str, Array]
     #: Why it is undecided, and what to try.
     reason: str | None

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use nnprove_core::{ElementType, Witness};
 
-use crate::{File, InputError, Kind};
+use crate::{File, InputError, Kind, listed};
 
 /// One usable row of `instances.csv`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Instance {
-    /// The network's path, resolved against the list's folder.
+    /// The network's path, resolved against the list's folder. Several are [`listed`].
     pub network: PathBuf,
     /// The property's path, resolved likewise.
     pub property: PathBuf,
@@ -107,7 +107,13 @@ fn instance(list: &Path, fields: &[String], delimiter: u8) -> Result<Instance, S
         let packed = path.with_added_extension("gz");
         if !path.exists() && packed.exists() { packed } else { path }
     };
-    Ok(Instance { network: resolve(network), property: resolve(property), timeout })
+    let network = match listed::parse(Path::new(network)).map_err(|error| error.cause)? {
+        Some(networks) => listed::spell(
+            networks.into_iter().map(|(name, path)| (name, resolve(&path.to_string_lossy()))),
+        ),
+        None => resolve(network),
+    };
+    Ok(Instance { network, property: resolve(property), timeout })
 }
 
 /// A row's time limit. Spreadsheets that write semicolons also write `2,5` and `1.200`.

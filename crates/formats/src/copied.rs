@@ -55,7 +55,7 @@ impl<'a> Copied<'a> {
         }
         for (index, node) in all.iter().enumerate().filter(|pair| is_needed[pair.0]) {
             let operands = node.operands.iter().filter_map(|operand| self.nodes[operand.index()]);
-            let copy = builder.copy(node, operands.collect());
+            let copy = builder.share(node, operands.collect());
             self.nodes[index] =
                 Some(copy.ok_or("a slice of a network needs a tensor from before its start")?);
         }

@@ -3,6 +3,7 @@
 //! This crate is internal. Programs use the `nnprove` crate, whose API is stable.
 
 pub mod competition;
+mod copied;
 pub mod decision;
 pub mod dimacs;
 pub mod distribution;
@@ -10,6 +11,7 @@ pub mod dnnp;
 mod error;
 mod file;
 pub mod keras;
+pub mod listed;
 mod network;
 pub mod onnx;
 pub mod plain;
@@ -18,6 +20,7 @@ pub mod vnnlib;
 pub mod write;
 mod yaml;
 
+pub use copied::Source;
 pub use error::{InputError, Place};
 pub use file::{File, Kind};
 pub use network::{Network, read_network, read_raw_network};

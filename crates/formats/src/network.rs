@@ -82,6 +82,7 @@ fn named(file: &File, format: &str, graph: Graph) -> Network {
         .extend((0..graph.outputs().len()).map(|position| Operation::output(&graph, position)));
     alone(Model {
         operations,
+        tensors: Default::default(),
         graph,
         opset: 0,
         producer,

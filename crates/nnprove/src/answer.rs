@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use nnprove_core::{Outcome, Reason, Statistics, Stop, Warning};
 use nnprove_formats::competition;
+use nnprove_formats::vnnlib::v2::{self, Assigned};
 use serde::Serialize;
 
 use crate::comparison::Comparison;
 use crate::outside::Outside;
 use crate::robustness::Ball;
-use crate::{Arithmetic, Asserts, Grid, JSON_VERSION, wording};
+use crate::{Arithmetic, Asserts, Grid, JSON_VERSION, Problem, wording};
 
 /// Whether the unsafe condition can be met.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,10 +42,13 @@ impl fmt::Display for Verdict {
 /// those alone, over the reals.
 ///
 /// It displays in the form of VNN-COMP: `((X_0 0.25) (Y_0 3.5))`, with one pair on each line.
+/// For a VNN-LIB 2.0 query, it displays as that standard's assignment.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Witness {
     inputs: Vec<f64>,
     outputs: Vec<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) assignment: Vec<Assigned>,
     #[serde(skip)]
     pub(crate) replayed: nnprove_core::Witness,
 }
@@ -53,7 +57,18 @@ impl Witness {
     pub(crate) fn of(replayed: nnprove_core::Witness) -> Self {
         let [inputs, outputs] = [replayed.inputs(), replayed.outputs()]
             .map(|typed| typed.iter().map(|pair| pair.0).collect());
-        Self { inputs, outputs, replayed }
+        Self { inputs, outputs, assignment: Vec::new(), replayed }
+    }
+
+    /// Adds the values of the tensors that the problem's query declares.
+    pub(crate) fn of_query(self, problem: &Problem) -> Self {
+        let Some(declared) = &problem.origin.declared else { return self };
+        Self { assignment: v2::assign(declared, problem.inner.graph(), &self.inputs), ..self }
+    }
+
+    /// The flattened values of the tensor that a VNN-LIB 2.0 query declares under this name.
+    pub fn tensor(&self, name: &str) -> Option<&[f64]> {
+        Some(&self.assignment.iter().find(|own| own.name() == name)?.values)
     }
 
     /// The flattened inputs. Each is exactly a value of the model's input type.
@@ -69,7 +84,10 @@ impl Witness {
 
 impl fmt::Display for Witness {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&competition::witness_text(&self.replayed))
+        match &self.assignment[..] {
+            [] => f.write_str(&competition::witness_text(&self.replayed)),
+            tensors => tensors.iter().try_for_each(|tensor| tensor.fmt(f)),
+        }
     }
 }
 
@@ -77,7 +95,7 @@ impl fmt::Display for Witness {
 #[derive(Clone, Debug)]
 pub struct Answer {
     verdict: Verdict,
-    witness: Option<Witness>,
+    pub(crate) witness: Option<Witness>,
     pub(crate) reason: Option<Reason>,
     pub(crate) warnings: Vec<String>,
     statistics: Statistics,

@@ -62,7 +62,6 @@ impl Network {
     }
 
     /// For a property that declares a float type. The user's choice wins, and so does a grid.
-    #[allow(dead_code)]
     pub(crate) fn defaulting_to_float(self) -> Self {
         let default = self.grid.is_none().then_some(Arithmetic::Float);
         Self { arithmetic: self.arithmetic.or(default), ..self }
@@ -72,6 +71,9 @@ impl Network {
 impl Problem {
     /// The same question over the reals, for the methods that know nothing else. `None` if it is that.
     pub(crate) fn over_reals(&self) -> Option<Self> {
+        if let Some(Ok(exact)) = self.origin.typed.as_ref().map(|typed| typed.over_reals()) {
+            return Some(exact);
+        }
         (self.arithmetic == Arithmetic::Float).then(|| Self {
             inner: self.inner.over_reals(),
             arithmetic: Arithmetic::Real,

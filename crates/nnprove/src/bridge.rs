@@ -23,12 +23,14 @@ pub fn network(
     duelling: bool,
     is_raw: bool,
 ) -> Result<Network, Error> {
-    let (is_stored, file) = (bytes.is_none(), file(path, bytes)?);
-    let network = Network::loaded(
-        path,
-        if is_raw { read_raw_network(&file) } else { read_network(&file, duelling) }?,
-    );
-    Ok(Network { path: network.path.clone().filter(|_| is_stored), ..network })
+    let load = |file: &File| {
+        let network = if is_raw { read_raw_network(file) } else { read_network(file, duelling) };
+        Ok(Network::loaded(file.path(), network?))
+    };
+    match bytes {
+        None => Network::read_listed(path, load),
+        bytes => Ok(Network { path: None, ..load(&file(path, bytes)?)? }),
+    }
 }
 
 fn ports(graph: &Graph) -> Value {

@@ -87,6 +87,7 @@ fn about(problem: &Problem, mut answer: Answer) -> Answer {
     (answer.ball, answer.is_existential) = (problem.ball.clone(), problem.origin.is_existential);
     answer.units = problem.origin.units.clone().filter(|_| problem.ball.is_none());
     (answer.grid, answer.arithmetic) = (problem.grid.clone(), problem.arithmetic);
+    answer.witness = answer.witness.take().map(|witness| witness.of_query(problem));
     if answer.witness().is_none() {
         answer.warnings.extend(problem.warnings.clone());
     }

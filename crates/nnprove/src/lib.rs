@@ -29,6 +29,7 @@
 //! On binary inputs, [`count`] tells how many fail, and a [`Diagram`] from [`compile`] which and why.
 //! [`Network::on_grid`] restricts `verify`, `accuracy`, `radius` and `bound` to quantized inputs,
 //! and [`Network::in_arithmetic`] makes them speak of the model's own floats.
+//! [`Network::named`] gives a VNN-LIB 2.0 query its several networks.
 //! [`Options::engine`] may name another verifier, and [`plugin`] has what its translator walks.
 
 mod answer;
@@ -53,6 +54,7 @@ mod grid;
 mod inspect;
 mod limits;
 mod machine;
+mod named;
 mod normalisation;
 mod open_part;
 mod options;
@@ -62,6 +64,7 @@ pub mod plugin;
 mod problem;
 #[cfg(feature = "cli")]
 mod python;
+mod query;
 mod rate;
 mod reach;
 mod robustness;

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use nnprove_core::{AtomId, Conjunction, Fingerprint, Formula, Rational};
 use nnprove_formats::InputError;
+use nnprove_formats::vnnlib::v2::Placed;
 
+use crate::query::Typed;
 use crate::{Error, Heuristic, Network, Problem};
 
 #[derive(Clone, Debug, Default)]
@@ -29,6 +31,10 @@ pub(crate) struct Origin {
     pub is_existential: bool,
     /// The one network that a property made of its own, if it did.
     pub composed: Option<Network>,
+    /// The tensors of a VNN-LIB 2.0 query, which a witness lists.
+    pub declared: Option<Arc<[Placed]>>,
+    /// That query, if its assertions were read in floats.
+    pub typed: Option<Arc<Typed>>,
     pub rules: Vec<Rule>,
     pub hints: Hints,
 }
@@ -90,6 +96,7 @@ impl Problem {
         let origin = Origin {
             property: Some(hash.0),
             path: None,
+            typed: None,
             premise: Some(Conjunction::any(regions)),
             rules: problems.iter().flat_map(|problem| problem.origin.rules.clone()).collect(),
             bare_region: problems.iter().find_map(|problem| problem.origin.bare_region.clone()),

@@ -42,5 +42,5 @@ pub fn queries(problem: &Problem) -> Result<Vec<Query>, Refusal> {
 
 /// The witness at the input of the region that is nearest to `point`, if that is one.
 pub fn replay(problem: &Problem, point: &[f64]) -> Option<Witness> {
-    outside::replay(&problem.inner, point).map(Witness::of)
+    outside::replay(&problem.inner, point).map(|own| Witness::of(own).of_query(problem))
 }

@@ -5,10 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use nnprove_core::{Fingerprint, Formula, Graph, Rational};
-use nnprove_formats::onnx::Operation;
+use nnprove_formats::onnx::{Operation, Tensors};
 use nnprove_formats::plain::{Format, eran, marabou};
+use nnprove_formats::vnnlib::v2::{self, Placed};
 use nnprove_formats::{File, InputError, decision, dnnp, read_network, read_raw_network, vnnlib};
 
+use crate::named::Named;
 use crate::normalisation::Normalisation;
 use crate::origin::{Hints, Origin, Rule};
 use crate::robustness::Ball;
@@ -37,6 +39,11 @@ pub struct Network {
     /// The unsafe condition of an RLV file.
     pub(crate) query: Option<Arc<Formula>>,
     pub(crate) operations: Arc<[Operation]>,
+    pub(crate) tensors: Arc<Tensors>,
+    /// Its name in a property, and the other networks there.
+    pub(crate) named: Option<Arc<Named>>,
+    /// The tensors of the VNN-LIB 2.0 query that it was made for.
+    pub(crate) declared: Option<Arc<[Placed]>>,
     /// What the command line gives a DNNP file. Without it, none is run.
     #[cfg(feature = "cli")]
     pub(crate) bindings: Option<Arc<crate::dnnp::file::Bindings>>,
@@ -65,7 +72,7 @@ impl Network {
         path: &Path,
         read: fn(&File) -> Result<nnprove_formats::Network, InputError>,
     ) -> Result<Self, Error> {
-        Ok(Self::loaded(path, read(&File::read(path)?)?))
+        Self::read_listed(path, |file| Ok(Self::loaded(file.path(), read(file)?)))
     }
 
     pub(crate) fn loaded(path: &Path, network: nnprove_formats::Network) -> Self {
@@ -75,6 +82,7 @@ impl Network {
             units: units.map(Arc::from),
             query: query.map(Arc::new),
             operations: model.operations.into(),
+            tensors: model.tensors.into(),
             fingerprint: model.fingerprint,
             path: Some(path.into()),
             ..Self::of(model.graph)
@@ -93,6 +101,9 @@ impl Network {
             normalisation: None,
             query: None,
             operations: Arc::default(),
+            tensors: Arc::default(),
+            named: None,
+            declared: None,
             #[cfg(feature = "cli")]
             bindings: None,
         }
@@ -163,7 +174,8 @@ pub struct Problem {
 
 impl Problem {
     /// Reads a VNN-LIB, YAML or Marabou property of `network` from a file, which may be
-    /// gzip-compressed. An RLV file is the property of its own network. ERAN's input box and its
+    /// gzip-compressed. A VNN-LIB 2.0 query about several networks needs [`Network::named`].
+    /// An RLV file is the property of its own network. ERAN's input box and its
     /// output constraints are read from one file that holds both.
     pub fn read(
         network: &Network,
@@ -208,9 +220,13 @@ impl Problem {
         #[cfg(feature = "cli")]
         network.bindings.iter().try_for_each(|own| own.refuse_unused())?;
         let mut problem = match files {
+            [file] if v2::resembles(file) => Self::of_version_2(network, file, asserts)?,
             [] => Self::of_query(network, asserts)?,
             _ => Self::of_files(network, files, asserts)?,
         };
+        if problem.origin.declared.is_none() {
+            network.demand_single()?;
+        }
         let mut hashes = files.iter().map(|file| file.fingerprint());
         let mut hash = Fingerprint(hashes.next().unwrap_or(network.fingerprint));
         hashes.for_each(|next| hash.add(next));
@@ -275,6 +291,10 @@ impl Problem {
             (Some(Format::Nnet | Format::Eran), _) => refuse(
                 "this is a network, not a property",
                 "are the arguments swapped? The network comes first",
+            ),
+            _ if files.iter().any(|own| v2::resembles(own)) => refuse(
+                "a VNN-LIB 2.0 query takes no second property, and no network beside --network",
+                "name the query alone, and give each of its networks as --network NAME=FILE",
             ),
             _ if stray.is_some() => refuse(
                 "two property files must be ERAN's box and constraints, and this is neither",
@@ -374,6 +394,7 @@ impl Problem {
             Origin {
                 network: network.fingerprint,
                 network_path: network.path.clone(),
+                declared: network.declared.clone(),
                 ..Origin::default()
             },
         );

@@ -26,6 +26,12 @@ impl Network {
         watched(py, move || bridge::network(&path, bytes, duelling, raw).map(Self))
     }
 
+    #[staticmethod]
+    fn named(networks: Vec<(String, PyRef<'_, Self>)>) -> PyResult<Self> {
+        let networks = networks.iter().map(|(name, own)| (name, own.0.clone()));
+        guarded(|| nnprove::Network::named(networks).map(Self))
+    }
+
     fn on_grid(&self, step: &str) -> PyResult<Self> {
         guarded(|| Ok(Self(self.0.clone().on_grid(Some(step.parse()?)))))
     }

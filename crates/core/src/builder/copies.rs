@@ -10,13 +10,14 @@ use crate::{Node, NodeId, Op};
 
 impl GraphBuilder {
     /// Adds a node of another graph, on operands like its own. An input cannot be copied.
-    ///
-    /// An earlier copy that does the same to the same operands is used again. So two networks on
-    /// one input share their nodes up to the first weights that differ.
     pub fn copy(&mut self, node: &Node, operands: Vec<NodeId>) -> Option<NodeId> {
-        if matches!(node.op, Op::Input) {
-            return None;
-        }
+        let Node { op, shape, element_type, .. } = node.clone();
+        (!matches!(op, Op::Input)).then(|| self.push(op, operands, shape, element_type))
+    }
+
+    /// Like [`Self::copy`], unless an earlier call added the same operation on the same operands.
+    /// So two networks on one input share their nodes up to the first weights that differ.
+    pub fn share(&mut self, node: &Node, operands: Vec<NodeId>) -> Option<NodeId> {
         let key = key(node, &operands);
         let is_equal = |id: &&NodeId| {
             let earlier = self.node(**id);
@@ -27,7 +28,7 @@ impl GraphBuilder {
         if let Some(&earlier) = self.copies.get(&key).into_iter().flatten().find(is_equal) {
             return Some(earlier);
         }
-        let id = self.push(node.op.clone(), operands, node.shape.clone(), node.element_type);
+        let id = self.copy(node, operands)?;
         self.copies.entry(key).or_default().push(id);
         Some(id)
     }

@@ -2,12 +2,15 @@
 
 mod cast;
 mod constants;
+mod copies;
 mod elementwise;
 mod layout;
 mod products;
 mod rows;
 
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use crate::shape::checked_size;
 use crate::{ElementType, Graph, Node, NodeId, Op, Port, Values};
@@ -28,6 +31,8 @@ enum Labels {
 pub struct GraphBuilder {
     graph: Graph,
     labels: Vec<Labels>,
+    /// The nodes that [`Self::share`] has added, by their hash.
+    copies: FxHashMap<u64, Vec<NodeId>>,
 }
 
 impl GraphBuilder {
@@ -73,12 +78,6 @@ impl GraphBuilder {
     pub fn scalar(&mut self, value: f64, like: NodeId) -> Built {
         let element_type = self.node(like).element_type;
         self.constant(Vec::new(), Values::from_floats(element_type, [value].into_iter()))
-    }
-
-    /// Adds a node of another graph, on operands like its own. An input cannot be copied.
-    pub fn copy(&mut self, node: &Node, operands: Vec<NodeId>) -> Option<NodeId> {
-        let Node { op, shape, element_type, .. } = node.clone();
-        (!matches!(op, Op::Input)).then(|| self.push(op, operands, shape, element_type))
     }
 
     /// Lets properties call a tensor by another name. The earliest of equal names wins.

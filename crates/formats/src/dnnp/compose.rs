@@ -8,9 +8,11 @@ use nnprove_core::{
     Variable, exact,
 };
 
+use super::Composed;
 use super::pieces::{Piece, join};
 use super::program::{Condition, Op, Program, Tensor};
-use super::{Composed, Source};
+use crate::Source;
+use crate::copied::Copied;
 
 type Built<T = NodeId> = Result<T, String>;
 
@@ -21,54 +23,16 @@ pub(super) struct Composer<'a> {
     symbols: Vec<NodeId>,
     nodes: Vec<Option<NodeId>>,
     pieces: Vec<Option<Rc<[Piece]>>>,
-    copies: Vec<Copied>,
+    copies: Vec<Applied<'a>>,
     atoms: Vec<Atom>,
 }
 
 /// One network on one set of arguments. All its slices share it.
-struct Copied {
+struct Applied<'a> {
     network: usize,
     /// Nodes of the network, and those that stand in for them.
     arguments: Vec<(NodeId, NodeId)>,
-    /// For each node of the network, its copy.
-    nodes: Vec<Option<NodeId>>,
-}
-
-impl Copied {
-    fn new(
-        builder: &mut GraphBuilder,
-        source: Source,
-        network: usize,
-        arguments: Vec<(NodeId, NodeId)>,
-    ) -> Built<Self> {
-        let mut nodes = vec![None; source.graph.nodes().len()];
-        for &(own, argument) in &arguments {
-            let replaced = source.graph.node(own);
-            let typed = builder.cast(argument, replaced.element_type)?;
-            nodes[own.index()] = Some(builder.reshape(typed, replaced.shape.clone())?);
-        }
-        Ok(Self { network, arguments, nodes })
-    }
-
-    /// Copies what `target` needs.
-    fn reach(&mut self, builder: &mut GraphBuilder, source: Source, target: NodeId) -> Built {
-        let all = &source.graph.nodes()[..=target.index()];
-        let mut is_needed = vec![false; all.len()];
-        is_needed[target.index()] = true;
-        for (index, node) in all.iter().enumerate().rev() {
-            is_needed[index] &= self.nodes[index].is_none();
-            if is_needed[index] {
-                node.operands.iter().for_each(|operand| is_needed[operand.index()] = true);
-            }
-        }
-        for (index, node) in all.iter().enumerate().filter(|pair| is_needed[pair.0]) {
-            let operands = node.operands.iter().filter_map(|operand| self.nodes[operand.index()]);
-            let copy = builder.copy(node, operands.collect());
-            self.nodes[index] =
-                Some(copy.ok_or("a slice of a network needs a tensor from before its start")?);
-        }
-        Ok(self.nodes[target.index()].expect("it was just copied"))
-    }
+    copy: Copied<'a>,
 }
 
 /// The result of one operation in the model's floats, given those of the operations `inputs`.
@@ -85,8 +49,8 @@ pub fn evaluate(
             builder.input("", source.graph.node(own).shape.clone(), ElementType::F64)?,
         ));
     }
-    let mut copy = Copied::new(&mut builder, source, 0, arguments)?;
-    let target = copy.reach(&mut builder, source, source.operations[output].node)?;
+    let mut copy = Copied::new(&mut builder, source.graph, &arguments)?;
+    let target = copy.reach(&mut builder, &[source.operations[output].node])?[0];
     let graph = builder.finish();
     if values.len() != graph.input_count() {
         return Err(format!(
@@ -312,10 +276,11 @@ impl<'a> Composer<'a> {
         let known =
             self.copies.iter().position(|own| own.network == network && own.arguments == arguments);
         if known.is_none() {
-            self.copies.push(Copied::new(&mut self.builder, source, network, arguments)?);
+            let copy = Copied::new(&mut self.builder, source.graph, &arguments)?;
+            self.copies.push(Applied { network, arguments, copy });
         }
         let position = known.unwrap_or(self.copies.len() - 1);
-        self.copies[position].reach(&mut self.builder, source, node(output)?)
+        Ok(self.copies[position].copy.reach(&mut self.builder, &[node(output)?])?[0])
     }
 
     pub fn finish(self, root: Conjunction, premise: Conjunction) -> Composed {
@@ -326,18 +291,21 @@ impl<'a> Composer<'a> {
 
     /// The atoms over the network's own graph, if it is applied once, to the symbols as they are.
     fn in_own_graph(&self) -> Option<Vec<Atom>> {
-        let ([copy], [source]) = (&self.copies[..], self.networks) else { return None };
+        let ([Applied { arguments, copy, .. }], [source]) = (&self.copies[..], self.networks)
+        else {
+            return None;
+        };
         let inputs = source.graph.inputs().iter().map(|port| port.node);
         let is_alike = |&(own, symbol): &(NodeId, NodeId)| {
             source.graph.node(own).element_type == self.builder.node(symbol).element_type
         };
         let is_direct = self.symbols.len() == source.graph.inputs().len()
-            && inputs.zip(self.symbols.iter().copied()).eq(copy.arguments.iter().copied());
-        (is_direct && copy.arguments.iter().all(is_alike)).then_some(())?;
+            && inputs.zip(self.symbols.iter().copied()).eq(arguments.iter().copied());
+        (is_direct && arguments.iter().all(is_alike)).then_some(())?;
         let copies =
             (0..).map(NodeId).zip(&copy.nodes).filter_map(|(own, copy)| Some(((*copy)?, own)));
         let originals: rustc_hash::FxHashMap<_, _> =
-            copies.chain(copy.arguments.iter().map(|&(own, symbol)| (symbol, own))).collect();
+            copies.chain(arguments.iter().map(|&(own, symbol)| (symbol, own))).collect();
         let place = |atom: &Atom| {
             let terms = atom.terms.iter().map(|(own, factor)| {
                 Some((Variable { node: *originals.get(&own.node)?, ..*own }, factor.clone()))

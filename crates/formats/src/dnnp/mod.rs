@@ -12,17 +12,7 @@ use nnprove_core::{Conjunction, Formula, Graph};
 use self::compose::Composer;
 pub use self::compose::evaluate;
 pub use self::program::Program;
-use crate::File;
-use crate::onnx::Operation;
-
-/// A network, with the operations that a slice counts.
-#[derive(Clone, Copy, Debug)]
-pub struct Source<'a> {
-    /// Its source graph.
-    pub graph: &'a Graph,
-    /// Its operations, inputs first.
-    pub operations: &'a [Operation],
-}
+use crate::{File, Source};
 
 /// A property with its networks in one graph.
 #[derive(Debug)]

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::external::Storage;
 use super::node::{Lowering, label};
 use super::value::{self, Kind, Value};
-use super::{EXPORT_AGAIN, Model, Operation, ops, tensor};
+use super::{EXPORT_AGAIN, Model, Operation, TensorType, Tensors, ops, tensor};
 use crate::{File, InputError};
 
 pub(super) fn import(file: &File, model: &ast::Model) -> Result<Model, InputError> {
@@ -42,8 +42,9 @@ pub(super) fn import(file: &File, model: &ast::Model) -> Result<Model, InputErro
         *operators.entry(node.op_type.as_str().to_owned()).or_default() += 1;
     }
     let producer = format!("{} {}", model.producer_name, model.producer_version).trim().to_owned();
-    let built = importer.builder.finish();
+    let (tensors, built) = (importer.named(graph), importer.builder.finish());
     Ok(Model {
+        tensors,
         operations: data_path(&built, order.iter().map(|&own| &graph.node[own]), &importer.tensors),
         graph: built,
         opset,
@@ -71,6 +72,7 @@ fn data_path<'a>(
                 let operator = node.op_type.as_str().to_owned();
                 operations.push(Operation {
                     operator,
+                    settings: settings(graph, node, tensors),
                     reads: reads.clone(),
                     node: value.node,
                     outputs: Vec::new(),
@@ -85,6 +87,15 @@ fn data_path<'a>(
         }
     }
     operations
+}
+
+/// The type that a Cast gives is left out, since isomorphic networks may differ in their types.
+fn settings(graph: &Graph, node: &ast::Node, tensors: &FxHashMap<&str, Value>) -> String {
+    let attributes = node.attribute.iter().filter(|own| own.name != "to");
+    let attributes: BTreeMap<_, _> =
+        attributes.map(|own| (own.name, (own.i, own.f, own.s, &own.ints, &own.floats))).collect();
+    let shape = |name| tensors.get(name).map(|value| &graph.node(value.node).shape);
+    format!("{attributes:?}{:?}", node.input.iter().map(shape).collect::<Vec<_>>())
 }
 
 fn refuse_unsupported_operators(file: &File, graph: &ast::Graph) -> Result<(), InputError> {
@@ -280,6 +291,16 @@ impl<'a> Importer<'a> {
             return Err(self.file.error("the model has no output that is a tensor", EXPORT_AGAIN));
         }
         Ok(())
+    }
+
+    fn named(&self, graph: &ast::Graph<'a>) -> Tensors {
+        let typed = self.tensors.iter().filter_map(|(&name, value)| match value.kind {
+            Kind::Tensor(of) => Some((name.to_owned(), (value.node, TensorType::of(of)?))),
+            Kind::Infinity | Kind::Map => None,
+        });
+        let is_stored = |name: &&str| !self.builder.node(self.tensors[name].node).varies;
+        let initialized = graph.input.iter().map(|input| input.name).filter(is_stored);
+        Tensors { by_name: typed.collect(), initialized: initialized.map(str::to_owned).collect() }
     }
 
     /// Names that a property may use: the last nodes first, then tensors, then the other nodes.

@@ -8,6 +8,7 @@ mod node;
 mod ops;
 mod rearrange;
 mod tensor;
+mod types;
 mod value;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,8 @@ use nnprove_core::{Graph, NodeId, Port};
 use onnx_rs::Error;
 
 pub use self::export::write;
+pub use self::ops::OPSETS;
+pub use self::types::{TensorType, Tensors};
 use crate::{File, InputError, Kind};
 
 /// An imported model, with the facts about its file that the graph does not keep.
@@ -35,6 +38,8 @@ pub struct Model {
     pub fingerprint: u64,
     /// The inputs, and then the file's operations along the data path.
     pub operations: Vec<Operation>,
+    /// Its tensors by name.
+    pub tensors: Tensors,
 }
 
 /// An input, or one result of an operation that depends on one. DNNV's slices count these.
@@ -42,6 +47,8 @@ pub struct Model {
 pub struct Operation {
     /// Its operator in the file, or `Input`. It is empty for an output that stands for a whole network.
     pub operator: String,
+    /// Its attributes and the shapes of its operands, as a text that only serves to compare.
+    pub(crate) settings: String,
     /// The earlier operations that it reads.
     pub reads: Vec<usize>,
     /// The node that it became.
@@ -55,6 +62,7 @@ impl Operation {
     pub(crate) fn inputs(graph: &Graph) -> Vec<Self> {
         let input = |port: &Port| Self {
             operator: "Input".to_owned(),
+            settings: String::new(),
             reads: Vec::new(),
             node: port.node,
             outputs: Vec::new(),
@@ -65,7 +73,13 @@ impl Operation {
     /// An output that is not known to be any operation's result.
     pub(crate) fn output(graph: &Graph, position: usize) -> Self {
         let (reads, node) = ((0..graph.inputs().len()).collect(), graph.outputs()[position].node);
-        Self { operator: String::new(), reads, node, outputs: vec![position] }
+        Self {
+            operator: String::new(),
+            settings: String::new(),
+            reads,
+            node,
+            outputs: vec![position],
+        }
     }
 }
 

@@ -60,7 +60,7 @@ pub(super) fn admit(
     Err(Fault { cause: format!("element {index} is {value}"), remedy })
 }
 
-fn width(of: DataType) -> Lowered<usize> {
+pub(super) fn width(of: DataType) -> Lowered<usize> {
     use DataType::*;
     let remedy = match of {
         Bool | Int8 | Uint8 => return Ok(1),

@@ -84,9 +84,14 @@ impl TensorType {
         integer_range(self.of)
     }
 
-    /// A TensorProto. A type that is only stored, such as float16, is written as float32.
+    /// A type that is only stored, such as float16, is held as float32.
+    pub(crate) fn held(self) -> Self {
+        if self.is_supported() { self } else { Self::holding(ElementType::F32) }
+    }
+
+    /// A TensorProto of a supported type.
     pub(crate) fn encode(self, name: &str, shape: &[usize], values: &[f64]) -> Vec<u8> {
-        let of = if self.is_supported() { self.of } else { DataType::Float };
+        let of = self.of;
         let width = super::tensor::width(of).unwrap_or_default();
         let mut data = Vec::new();
         for &value in values {

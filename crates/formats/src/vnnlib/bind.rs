@@ -6,7 +6,7 @@ use super::{Declaration, Fault};
 
 /// What a declared name stands for.
 pub(super) struct Binding {
-    variable: Variable,
+    pub variable: Variable,
     /// Whether it is named as an input. An output that passes an input on shares its variable.
     pub is_input: bool,
 }
@@ -22,11 +22,15 @@ pub(super) fn resolve(declarations: &[Declaration], graph: &Graph) -> Result<Vec
 }
 
 pub(super) fn substitute(formula: Formula<u32>, bindings: &[Binding]) -> Formula {
-    let atoms = formula.atoms.into_iter().map(|Atom { terms, constant, relation }| {
-        let terms = terms.into_iter().map(|(i, factor)| (bindings[i as usize].variable, factor));
-        Atom { terms: terms.collect(), constant, relation }
-    });
+    let variable = |name| bindings[name as usize].variable;
+    let atoms = formula.atoms.into_iter().map(|atom| renamed(atom, variable));
     Formula { atoms: atoms.collect(), root: formula.root }
+}
+
+pub(super) fn renamed(atom: Atom<u32>, variable: impl Fn(u32) -> Variable) -> Atom {
+    let Atom { terms, constant, relation } = atom;
+    let terms = terms.into_iter().map(|(name, factor)| (variable(name), factor));
+    Atom { terms: terms.collect(), constant, relation }
 }
 
 /// One flat index, or one for each axis, joined by dashes or underscores.

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use nnprove_core::{Atom, Conjunction, Formula, Graph, Relation};
+use nnprove_core::{Atom, Graph, Relation, Variable};
 
 use super::lexer::{Lexer, Token};
 use super::parser::combine;
 use super::term::Term;
-use super::{Declaration, Fault, bind};
+use super::{Declaration, Fault, Parsed, bind};
 use crate::samples::parse_number;
 use crate::{InputError, Place};
 
@@ -17,10 +17,21 @@ const OPERATORS: [&str; 4] = ["+", "-", "*", "/"];
 
 const FORM: &str = "write a linear expression like `Y_0 - 2*Y_1` or `(- Y_0 (* 2 Y_1))`";
 
-type Parsed<T> = Result<T, Fault>;
-
 /// The atom `expression <= 0`, normalised.
 pub fn read_expression(text: &str, graph: &Graph) -> Result<Atom, InputError> {
+    read_with(text, |names| flat_variables(names, graph))
+}
+
+/// The variables of names such as `Y_0`.
+pub(super) fn flat_variables(names: &[Declaration], graph: &Graph) -> Parsed<Vec<Variable>> {
+    Ok(bind::resolve(names, graph)?.iter().map(|binding| binding.variable).collect())
+}
+
+/// The same, given the way from its names to their variables.
+pub(super) fn read_with(
+    text: &str,
+    resolve: impl Fn(&[Declaration]) -> Parsed<Vec<Variable>>,
+) -> Result<Atom, InputError> {
     let refuse = |Fault { offset, cause, remedy }| InputError {
         place: Some(Place::of(text, offset)),
         ..InputError::new(Path::new("<expression>"), cause, remedy)
@@ -36,10 +47,9 @@ pub fn read_expression(text: &str, graph: &Graph) -> Result<Atom, InputError> {
             )
         })
         .map_err(refuse)?;
-    let bindings = bind::resolve(&names, graph).map_err(refuse)?;
-    let atoms = vec![term.compared_with(Term::default(), Relation::AtMost)];
-    let formula = bind::substitute(Formula { atoms, root: Conjunction::default() }, &bindings);
-    let mut atom = formula.atoms.into_iter().next().expect("there is one atom");
+    let variables = resolve(&names).map_err(refuse)?;
+    let atom = term.compared_with(Term::default(), Relation::AtMost);
+    let mut atom = bind::renamed(atom, |name| variables[name as usize]);
     atom.normalise();
     Ok(atom)
 }

@@ -1,20 +1,22 @@
-//! Reads VNN-LIB: the competition's dialect and that of the 2022 standard.
+//! Reads VNN-LIB: the competition's dialect and that of the 2022 standard, and in [`v2`] version 2.
 //!
 //! Parsing needs no network. Binding then ties each declared name to an element of a tensor.
 
 mod bind;
 mod expression;
+mod fault;
 mod lexer;
 mod parser;
 mod region;
 mod term;
+pub mod v2;
 
 use nnprove_core::{AtomId, Conjunction, Formula, Graph};
 
-use self::bind::Binding;
 pub use self::expression::read_expression;
+use self::fault::{Fault, Parsed, descend, quote};
 pub use self::region::read_region;
-use crate::{File, InputError, Kind, Place};
+use crate::{File, InputError, Kind};
 
 /// What the assertions about a network's outputs describe.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,25 +26,6 @@ pub enum Asserts {
     Unsafe,
     /// What must hold, as in the examples of the 2022 standard.
     Safe,
-}
-
-/// A fault at a byte offset in the text.
-#[derive(Debug)]
-struct Fault {
-    offset: usize,
-    cause: String,
-    remedy: String,
-}
-
-impl Fault {
-    fn new(offset: usize, cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { offset, cause: cause.into(), remedy: remedy.into() }
-    }
-
-    fn in_file(self, file: &File) -> InputError {
-        let place = Some(Place::of(&file.text(), self.offset));
-        InputError { place, ..file.error(self.cause, self.remedy) }
-    }
 }
 
 /// A declared scalar.
@@ -87,27 +70,31 @@ pub fn read_with_premise(
 ) -> Result<(Formula, Option<Conjunction>), InputError> {
     let Query { declarations, mut formula } = parse(file)?;
     let bindings = bind::resolve(&declarations, graph).map_err(|fault| fault.in_file(file))?;
-    let no_conclusion = || {
-        file.error(
-            "it asserts nothing about the outputs, so there is no safe condition to prove",
-            "assert the safe condition, or read the file with `--asserts unsafe`",
-        )
-    };
+    let is_input = |variable| bindings[variable as usize].is_input;
     let premise = match asserts {
         Asserts::Unsafe => None,
         Asserts::Safe => {
-            Some(negate_conclusion(&mut formula, &bindings).ok_or_else(no_conclusion)?)
+            Some(negate_conclusion(&mut formula, is_input).ok_or_else(|| no_conclusion(file))?)
         }
     };
     Ok((bind::substitute(formula, &bindings), premise))
 }
 
+fn no_conclusion(file: &File) -> InputError {
+    file.error(
+        "it asserts nothing about the outputs, so there is no safe condition to prove",
+        "assert the safe condition, or read the file with `--asserts unsafe`",
+    )
+}
+
 /// Keeps the conjuncts that mention only inputs, and negates the rest as one.
 /// Returns the kept ones, unless there is no rest.
-fn negate_conclusion(formula: &mut Formula<u32>, bindings: &[Binding]) -> Option<Conjunction> {
+fn negate_conclusion(
+    formula: &mut Formula<u32>,
+    is_input: impl Fn(u32) -> bool,
+) -> Option<Conjunction> {
     let Formula { atoms, root } = formula;
-    let is_premise =
-        |id: AtomId| atoms[id.index()].terms.iter().all(|term| bindings[term.0 as usize].is_input);
+    let is_premise = |id: AtomId| atoms[id.index()].terms.iter().all(|term| is_input(term.0));
     let mut conclusion = Conjunction::default();
     conclusion.atoms.extend(root.atoms.extract_if(.., |id| !is_premise(*id)));
     conclusion.choices.extend(root.choices.extract_if(.., |choice| {

@@ -1,22 +1,17 @@
 //! Parses commands, formulas and terms in one pass, with no syntax tree in between.
 
-use nnprove_core::exact::{DECIMAL_LIMIT, DecimalError, parse_decimal};
+use nnprove_core::exact::{DecimalError, parse_decimal};
 use nnprove_core::{Atom, AtomId, Conjunction, Formula, Rational, Relation};
 use rustc_hash::FxHashMap;
 
 use super::lexer::{Lexer, Token};
 use super::term::Term;
-use super::{Declaration, Fault, Query};
-
-/// The deepest nesting of parentheses. Code that walks a formula recurses this deep.
-const DEPTH_LIMIT: usize = 500;
+use super::{Declaration, Fault, Parsed, Query, descend, quote};
 
 const COMMANDS: &str = "a property consists of (declare-const NAME Real) and (assert FORMULA)";
 const FORMULAS: &str =
     "a formula is a comparison (<, <=, =, >=, >), or and, or, not, => of formulas";
 const TERMS: &str = "a term is a number, a variable, or +, -, *, / of terms";
-
-type Parsed<T> = Result<T, Fault>;
 
 pub(super) fn parse(text: &str) -> Parsed<Query> {
     let mut parser = Parser {
@@ -64,10 +59,7 @@ impl<'a> Parser<'a> {
             Token::Open => "`(`".to_owned(),
             Token::Close => "`)`".to_owned(),
             Token::Word(word) => quote(word),
-            Token::End => {
-                let remedy = "add the missing `)`, or copy the file again if it is truncated";
-                return Fault::new(self.command_start, "the file ends inside this command", remedy);
-            }
+            Token::End => return Fault::truncated(self.command_start),
         };
         self.here(format!("expected {expected} but found {found}"), remedy)
     }
@@ -112,8 +104,10 @@ impl<'a> Parser<'a> {
                 self.skip_list()?;
             }
             "vnnlib-version" | "declare-network" => {
-                let remedy = "write it in version 1, with (declare-const X_0 Real) for each scalar";
-                return Err(self.here("VNN-LIB 2.0 is unsupported", remedy));
+                let remedy = "open a query of version 2 with (vnnlib-version <2.0>), and declare its tensors inside (declare-network ...)";
+                return Err(
+                    self.here("this belongs to version 2, and the file opens as version 1", remedy)
+                );
             }
             other => return Err(self.here(format!("unknown command {}", quote(other)), COMMANDS)),
         }
@@ -156,14 +150,6 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn descend(&self, depth: usize) -> Parsed<usize> {
-        if depth >= DEPTH_LIMIT {
-            let remedy = "flatten it: `and`, `or` and `+` take any number of operands";
-            return Err(self.here(format!("the formula nests over {DEPTH_LIMIT} deep"), remedy));
-        }
-        Ok(depth + 1)
-    }
-
     /// Parses a formula and conjoins it to `into`.
     fn formula(&mut self, into: &mut Conjunction, depth: usize) -> Parsed<()> {
         match self.lexer.next()? {
@@ -175,7 +161,7 @@ impl<'a> Parser<'a> {
             }
             other => return Err(self.unexpected(other, "a formula", FORMULAS)),
         }
-        let (start, depth) = (self.lexer.start, self.descend(depth)?);
+        let (start, depth) = (self.lexer.start, descend(depth, self.lexer.start)?);
         match self.word("an operator", FORMULAS)? {
             "and" => {
                 self.formula(into, depth)?;
@@ -267,7 +253,7 @@ impl<'a> Parser<'a> {
             Token::Word(word) => return self.leaf(word),
             other => return Err(self.unexpected(other, "a term", TERMS)),
         }
-        let (start, depth) = (self.lexer.start, self.descend(depth)?);
+        let (start, depth) = (self.lexer.start, descend(depth, self.lexer.start)?);
         let operator = self.word("an operator", TERMS)?;
         if !matches!(operator, "+" | "-" | "*" | "/") {
             return Err(self.here(format!("unknown operator {}", quote(operator)), TERMS));
@@ -294,10 +280,7 @@ impl<'a> Parser<'a> {
         let quoted = || quote(word);
         match parse_decimal(word) {
             Ok(number) => Ok(Term::number(number)),
-            Err(DecimalError::TooLarge) => Err(self.here(
-                format!("the number {} is too long or too large", quoted()),
-                format!("use at most {DECIMAL_LIMIT} digits, and an exponent no larger"),
-            )),
+            Err(DecimalError::TooLarge) => Err(Fault::too_large(self.lexer.start, word)),
             Err(_) if word.starts_with(char::is_alphabetic) => Err(self.here(
                 format!("the variable {} is not declared", quoted()),
                 "declare it before its first use, or correct the name",
@@ -320,11 +303,4 @@ pub(super) fn combine(operator: &str, left: Term, right: Term) -> Result<Term, &
         ("/", _, Some(divisor)) => Ok(left.times(&(Rational::ONE / divisor))),
         _ => Err("this term is not linear"),
     }
-}
-
-/// A word for a message: short, and with invisible characters spelled out.
-fn quote(word: &str) -> String {
-    const SHOWN: usize = 60;
-    let head: String = word.chars().take(SHOWN).flat_map(char::escape_debug).collect();
-    format!("`{head}{}`", if word.chars().nth(SHOWN).is_some() { "..." } else { "" })
 }

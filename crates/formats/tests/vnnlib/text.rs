@@ -85,7 +85,7 @@ fn each_refusal_points_at_its_cause() {
         ("(set-logic QF_LRA (^assert true))", "expected `)`"),
         ("(assert true)(check-sat)(^assert false)", "follows (check-sat)"),
         ("(^push 1)", "unknown command `push`"),
-        ("(^vnnlib-version <2.0>)", "2.0 is unsupported"),
+        ("(^vnnlib-version <2.0>)", "belongs to version 2"),
         ("(declare-const ^X_0 Real)", "declared twice"),
         ("(declare-const ^1e3 Real)", "is a number"),
         ("(declare-const Z ^Int)", "sort `Int`"),

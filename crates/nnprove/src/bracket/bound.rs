@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::Bracket;
 use super::search::{self, Family};
+use crate::query::Region;
 use crate::{Asserts, Error, Network, Options, Problem, Witness};
 
 /// A linear expression of a network's variables, to maximise or minimise over a region.
@@ -27,7 +28,8 @@ pub struct Objective {
 
 impl Objective {
     /// The maximum of `expression`, such as `Y_0 - 2*Y_1` or `(- Y_0 (* 2 Y_1))`, over the region
-    /// of a VNN-LIB file. Its comparisons that name more than inputs are taken as true.
+    /// of a VNN-LIB file. Its comparisons that name more than inputs are taken as true. For a
+    /// VNN-LIB 2.0 query, it names the declared tensors, as in `Y_g[0] - Y_f[0]`.
     pub fn maximize(
         network: &Network,
         region: impl AsRef<Path>,
@@ -44,13 +46,17 @@ impl Objective {
         region: impl AsRef<Path>,
         expression: &str,
     ) -> Result<Self, Error> {
+        let file = File::read(region.as_ref())?;
+        if vnnlib::v2::resembles(&file) {
+            return Self::of_query(Region::read(network, &file, expression)?, expression);
+        }
         let mut least = vnnlib::read_expression(expression, network.graph())?;
         network.normalisation.iter().for_each(|own| own.substitute(network.graph(), &mut least));
-        let file = File::read(region.as_ref())?;
         let (mut region, mut ignores_assertions) =
             (Formula { atoms: Vec::new(), root: Default::default() }, true);
         let is_vnnlib = !file.is_yaml() && !dnnp::is_named(&file) && Format::of(&file).is_none();
         if is_vnnlib {
+            network.demand_single()?;
             (region, ignores_assertions) = vnnlib::read_region(&file, network.graph())?;
         }
         let converted = network.convert(&mut region)?.0;
@@ -66,6 +72,14 @@ impl Objective {
             ignores_assertions = problem.origin.bare_region.is_none();
         }
         let (network, expression) = (converted, expression.to_owned());
+        Ok(Self { network, region, least, is_maximum: false, expression, ignores_assertions })
+    }
+
+    fn of_query(query: Region, expression: &str) -> Result<Self, Error> {
+        let Region { network, formula: mut region, expression: mut least, has_conclusion } = query;
+        network.normalisation.iter().for_each(|own| own.substitute(network.graph(), &mut least));
+        let (network, expression) = (network.convert(&mut region)?.0, expression.to_owned());
+        let ignores_assertions = has_conclusion;
         Ok(Self { network, region, least, is_maximum: false, expression, ignores_assertions })
     }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, ArgGroup, Args, Parser, Subcommand};
 use nnprove_formats::competition::parse_seconds;
+use nnprove_formats::vnnlib::v2;
 use nnprove_formats::{File, InputError, dnnp, read_network, read_raw_network};
 
 use super::bindings::Names;
@@ -26,9 +27,13 @@ const UNITS: &str = "Units";
 /// Proves a property of a neural network, or shows an input that breaks it.
 #[derive(Debug, Parser)]
 #[command(name = "nnprove", version, after_help = EXIT_STATUS)]
+#[command(arg_required_else_help = true, args_conflicts_with_subcommands = true)]
 pub(super) struct Arguments {
+    /// Print the name of this verifier
+    #[arg(long)]
+    pub name: bool,
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -58,6 +63,8 @@ pub(super) enum Command {
     Convert(super::convert::Arguments),
     /// List nnprove's engines and the other verifiers: what is installed, and what each accepts
     Engines(super::engines::Arguments),
+    /// Say which parts of ONNX and VNN-LIB 2.0 are supported, in the form of that standard
+    Supports(super::supports::Arguments),
     /// Describe a network or a property in plain words
     Inspect {
         /// A network or a property
@@ -77,6 +84,9 @@ pub(super) struct Verify {
     /// Also write the result file of VNN-COMP
     #[arg(long, value_name = "FILE")]
     pub result: Option<PathBuf>,
+    /// For a VNN-LIB 2.0 query: write each tensor of a witness as DIR/NAME.pb, and do not print it
+    #[arg(long, value_name = "DIR", aliases = ["serialize-assignments", "assignments"], conflicts_with = "center")]
+    pub serialise_assignments: Option<PathBuf>,
     /// Go on from this file if it exists, and save there what is still open if the run is stopped
     #[arg(long, value_name = "FILE")]
     pub checkpoint: Option<PathBuf>,
@@ -118,7 +128,7 @@ pub(super) struct Bound {
     pub network: PathBuf,
     /// A property, or ERAN's input box; only its assertions about the inputs count
     pub region: PathBuf,
-    /// A linear expression, like 'Y_0 - 2*Y_1' or '(- Y_0 (* 2 Y_1))'
+    /// A linear expression, like 'Y_0 - 2*Y_1' or '(- Y_0 (* 2 Y_1))'; for VNN-LIB 2.0, like 'Y_g[0] - Y_f[0]'
     #[arg(long, value_name = "EXPRESSION", group = "objective", allow_hyphen_values = true)]
     pub maximize: Option<String>,
     /// The same, for the minimum
@@ -353,13 +363,16 @@ pub(super) struct Model {
 
 impl Model {
     pub fn read(self, path: impl AsRef<Path>) -> Result<Network, Error> {
-        self.load(&File::read(path.as_ref())?)
+        Network::read_listed(path.as_ref(), |file| self.load(file))
     }
 
     pub fn load(self, file: &File) -> Result<Network, Error> {
         if dnnp::is_named(file) {
             let remedy = "add --network N=FILE for each network that it names";
             return Err(InputError::new(file.path(), "this is a property", remedy).into());
+        }
+        if v2::resembles(file) {
+            return Err(v2::Query::parse(file)?.lack_of_models().into());
         }
         let network =
             if self.is_raw { read_raw_network(file) } else { read_network(file, self.duelling) };

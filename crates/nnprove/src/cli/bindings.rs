@@ -9,7 +9,7 @@ use super::arguments::Model;
 use crate::dnnp::file::Bindings;
 use crate::{Error, Network};
 
-const HEADING: &str = "Properties in Python (DNNP)";
+const HEADING: &str = "Names in a property (VNN-LIB 2.0, DNNP)";
 
 /// The commands whose first argument is the network of a property.
 const COMMANDS: [&str; 6] = ["verify", "reach", "convert", "bound", "rate", "guard"];
@@ -25,18 +25,15 @@ pub(super) struct Names {
 }
 
 impl Names {
-    /// Lets DNNP files about this network run.
-    pub fn bind(&self, model: Model, network: Network) -> Result<Network, Error> {
-        let Self { networks, parameters } = self.clone();
-        let names = || networks.iter().map(|own| &own.0);
-        if let Some(name) = names().find(|name| names().filter(|other| other == name).count() > 1) {
-            return Err(Error::request(
-                &format!("--network {name} is given twice"),
-                "give each name once",
-            ));
+    /// Gives `network` its name and the other networks, and lets DNNP files about it run.
+    pub fn bind(&self, model: Model, mut network: Network) -> Result<Network, Error> {
+        if let Some(((name, _), others)) = self.networks.split_first() {
+            let others = others.iter().map(|(name, path)| Ok((name, model.read(path)?)));
+            let all = [Ok((name, network))].into_iter().chain(others);
+            network = Network::named(all.collect::<Result<Vec<_>, Error>>()?)?;
         }
-        let bindings =
-            Bindings { networks, parameters, duelling: model.duelling, is_raw: model.is_raw };
+        let (parameters, Model { duelling, is_raw }) = (self.parameters.clone(), model);
+        let bindings = Bindings { parameters, duelling, is_raw };
         Ok(Network { bindings: Some(bindings.into()), ..network })
     }
 }

@@ -11,7 +11,7 @@ use super::ANSWERED;
 use super::arguments::{Model, Reading};
 use super::output::{OutputFile, note, print};
 use crate::wording::count;
-use crate::{Error, Guard, JSON_VERSION, Network, Problem};
+use crate::{Arithmetic, Error, Guard, JSON_VERSION, Network, Problem};
 
 #[derive(Debug, Args)]
 pub(super) struct Arguments {
@@ -43,22 +43,21 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
-    let network =
-        arguments.names.bind(arguments.model, arguments.model.read(&arguments.network)?)?;
+    let network = arguments.model.read(&arguments.network)?.in_arithmetic(Some(Arithmetic::Real));
+    let network = arguments.names.bind(arguments.model, network)?;
+    let read = |path| Problem::read(&network, path, arguments.reading.asserts);
+    let problems = arguments.property.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+    let network = problems.first().and_then(|own| own.origin.composed.clone()).unwrap_or(network);
     let guard = Guard::read(&arguments.regions, &network)?;
-    if !arguments.property.is_empty() {
-        let read = |path| Problem::read(&network, path, arguments.reading.asserts);
-        let problems = arguments.property.iter().map(read).collect::<Result<Vec<_>, _>>()?;
-        if !guard.is_for(&Problem::union(&problems)?) {
-            let remedy =
-                "name the unchanged files that they were proved for, or run `rate --regions` again";
-            return Err(InputError::new(
-                &arguments.regions,
-                "these regions belong to another property",
-                remedy,
-            )
-            .into());
-        }
+    if !problems.is_empty() && !guard.is_for(&Problem::union(&problems)?) {
+        let remedy =
+            "name the unchanged files that they were proved for, or run `rate --regions` again";
+        return Err(InputError::new(
+            &arguments.regions,
+            "these regions belong to another property",
+            remedy,
+        )
+        .into());
     }
     let (mut text, mut object) =
         (String::new(), json!({ "version": JSON_VERSION, "boxes": guard.leaves() }));

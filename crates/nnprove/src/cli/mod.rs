@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod arguments;
+mod assignments;
 mod batch;
 mod binary;
 mod bindings;
@@ -16,6 +17,7 @@ mod question;
 mod rate;
 mod reach;
 mod supervisor;
+mod supports;
 mod verify;
 
 use std::ffi::OsString;
@@ -37,14 +39,14 @@ const UNEXPECTED: u8 = 3;
 /// Runs one command, and returns its exit status.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     let start = Instant::now();
-    let command = match Arguments::try_parse_from(bindings::respell(words)) {
-        Ok(arguments) => arguments.command,
+    let arguments = match Arguments::try_parse_from(bindings::respell(words)) {
+        Ok(arguments) => arguments,
         Err(message) => {
             let _ = message.print();
             return if message.use_stderr() { REFUSED } else { ANSWERED };
         }
     };
-    match catch_unwind(AssertUnwindSafe(|| dispatch(command, start))) {
+    match catch_unwind(AssertUnwindSafe(|| dispatch(arguments, start))) {
         Ok(Ok(status)) => status,
         Ok(Err(error)) => {
             note(&format!("error: {error}"));
@@ -57,7 +59,13 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     }
 }
 
-fn dispatch(command: Command, start: Instant) -> Result<u8, Error> {
+fn dispatch(arguments: Arguments, start: Instant) -> Result<u8, Error> {
+    let Some(command) = arguments.command else {
+        if !arguments.name {
+            return Err(Error::request("there is no command", "see `nnprove --help`"));
+        }
+        return print("nnprove\n").map(|()| ANSWERED);
+    };
     match command {
         Command::Verify(arguments) => verify::run(&arguments, start),
         Command::Radius(arguments) => bracket::radius(arguments, start),
@@ -71,6 +79,7 @@ fn dispatch(command: Command, start: Instant) -> Result<u8, Error> {
         Command::Batch(arguments) => batch::run(&arguments),
         Command::Convert(arguments) => convert::run(&arguments),
         Command::Engines(arguments) => engines::run(&arguments),
+        Command::Supports(arguments) => supports::run(&arguments),
         Command::Inspect { file, json } => {
             let description = crate::inspect(file)?;
             print(&if json { description.to_json() + "\n" } else { description.to_string() })?;

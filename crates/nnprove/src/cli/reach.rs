@@ -10,7 +10,7 @@ use super::output::{OutputFile, note, print};
 use super::progress::Progress;
 use super::supervisor::{STILL_READING, Supervisor, Watched, duration, true_stop};
 use crate::wording::count;
-use crate::{Error, Options, Reach, Reachability, StarSets};
+use crate::{Arithmetic, Error, Options, Reach, Reachability, StarSets};
 
 pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Error> {
     let arguments::Reach { question, timeout, .. } = arguments;
@@ -25,8 +25,11 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
     let asserts = question.reading.asserts;
     let job = move |options: Options| {
         let network = question.model.read(&question.network)?;
-        options.publish(|partial| partial.reach = Some(Reach::open(network.output_count())));
-        let problem = question.about(network)?;
+        let publish =
+            |outputs| options.publish(|partial| partial.reach = Some(Reach::open(outputs)));
+        publish(network.output_count());
+        let problem = question.about(network.in_arithmetic(Some(Arithmetic::Real)))?;
+        problem.origin.composed.iter().for_each(|own| publish(own.output_count()));
         let options = options.timeout(duration(timeout).saturating_sub(start.elapsed()));
         let words = problem.words();
         Ok(((crate::reach(&problem, &settings, &options)?, words), problem))

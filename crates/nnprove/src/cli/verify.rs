@@ -12,7 +12,7 @@ use super::checkpoint::Checkpoint;
 use super::output::{OutputFile, note, print};
 use super::progress::Progress;
 use super::supervisor::{NOT_SAVED, Supervisor, Watched};
-use super::{ANSWERED, OUR_FAULT, UNEXPECTED, accuracy, engines};
+use super::{ANSWERED, OUR_FAULT, UNEXPECTED, accuracy, assignments, engines};
 use crate::comparison::Comparison;
 use crate::wording::count;
 use crate::{Answer, Arithmetic, DataSet, Error, Problem, Verdict};
@@ -55,8 +55,13 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     }
     let answer = match question.center.clone().zip(question.epsilon.clone()) {
         None => {
-            let numbers = supervisor.numbers.clone();
-            solve(arguments, &supervisor, start, move || question.read(&numbers))
+            let (numbers, folder) =
+                (supervisor.numbers.clone(), arguments.serialise_assignments.clone());
+            solve(arguments, &supervisor, start, move || {
+                let problem = question.read(&numbers)?;
+                folder.iter().try_for_each(|folder| assignments::prepare(folder, &problem))?;
+                Ok(problem)
+            })
         }
         Some((center, epsilon)) => match read_samples(arguments, center, &supervisor, start) {
             Ok(Watched::Finished(data, _))
@@ -129,12 +134,14 @@ pub(super) fn report(
     // The answer is printed even if the file cannot be written, so that it is not lost.
     let written = result_file.map(|file| file.write(result_text(answer.as_ref().ok())));
     let answer = answer?;
+    let serialised = (arguments.serialise_assignments.as_ref().zip(answer.witness()))
+        .map(|(folder, witness)| assignments::write(folder, witness, &arguments.question.paths()));
     let table =
         answer.compared.as_ref().map(|own| engines::table(&own.engines)).unwrap_or_default();
     print(&match (arguments.json, answer.witness()) {
         (true, _) => answer.to_json() + "\n",
-        (false, Some(witness)) => format!("sat\n{table}{witness}"),
-        (false, None) => format!("{}\n{table}", answer.verdict()),
+        (false, Some(witness)) if serialised != Some(Ok(())) => format!("sat\n{table}{witness}"),
+        (false, _) => format!("{}\n{table}", answer.verdict()),
     })?;
     let others = answer
         .compared
@@ -146,6 +153,7 @@ pub(super) fn report(
     });
     note(&summary(&answer, arguments.checkpoint.as_deref()));
     written.transpose()?;
+    serialised.transpose()?;
     if answer.compared.as_ref().is_some_and(Comparison::refutes_us) {
         note("error: a wrong `unsat` of nnprove's own is a fault in nnprove; please report it");
         return Ok(OUR_FAULT);

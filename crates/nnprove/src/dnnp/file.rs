@@ -1,10 +1,10 @@
 //! Has the Python package run a DNNP file.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Stdio;
 
-use nnprove_formats::{File, InputError, read_network, read_raw_network};
+use nnprove_formats::InputError;
 use serde_json::json;
 
 use crate::{Error, Network, Problem, python};
@@ -15,40 +15,28 @@ const REFUSED: i32 = 2;
 /// What the command line gives a property. Only a network that has this may run one.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Bindings {
-    /// The first is the command's own network. If there are none, that one takes any name.
-    pub networks: Vec<(String, PathBuf)>,
     pub parameters: Vec<(String, String)>,
     pub duelling: bool,
     pub is_raw: bool,
 }
 
 impl Bindings {
-    fn load(&self, path: &Path) -> Result<Network, Error> {
-        let file = File::read(path)?;
-        let network =
-            if self.is_raw { read_raw_network(&file) } else { read_network(&file, self.duelling) };
-        Ok(Network::loaded(path, network?))
-    }
-
     /// For a property in any other language.
     pub fn refuse_unused(&self) -> Result<(), Error> {
-        match (self.parameters.first(), self.networks.get(1)) {
-            (Some((name, _)), _) => Err(Error::request(
-                &format!("--prop.{name} is for a DNNP property, and this is none"),
-                "leave it out",
-            )),
-            (_, Some((name, _))) => Err(Error::request(
-                &format!("--network {name}: this property is about one network"),
-                "give only that one",
-            )),
-            _ => Ok(()),
-        }
+        self.parameters.first().map_or(Ok(()), |(name, _)| {
+            let cause = format!("--prop.{name} is for a DNNP property, and this is none");
+            Err(Error::request(&cause, "leave it out"))
+        })
     }
 
+    /// A network without a name takes any.
     pub fn read(&self, network: &Network, path: &Path) -> Result<Problem, Error> {
         let text = |path: &Path| path.to_string_lossy().into_owned();
-        let networks: Vec<_> =
-            self.networks.iter().map(|(name, path)| (name, text(path))).collect();
+        let networks: Vec<_> = network
+            .names()
+            .iter()
+            .map(|(name, own)| (name, own.path.as_deref().map(text)))
+            .collect();
         let request = json!({
             "property": text(path),
             "network": network.path.as_deref().filter(|_| networks.is_empty()).map(text),
@@ -84,11 +72,9 @@ impl Bindings {
             }
         }
         Problem::of_program(&output.stdout, path, |name| {
-            match self.networks.iter().position(|own| own.0 == *name) {
+            match network.names().iter().position(|own| own.0 == *name) {
                 None | Some(0) => Ok(network.clone()),
-                Some(other) => {
-                    Ok(self.load(&self.networks[other].1)?.on_grid(network.grid.clone()))
-                }
+                Some(other) => Ok(network.names()[other].1.clone().on_grid(network.grid.clone())),
             }
         })
     }

@@ -7,15 +7,9 @@ use std::path::Path;
 
 use nnprove_core::Fingerprint;
 use nnprove_formats::InputError;
-use nnprove_formats::dnnp::{self, Composed, Program, Source};
+use nnprove_formats::dnnp::{self, Composed, Program};
 
 use crate::{Asserts, Error, Network, Problem};
-
-impl Network {
-    pub(crate) fn source(&self) -> Source<'_> {
-        Source { graph: &self.graph, operations: &self.operations }
-    }
-}
 
 impl Problem {
     /// `find` gives the network of each name in the program. `path` is for messages.

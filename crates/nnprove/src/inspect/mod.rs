@@ -2,6 +2,7 @@
 
 mod network;
 mod property;
+mod query;
 
 use std::fmt;
 use std::path::Path;
@@ -57,6 +58,7 @@ pub fn inspect(path: impl AsRef<Path>) -> Result<Description, Error> {
         Kind::Property if file.is_yaml() => {
             sentences(decision::describe(&file)?.lines().map(str::to_owned).collect())
         }
+        Kind::Property if vnnlib::v2::resembles(&file) => query::describe(&file)?,
         Kind::Property => property::describe(vnnlib::parse(&file)?),
         Kind::Network => match read_network(&file, false) {
             Ok(own) => network::describe(&own.model),

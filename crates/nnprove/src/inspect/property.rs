@@ -1,6 +1,6 @@
 //! The description of a property. With no network at hand, its names tell which are the inputs.
 
-use nnprove_core::{Atom, Case, Conjunction, ElementType, cases};
+use nnprove_core::{Atom, Case, Conjunction, ElementType, Formula, cases};
 use nnprove_formats::vnnlib::Query;
 use serde_json::json;
 
@@ -18,38 +18,16 @@ pub(super) fn describe(mut query: Query) -> Description {
     } else {
         names.first().map(|n| stem(n))
     };
-    let (inputs, outputs): (Vec<usize>, Vec<usize>) =
-        (0..names.len()).partition(|&variable| Some(stem(names[variable])) == input_stem);
-    let position = |variable: u32| inputs.binary_search(&(variable as usize)).ok();
-    let cases = cases::split(&query.formula, &vec![ElementType::F64; inputs.len()], position);
-
-    let speaker = Speaker { query: &query, names: &names, inputs: &inputs };
-    let mut lines = vec![format!(
+    let (inputs, outputs): (Vec<u32>, Vec<u32>) =
+        (0..names.len() as u32).partition(|&own| Some(stem(names[own as usize])) == input_stem);
+    let lines = vec![format!(
         "A VNN-LIB property over {} and {}.",
         count(inputs.len(), "input"),
         count(outputs.len(), "output")
     )];
-    lines.push(match cases.len() {
-        0 => "Its region is empty or its assertions contradict each other: a proof is vacuous."
-            .to_owned(),
-        boxes => format!("Its region is {}.", count(boxes, "box")),
-    });
-    for (number, case) in (1..).zip(&cases).take(SHOWN) {
-        speaker.describe_case(number, case, &mut lines);
-    }
-    lines.extend(more(cases.len(), "", "box"));
-    lines.push(
-        "The condition is read as the unsafe one, unless `--asserts safe` is given.".to_owned(),
-    );
-    let disjuncts: usize = cases.iter().map(|case| case.disjuncts.len()).sum();
-    let json = json!({
-        "kind": "property",
-        "inputs": inputs.len(),
-        "outputs": outputs.len(),
-        "boxes": cases.len(),
-        "disjuncts": disjuncts,
-    });
-    Description { lines, json }
+    let json = json!({ "kind": "property", "inputs": inputs.len(), "outputs": outputs.len() });
+    let name = &|variable: u32| names[variable as usize].to_owned();
+    Speaker { formula: &query.formula, name, inputs: &inputs }.extend(Description { lines, json })
 }
 
 fn stem(name: &str) -> &str {
@@ -62,15 +40,39 @@ fn more(total: usize, indent: &str, noun: &str) -> Option<String> {
         .then(|| format!("{indent}... and {}", count(total - SHOWN, &format!("more {noun}"))))
 }
 
-struct Speaker<'a> {
-    query: &'a Query,
-    names: &'a [&'a str],
-    inputs: &'a [usize],
+/// Puts a normalised formula into words.
+pub(super) struct Speaker<'a> {
+    pub formula: &'a Formula<u32>,
+    pub name: &'a dyn Fn(u32) -> String,
+    /// In ascending order.
+    pub inputs: &'a [u32],
 }
 
 impl Speaker<'_> {
+    /// Adds the region and the condition.
+    pub fn extend(&self, Description { mut lines, mut json }: Description) -> Description {
+        let position = |variable: u32| self.inputs.binary_search(&variable).ok();
+        let cases =
+            cases::split(self.formula, &vec![ElementType::F64; self.inputs.len()], position);
+        lines.push(match cases.len() {
+            0 => "Its region is empty or its assertions contradict each other: a proof is vacuous."
+                .to_owned(),
+            boxes => format!("Its region is {}.", count(boxes, "box")),
+        });
+        for (number, case) in (1..).zip(&cases).take(SHOWN) {
+            self.describe_case(number, case, &mut lines);
+        }
+        lines.extend(more(cases.len(), "", "box"));
+        lines.push(
+            "The condition is read as the unsafe one, unless `--asserts safe` is given.".to_owned(),
+        );
+        json["boxes"] = cases.len().into();
+        json["disjuncts"] = cases.iter().map(|case| case.disjuncts.len()).sum::<usize>().into();
+        Description { lines, json }
+    }
+
     fn describe_case(&self, number: usize, case: &Case, lines: &mut Vec<String>) {
-        let name = |input: usize| self.names[self.inputs[input]];
+        let name = |input: usize| (self.name)(self.inputs[input]);
         let (fixed, free): (Vec<usize>, Vec<usize>) = (0..self.inputs.len())
             .partition(|&input| case.region[input].upper <= case.region[input].lower.next_up());
         let ranging = count(free.len(), "free input");
@@ -93,10 +95,12 @@ impl Speaker<'_> {
             });
         }
         lines.extend(more(self.inputs.len(), "    ", "input"));
-        let unbounded: Vec<_> =
-            case.unbounded_inputs().map(|input| name(input).to_owned()).collect();
+        let unbounded: Vec<_> = case.unbounded_inputs().collect();
         if !unbounded.is_empty() {
-            lines.push(format!("  A proof may need bounds on {}.", list(unbounded.into_iter())));
+            lines.push(format!(
+                "  A proof may need bounds on {}.",
+                list(unbounded.into_iter().map(name))
+            ));
         }
         lines.push("  An input in it is unsafe if".to_owned());
         for (position, disjunct) in case.disjuncts.iter().enumerate().take(SHOWN) {
@@ -107,11 +111,8 @@ impl Speaker<'_> {
     }
 
     fn conjunction(&self, conjunction: &Conjunction, depth: usize) -> String {
-        let atoms = conjunction.atoms.iter().map(|&id| {
-            comparison(self.query.formula.atom(id), |variable| {
-                self.names[variable as usize].to_owned()
-            })
-        });
+        let atoms =
+            conjunction.atoms.iter().map(|&id| comparison(self.formula.atom(id), self.name));
         let choices = conjunction.choices.iter().map(|choice| match depth {
             0 | 1 => {
                 format!("({})", join(choice.iter().map(|b| self.conjunction(b, depth + 1)), " or "))

@@ -65,6 +65,7 @@ pub(crate) fn rate_all(
     let problems = &problems[..];
     let mut questions = Vec::new();
     for &(problem, is_ranked) in problems {
+        problem.demand_linear_region()?;
         let settings =
             rating.settings(problem, is_ranked || questions.len() + 1 == problems.len())?;
         if let (Err(stop), Some(_)) = (budget.check(), questions.first()) {

@@ -88,8 +88,12 @@ pub fn reach(
         |id: AtomId| formula.atom(id).terms.iter().all(|t| graph.input_position(t.0).is_some());
     let mut has_condition = false;
     formula.root.for_each_atom(&mut |id| has_condition |= !is_about_inputs(id));
-    let region =
-        Formula { atoms: formula.atoms.clone(), root: formula.root.keeping(&is_about_inputs) };
+    // Where networks are merged, a condition on their outputs can cancel and look like a region.
+    let root = match problem.origin.declared {
+        Some(_) => problem.demand_linear_region().map(|()| problem.region())?,
+        None => formula.root.keeping(&is_about_inputs),
+    };
+    let region = Formula { atoms: formula.atoms.clone(), root };
     let network = Network::of(graph.clone());
     let within = Problem::new(&network, region.clone(), problem.asserts).inner;
 

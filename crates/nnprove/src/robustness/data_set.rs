@@ -37,6 +37,7 @@ impl DataSet {
         file: &File,
         robustness: &Robustness,
     ) -> Result<Self, Error> {
+        network.demand_single()?;
         let mut samples = samples::read(file, frame::expected(network)?)?;
         let mut shape = InputShape::new(network.graph(), robustness.layout);
         let order = shape.fit(&samples)?;

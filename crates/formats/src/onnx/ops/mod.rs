@@ -19,6 +19,7 @@ mod window;
 
 use onnx_rs::ast::{self, DataType};
 
+pub use self::table::OPSETS;
 use super::node::{Fault, Lowered, Lowering};
 use super::value::{Kind, USE_FINITE, Value, integer_range};
 

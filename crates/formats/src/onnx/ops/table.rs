@@ -32,6 +32,9 @@ const fn moves(
     Operator { reads: Reads::Integers, ..row(name, most_operands, attributes, lowering) }
 }
 
+/// The first and the last version of the standard operator set that these rows follow.
+pub const OPSETS: [i64; 2] = [7, 29];
+
 const ANY: usize = usize::MAX;
 
 const ARG: Names = &["axis", "keepdims", "select_last_index"];

@@ -8,23 +8,23 @@ use super::ties::Ties;
 use crate::Source;
 use crate::copied::Copied;
 
-/// `own` holds each declared tensor's node in its model. Returns the same for the new graph, whose
-/// inputs and outputs have their declared names.
+/// `own` holds each declared tensor's node in its model. Returns the new graph's variable for each
+/// free input, and its node for each declared tensor. Its inputs and outputs have their declared names.
 pub(super) fn networks(
     builder: &mut GraphBuilder,
     declarations: &Declarations,
     sources: &[Source],
     own: &[NodeId],
     ties: &Ties,
-) -> Result<Vec<NodeId>, String> {
+) -> Result<(Vec<Variable>, Vec<NodeId>), String> {
     let tensors = || declarations.tensors.iter().zip(own.iter().copied());
     let model_node = |(tensor, node): (&Tensor, NodeId)| sources[tensor.network].graph.node(node);
     let inputs = || tensors().filter(|pair| pair.0.role == Role::Input);
 
-    // One for each of `ties.free`.
     let mut free = Vec::new();
     for pair @ (tensor, _) in inputs() {
-        let (count, like) = (tensor.scalars().filter(|&own| ties.leader(own) == own).count(), model_node(pair));
+        let (count, like) =
+            (tensor.scalars().filter(|&own| ties.leader(own) == own).count(), model_node(pair));
         if count > 0 {
             let shape = if count == tensor.size() { like.shape.clone() } else { vec![count] };
             let node = builder.input(&tensor.name, shape, like.element_type)?;
@@ -40,15 +40,20 @@ pub(super) fn networks(
             let elements: Vec<_> = tensor.scalars().map(place).collect();
             // Equal arguments must be one node, or the layers after them would not merge.
             let shape = model_node(pair).shape.clone();
-            let known = arguments.iter().find(|own| own.0 == elements && builder.node(own.1).shape == shape);
+            let known = arguments
+                .iter()
+                .find(|own| own.0 == elements && builder.node(own.1).shape == shape);
             let argument = match known {
                 Some(own) => own.1,
-                None => gather(builder, elements.iter().copied(), shape, model_node(pair).element_type)?,
+                None => {
+                    gather(builder, elements.iter().copied(), shape, model_node(pair).element_type)?
+                }
             };
             arguments.push((elements, argument));
             given.push((node, argument));
         }
-        let targets: Vec<_> = tensors().filter(|pair| pair.0.network == network).map(|pair| pair.1).collect();
+        let targets: Vec<_> =
+            tensors().filter(|pair| pair.0.network == network).map(|pair| pair.1).collect();
         nodes.extend(Copied::new(builder, source.graph, &given)?.reach(builder, &targets)?);
     }
     for (tensor, &node) in declarations.tensors.iter().zip(&nodes) {
@@ -57,5 +62,5 @@ pub(super) fn networks(
             _ => builder.alias(&tensor.name, node),
         }
     }
-    Ok(nodes)
+    Ok((free, nodes))
 }

@@ -30,6 +30,18 @@ pub enum Role {
     Output,
 }
 
+impl Role {
+    /// `input`, `initialized`, `hidden` or `output`.
+    pub fn word(&self) -> &'static str {
+        match self {
+            Self::Input => "input",
+            Self::Initialized => "initialized",
+            Self::Hidden(_) => "hidden",
+            Self::Output => "output",
+        }
+    }
+}
+
 /// A declared type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sort {
@@ -140,7 +152,8 @@ impl Declarations {
         self.by_name.contains_key(name)
     }
 
-    pub(super) fn of_network(&self, network: usize) -> impl Iterator<Item = &Tensor> {
+    /// The tensors of the network at this position.
+    pub fn of_network(&self, network: usize) -> impl Iterator<Item = &Tensor> {
         let start = self.tensors.partition_point(|tensor| tensor.network < network);
         self.tensors[start..].iter().take_while(move |tensor| tensor.network == network)
     }
@@ -151,8 +164,10 @@ impl Declarations {
         let start = tokens.start;
         let Some(tensor) = self.by_name.get(name).map(|&position| &self.tensors[position]) else {
             let names: Vec<_> = self.tensors.iter().take(12).map(|own| &own.name[..]).collect();
-            let remedy =
-                format!("name a declared tensor ({}), with its index in brackets", names.join(", "));
+            let remedy = format!(
+                "name a declared tensor ({}), with its index in brackets",
+                names.join(", ")
+            );
             return refuse(start, format!("the variable {} is not declared", quote(name)), &remedy);
         };
         let has_index = tokens.takes(Token::Mark(b'['))?;
@@ -161,7 +176,8 @@ impl Declarations {
             let remedy = if shape.is_empty() { "a scalar takes no brackets" } else { INDEX };
             let (rank, given) = (shape.len(), index.len());
             let noun = if rank == 1 { "index" } else { "indices" };
-            let cause = format!("`{name}` has shape {shape:?}, so it takes {rank} {noun}, not {given}");
+            let cause =
+                format!("`{name}` has shape {shape:?}, so it takes {rank} {noun}, not {given}");
             return refuse(start, cause, remedy);
         }
         if index.iter().zip(shape).any(|(at, length)| at >= length) {
@@ -192,7 +208,9 @@ impl Declarations {
                 }
                 other => {
                     let remedy = "a network holds equal-to or isomorphic-to, declare-input, declare-hidden and declare-output";
-                    return Err(tokens.here(format!("unknown declaration {}", quote(other)), remedy));
+                    return Err(
+                        tokens.here(format!("unknown declaration {}", quote(other)), remedy)
+                    );
                 }
             }
         }
@@ -251,7 +269,8 @@ impl Declarations {
         let (name, offset) = (self.fresh_name(tokens, TENSOR)?, tokens.start);
         let sort = self.sort(tokens)?;
         tokens.expect(b'[', TENSOR)?;
-        let (shape, first) = (tokens.list("write a shape like [1, 3], or []")?, self.scalar_count());
+        let (shape, first) =
+            (tokens.list("write a shape like [1, 3], or []")?, self.scalar_count());
         if !checked_size(&shape).is_ok_and(|size| first as usize + size <= ELEMENT_LIMIT) {
             let cause = format!("with `{name}`, the tensors have over 2^28 elements");
             return Err(Fault::new(offset, cause, "check its shape"));
@@ -307,7 +326,11 @@ impl Declarations {
                 if a.shape != b.shape || has_same_types && a.sort != b.sort {
                     let [this, that] =
                         [a, b].map(|own| format!("`{}` is {} {:?}", own.name, own.sort, own.shape));
-                    return Err(Fault::new(a.offset, format!("{claim}, but {this} and {that}"), remedy));
+                    return Err(Fault::new(
+                        a.offset,
+                        format!("{claim}, but {this} and {that}"),
+                        remedy,
+                    ));
                 }
             }
         }

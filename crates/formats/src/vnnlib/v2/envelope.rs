@@ -21,10 +21,15 @@ use crate::vnnlib::term::Term as Linear;
 const PASSES: usize = 8;
 
 /// Adds the companions to the table. Returns for each atom that has one which it is.
-pub(super) fn add(formula: &mut Formula<u32>, steps: &Steps, ties: &Ties) -> FxHashMap<AtomId, AtomId> {
+pub(super) fn add(
+    atoms: &mut Vec<Atom<u32>>,
+    premise: &Conjunction,
+    steps: &Steps,
+    ties: &Ties,
+) -> FxHashMap<AtomId, AtomId> {
     let slots = |atom: &Atom<u32>| atom.terms.iter().map(|term| term.0).collect::<Vec<_>>();
     let rounds = |id: &AtomId| {
-        let slots = slots(formula.atom(*id));
+        let slots = slots(&atoms[id.index()]);
         slots.iter().any(|&slot| slot >= steps.first)
             && slots.iter().all(|&slot| steps.is_about_inputs(slot))
     };
@@ -32,16 +37,21 @@ pub(super) fn add(formula: &mut Formula<u32>, steps: &Steps, ties: &Ties) -> FxH
     if steps.all.is_empty() {
         return companions;
     }
-    let mut open: Vec<_> = (0..formula.atoms.len() as u32).map(AtomId).filter(rounds).collect();
+    let mut open: Vec<_> = (0..atoms.len() as u32).map(AtomId).filter(rounds).collect();
     for _ in 0..PASSES {
         let before = open.len();
-        let Some(ranges) = (before > 0).then(|| ranges(formula, &companions, steps, ties)).flatten() else {
+        let Some(ranges) = (before > 0)
+            .then(|| ranges(atoms, &accompanied(premise, &companions), steps, ties))
+            .flatten()
+        else {
             break;
         };
         open.retain(|&id| {
-            let Some(wider) = widened(formula.atom(id), &ranges, steps, ties) else { return true };
-            companions.insert(id, AtomId(formula.atoms.len() as u32));
-            formula.atoms.push(wider);
+            let Some(wider) = widened(&atoms[id.index()], &ranges, steps, ties) else {
+                return true;
+            };
+            companions.insert(id, AtomId(atoms.len() as u32));
+            atoms.push(wider);
             false
         });
         if open.len() == before {
@@ -52,23 +62,29 @@ pub(super) fn add(formula: &mut Formula<u32>, steps: &Steps, ties: &Ties) -> FxH
 }
 
 /// The conjunction with each companion beside its atom.
-pub(super) fn accompanied(own: &Conjunction, companions: &FxHashMap<AtomId, AtomId>) -> Conjunction {
+pub(super) fn accompanied(
+    own: &Conjunction,
+    companions: &FxHashMap<AtomId, AtomId>,
+) -> Conjunction {
     let more = own.atoms.iter().filter_map(|id| companions.get(id));
-    let choices = own.choices.iter().map(|c| c.iter().map(|b| accompanied(b, companions)).collect());
-    Conjunction { atoms: own.atoms.iter().chain(more).copied().collect(), choices: choices.collect() }
+    let choices =
+        own.choices.iter().map(|c| c.iter().map(|b| accompanied(b, companions)).collect());
+    Conjunction {
+        atoms: own.atoms.iter().chain(more).copied().collect(),
+        choices: choices.collect(),
+    }
 }
 
 /// For each step, a range that holds its result at every solution. `None` if there is no solution.
 fn ranges(
-    formula: &Formula<u32>,
-    companions: &FxHashMap<AtomId, AtomId>,
+    atoms: &[Atom<u32>],
+    premise: &Conjunction,
     steps: &Steps,
     ties: &Ties,
 ) -> Option<Vec<Interval>> {
     let position = |slot| ties.free.binary_search(&slot).ok();
-    let is_linear = |id| formula.atom(id).terms.iter().all(|term| position(term.0).is_some());
-    let root = accompanied(&formula.root, companions).keeping(&is_linear);
-    let linear = Formula { atoms: formula.atoms.clone(), root };
+    let is_linear = |id: AtomId| atoms[id.index()].terms.iter().all(|t| position(t.0).is_some());
+    let linear = Formula { atoms: atoms.to_vec(), root: premise.keeping(&is_linear) };
     let boxes = cases::split(&linear, &vec![ElementType::F64; ties.free.len()], position);
     let hull = |a: Vec<Interval>, b: Vec<_>| a.iter().zip(b).map(|(a, b)| a.hull(b)).collect();
     let region = boxes.into_iter().map(|case| case.region).reduce(hull)?;
@@ -96,7 +112,8 @@ fn ranges(
 
 /// The atom with each step replaced by its exact value and its error, if all are linear and bounded.
 fn widened(atom: &Atom<u32>, ranges: &[Interval], steps: &Steps, ties: &Ties) -> Option<Atom<u32>> {
-    let (mut terms, mut constant) = (BTreeMap::from_iter(atom.terms.clone()), atom.constant.clone());
+    let (mut terms, mut constant) =
+        (BTreeMap::from_iter(atom.terms.clone()), atom.constant.clone());
     while let Some(last) = terms.last_entry().filter(|last| *last.key() >= steps.first) {
         let (slot, factor) = last.remove_entry();
         let step = steps.get(slot)?;

@@ -50,8 +50,8 @@ fn factor(sum: Linear, steps: &mut Steps) -> Option<(Value, Rational)> {
         return Some((Value::Number(1.0), sum.constant));
     };
     let numbers = sum.terms.iter().map(|term| &term.1).chain([&sum.constant]);
-    let whole =
-        numbers.fold(Rational::ONE, |scale, number| (number / leading * &scale).denominator() * scale);
+    let whole = numbers
+        .fold(Rational::ONE, |scale, number| (number / leading * &scale).denominator() * scale);
     let size = Some(exact::nearest(&whole)).filter(|size| size.is_finite())?;
     let scale = whole / Rational::from(2).pow(size.log2() as isize) / leading;
 

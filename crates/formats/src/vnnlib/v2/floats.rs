@@ -80,7 +80,9 @@ pub(super) fn before_rounding(Step { op, left, right, .. }: Step) -> Option<Line
         (Binary::Mul, Operand::Slot(_)) => return None,
         (Binary::Mul, Operand::Number(factor)) => left.times(&Exact.constant(factor)),
         (_, Operand::Number(summand)) => left.plus(linear(Value::Number(summand))),
-        (_, Operand::Slot(slot)) => left.plus(linear(Value::of(slot).negated_if(op == Binary::Sub))),
+        (_, Operand::Slot(slot)) => {
+            left.plus(linear(Value::of(slot).negated_if(op == Binary::Sub)))
+        }
     })
 }
 

@@ -8,16 +8,22 @@ use crate::Source;
 pub(super) fn difference(models: [Source; 2], names: [&str; 2]) -> Option<String> {
     // The file's own operators are compared where both have them: lowering may depend on weights.
     let by_operators = models.iter().all(|model| !model.tensors.by_name.is_empty());
-    let outlines = models.map(|model| if by_operators { of_operations(model) } else { of_nodes(model) });
+    let outlines =
+        models.map(|model| if by_operators { of_operations(model) } else { of_nodes(model) });
     if outlines[0].outputs == outlines[1].outputs {
         return None;
     }
     let lone = [0, 1].into_iter().find_map(|own| {
-        let is_lone = |part: &&(u64, String)| outlines[1 - own].parts.iter().all(|other| other.0 != part.0);
+        let is_lone =
+            |part: &&(u64, String)| outlines[1 - own].parts.iter().all(|other| other.0 != part.0);
         Some((own, &outlines[own].parts.iter().find(is_lone)?.1))
     });
     Some(lone.map_or("their outputs come from different operations".to_owned(), |(own, words)| {
-        format!("`{}` has {words}, and `{}` has none like it in that place", names[own], names[1 - own])
+        format!(
+            "`{}` has {words}, and `{}` has none like it in that place",
+            names[own],
+            names[1 - own]
+        )
     }))
 }
 

@@ -3,13 +3,14 @@
 use nnprove_core::{NodeId, Port};
 
 use super::Parsed;
-use super::declarations::{Declarations, Kinship, Role, Sort, Tensor};
+use super::declarations::{Declarations, Kinship, Network, Role, Sort, Tensor};
 use super::isomorphism;
 use crate::Source;
 use crate::onnx::TensorType;
 use crate::vnnlib::{Fault, quote};
 
-const SAME_MODEL: &str = "check that the query is meant for this model; `nnprove inspect` describes both";
+const SAME_MODEL: &str =
+    "check that the query is meant for this model; `nnprove inspect` describes both";
 
 /// The model of each declared network. A model without a name is that of the only one that needs one.
 pub(super) fn assign<'a>(
@@ -17,12 +18,11 @@ pub(super) fn assign<'a>(
     models: &[(Option<&str>, Source<'a>)],
 ) -> Parsed<Vec<Source<'a>>> {
     let networks = &declarations.networks;
-    let needy = networks.iter().filter(|own| !matches!(own.kinship, Some(Kinship::EqualTo(_))));
-    let options: Vec<_> = needy.map(|own| format!("--network {}=FILE", own.name)).collect();
-    let remedy = format!("give {}", options.join(" "));
+    let remedy = options(declarations);
     let is_surplus = |name: &&str| networks.iter().all(|own| own.name != *name);
     if let Some(name) = models.iter().filter_map(|model| model.0).find(is_surplus) {
-        let cause = format!("a model is given for {}, but no such network is declared", quote(name));
+        let cause =
+            format!("a model is given for {}, but no such network is declared", quote(name));
         return Err(Fault::new(networks[0].offset, cause, remedy));
     }
     let mut sources: Vec<Source> = Vec::new();
@@ -34,18 +34,18 @@ pub(super) fn assign<'a>(
             (Some(Kinship::EqualTo(other)), None) => sources[other],
             (Some(Kinship::EqualTo(other)), Some(_)) => {
                 let (name, other) = (&own.name, &networks[other].name);
-                let cause = format!("`{name}` is equal-to `{other}`, so it takes no model of its own");
+                let cause =
+                    format!("`{name}` is equal-to `{other}`, so it takes no model of its own");
                 return refuse(own.kinship_offset, cause);
             }
-            (_, None) => {
-                return refuse(own.offset, format!("no model is given for the network `{}`", own.name));
-            }
+            (_, None) => return Err(lack(declarations, own)),
             (_, Some(source)) => source,
         };
         if let Some(Kinship::IsomorphicTo(other)) = own.kinship {
             let names = [&own.name, &networks[other].name].map(String::as_str);
             if let Some(difference) = isomorphism::difference([source, sources[other]], names) {
-                let cause = format!("`{}` is not isomorphic to `{}`: {difference}", names[0], names[1]);
+                let cause =
+                    format!("`{}` is not isomorphic to `{}`: {difference}", names[0], names[1]);
                 let remedy = "check the two files, or drop the clause: any networks can be compared without it";
                 return Err(Fault::new(own.kinship_offset, cause, remedy));
             }
@@ -55,8 +55,22 @@ pub(super) fn assign<'a>(
     Ok(sources)
 }
 
+pub(super) fn lack(declarations: &Declarations, network: &Network) -> Fault {
+    let cause = format!("no model is given for the network `{}`", network.name);
+    Fault::new(network.offset, cause, options(declarations))
+}
+
+fn options(declarations: &Declarations) -> String {
+    let is_needy = |own: &&Network| !matches!(own.kinship, Some(Kinship::EqualTo(_)));
+    let needy = declarations.networks.iter().filter(is_needy);
+    needy.fold("give".to_owned(), |text, own| format!("{text} --network {}=FILE", own.name))
+}
+
 /// For each declared tensor, its node in its own model and the type that the model gives it.
-pub(super) fn bind(declarations: &Declarations, sources: &[Source]) -> Parsed<Vec<(NodeId, TensorType)>> {
+pub(super) fn bind(
+    declarations: &Declarations,
+    sources: &[Source],
+) -> Parsed<Vec<(NodeId, TensorType)>> {
     let mut bound = Vec::new();
     for (position, (network, source)) in declarations.networks.iter().zip(sources).enumerate() {
         let names = |ports: &[Port]| ports.iter().map(|port| port.name.clone()).collect::<Vec<_>>();
@@ -69,7 +83,8 @@ pub(super) fn bind(declarations: &Declarations, sources: &[Source]) -> Parsed<Ve
         for (role, noun, names) in [1, 0, 2].map(|rank| &queues[rank]) {
             let count = declarations.of_network(position).filter(|own| own.role == *role).count();
             if count != names.len() && (count > 0 || *role != Role::Initialized) {
-                let listed: Vec<_> = names.iter().take(8).map(|name| format!(" {}", quote(name))).collect();
+                let listed: Vec<_> =
+                    names.iter().take(8).map(|name| format!(" {}", quote(name))).collect();
                 let cause = format!(
                     "of {noun}, `{}` declares {count} and its model has {}{}{}",
                     network.name,
@@ -79,7 +94,9 @@ pub(super) fn bind(declarations: &Declarations, sources: &[Source]) -> Parsed<Ve
                 );
                 let remedy = match role {
                     Role::Output => "declare all of the model's outputs, in its order",
-                    _ => "declare all of the model's inputs, in its order; mark all those that have an initializer `initialized`, or leave them out",
+                    _ => {
+                        "declare all of the model's inputs, in its order; mark all those that have an initializer `initialized`, or leave them out"
+                    }
                 };
                 return Err(Fault::new(network.offset, cause, remedy));
             }
@@ -101,19 +118,27 @@ pub(super) fn bind(declarations: &Declarations, sources: &[Source]) -> Parsed<Ve
 fn find(tensor: &Tensor, name: &str, source: Source) -> Parsed<(NodeId, TensorType)> {
     let refuse = |cause: String, remedy: &str| Err(Fault::new(tensor.offset, cause, remedy));
     let (graph, own, theirs) = (source.graph, &tensor.name, quote(name));
-    let untyped = || graph.find(name).map(|node| (node, TensorType::holding(graph.node(node).element_type)));
+    let untyped = || {
+        graph
+            .find(name)
+            .filter(|_| source.tensors.by_name.is_empty())
+            .map(|node| (node, TensorType::holding(graph.node(node).element_type)))
+    };
     let Some((node, of)) = source.tensors.by_name.get(name).copied().or_else(untyped) else {
         let computed = source.tensors.by_name.iter().filter(|pair| graph.node(pair.1.0).varies);
         let mut names: Vec<_> = computed.map(|(name, (node, _))| (node, name)).collect();
         names.retain(|(_, name)| graph.inputs().iter().all(|port| port.name != **name));
         names.sort();
-        let listed: String = names.iter().take(12).map(|own| format!(", {}", quote(own.1))).collect();
-        let remedy = format!("name the output of an ONNX node{}", listed.replacen(',', ", such as", 1));
+        let listed: String =
+            names.iter().take(12).map(|own| format!(", {}", quote(own.1))).collect();
+        let remedy =
+            format!("name the output of an ONNX node{}", listed.replacen(',', ", such as", 1));
         return refuse(format!("no node of the model has an output named {theirs}"), &remedy);
     };
     let shape = &graph.node(node).shape;
     if !has_same_order(&tensor.shape, shape) {
-        let cause = format!("`{own}` has shape {:?}, but the model's {theirs} has {shape:?}", tensor.shape);
+        let cause =
+            format!("`{own}` has shape {:?}, but the model's {theirs} has {shape:?}", tensor.shape);
         return refuse(cause, SAME_MODEL);
     }
     match tensor.sort {
@@ -121,9 +146,10 @@ fn find(tensor: &Tensor, name: &str, source: Source) -> Parsed<(NodeId, TensorTy
             format!("`{own}` is declared {declared}, but the model's {theirs} is {of}"),
             &format!("declare it {of}, or declare every tensor `real`"),
         ),
-        Sort::Onnx(_) if !of.is_supported() => {
-            refuse(format!("the type {of} of `{own}` is unsupported"), "declare every tensor `real`")
-        }
+        Sort::Onnx(_) if !of.is_supported() => refuse(
+            format!("the type {of} of `{own}` is unsupported"),
+            "declare every tensor `real`",
+        ),
         _ => Ok((node, of)),
     }
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Parsed;
 use super::declarations::{Declarations, Sort};
 use super::tokens::{Token, Tokens};
-use crate::vnnlib::{DEPTH_LIMIT, Fault, quote};
+use crate::vnnlib::{Fault, descend, quote};
 
 /// The first and the last version of the language that is read here.
 pub const VERSIONS: [&str; 2] = ["2.0", "2.1"];
@@ -119,17 +119,13 @@ impl<'a> Parser<'a> {
         Err(self.tokens.here(cause, remedy))
     }
 
-    fn descend(&self, depth: usize) -> Parsed<usize> {
-        if depth >= DEPTH_LIMIT { Err(Fault::too_deep(self.tokens.start)) } else { Ok(depth + 1) }
-    }
-
     /// Parses a formula and conjoins it to `into`.
     fn formula(&mut self, into: &mut Conjunction, depth: usize) -> Parsed<()> {
         match self.tokens.next()? {
             Token::Mark(b'(') => {}
             other => return Err(self.tokens.unexpected(other, "a formula", FORMULAS)),
         }
-        let depth = self.descend(depth)?;
+        let depth = descend(depth, self.tokens.start)?;
         match self.tokens.word("an operator", FORMULAS)? {
             "and" => {
                 self.formula(into, depth)?;
@@ -146,7 +142,9 @@ impl<'a> Parser<'a> {
                 }
                 into.and(Conjunction::any(branches));
             }
-            operator if COMPARISONS.contains(&operator) => self.comparison(operator, into, depth)?,
+            operator if COMPARISONS.contains(&operator) => {
+                self.comparison(operator, into, depth)?
+            }
             other => return Err(self.unknown_operator(other, FORMULAS)),
         }
         Ok(())
@@ -157,13 +155,19 @@ impl<'a> Parser<'a> {
         let remedy = match word {
             _ if is_operand => {
                 let rest = &self.tokens.text[self.tokens.start..];
-                let words: Vec<_> =
-                    rest.split([')', '\n']).next().unwrap_or(rest).split_whitespace().take(4).collect();
+                let words: Vec<_> = rest
+                    .split([')', '\n'])
+                    .next()
+                    .unwrap_or(rest)
+                    .split_whitespace()
+                    .take(4)
+                    .collect();
                 let example = match words[..] {
                     [left, operator, right] => quote(&format!("({operator} {left} {right})")),
                     _ => "`(< Y[0] Y[1])`".to_owned(),
                 };
-                let cause = format!("expected an operator but found {}: this is infix", quote(word));
+                let cause =
+                    format!("expected an operator but found {}: this is infix", quote(word));
                 return self.tokens.here(cause, format!("put the operator first, as in {example}"));
             }
             "=" => "write `==`",
@@ -237,7 +241,8 @@ impl<'a> Parser<'a> {
             let is_value = |number: &Rational| number.is_int() && range.contains(number);
             if !sides.iter().all(|side| side.all_numbers(&is_value)) {
                 let cause = format!("the variables here are {of}, but a number is not");
-                let remedy = format!("write whole numbers from {} to {}", range.start(), range.end());
+                let remedy =
+                    format!("write whole numbers from {} to {}", range.start(), range.end());
                 return Err(Fault::new(offset, cause, remedy));
             }
         }
@@ -250,7 +255,7 @@ impl<'a> Parser<'a> {
             Token::Word(word) => return self.leaf(word),
             other => return Err(self.tokens.unexpected(other, "a term", TERMS)),
         }
-        let depth = self.descend(depth)?;
+        let depth = descend(depth, self.tokens.start)?;
         let op = match self.tokens.word("an operator", TERMS)? {
             "+" => Binary::Add,
             "-" => Binary::Sub,
@@ -282,7 +287,10 @@ impl<'a> Parser<'a> {
         let (scalar, tensor) = self.syntax.declarations.variable(word, &mut self.tokens)?;
         let (first, sort) = *self.typed.get_or_insert((word, tensor.sort));
         if sort != tensor.sort {
-            let cause = format!("this comparison mixes `{first}`, which is {sort}, and `{word}`, which is {}", tensor.sort);
+            let cause = format!(
+                "this comparison mixes `{first}`, which is {sort}, and `{word}`, which is {}",
+                tensor.sort
+            );
             let remedy = "compare only tensors of one type, or declare every tensor `real`";
             return Err(Fault::new(offset, cause, remedy));
         }

@@ -159,7 +159,8 @@ impl<'a> Steps<'a> {
             if !std::mem::replace(&mut is_seen[(slot - self.first) as usize], true) {
                 // The engines bound a scaling and a square better than a product.
                 let is_square = step.operands().nth(1).map(|right| right == step.left);
-                let kind = (step.depth, step.is_about_inputs, step.op as u8, step.of as u8, is_square);
+                let kind =
+                    (step.depth, step.is_about_inputs, step.op as u8, step.of as u8, is_square);
                 groups.entry(kind).or_default().push((slot, step));
                 waiting.extend(step.operands());
             }
@@ -183,7 +184,9 @@ impl<'a> Steps<'a> {
                 }
             };
             let node = builder.binary(op, left, right)?;
-            places.extend(group.iter().zip(0..).map(|(own, element)| (own.0, Variable { node, element })));
+            places.extend(
+                group.iter().zip(0..).map(|(own, element)| (own.0, Variable { node, element })),
+            );
         }
         Ok(places)
     }

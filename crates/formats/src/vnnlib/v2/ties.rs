@@ -1,6 +1,6 @@
 //! Finds the inputs that every solution makes equal, so that they can be one input of the graph.
 
-use nnprove_core::{Atom, ElementType, Formula, Rational};
+use nnprove_core::{Atom, Conjunction, ElementType, Rational};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declarations::{Declarations, Role};
@@ -15,9 +15,15 @@ pub(super) struct Ties {
 impl Ties {
     /// Reads the normalised comparisons outside any `or`. `types` are the tensors' in their models:
     /// inputs of different types stay apart, under their equality.
-    pub fn find(formula: &Formula<u32>, declarations: &Declarations, types: &[ElementType]) -> Self {
+    pub fn find(
+        atoms: &[Atom<u32>],
+        premise: &Conjunction,
+        declarations: &Declarations,
+        types: &[ElementType],
+    ) -> Self {
         let input_type = |slot: u32| {
-            let tensor = (slot < declarations.scalar_count()).then(|| declarations.position(slot))?;
+            let tensor =
+                (slot < declarations.scalar_count()).then(|| declarations.position(slot))?;
             (declarations.tensors[tensor].role == Role::Input).then_some(types[tensor])
         };
         let mut ties = Self { leaders: FxHashMap::default(), free: Vec::new() };
@@ -28,7 +34,7 @@ impl Ties {
         };
         let (mut orders, mut limits, mut pins) =
             (FxHashSet::default(), FxHashSet::default(), FxHashMap::default());
-        let atoms = formula.root.atoms.iter().map(|&id| formula.atom(id));
+        let atoms = premise.atoms.iter().map(|id| &atoms[id.index()]);
         for Atom { terms, constant, .. } in atoms.filter(|atom| !atom.relation.is_strict()) {
             match &terms[..] {
                 [(a, x), (b, y)] if constant.is_zero() && *x == -y => {
@@ -40,7 +46,9 @@ impl Ties {
                 }
                 // A pinned input stays an input, since its number may be no float. It is tied
                 // only to the one in the same place of another network: that lets layers merge.
-                [(slot, factor)] if declarations.networks.len() > 1 && input_type(*slot).is_some() => {
+                [(slot, factor)]
+                    if declarations.networks.len() > 1 && input_type(*slot).is_some() =>
+                {
                     let (value, is_upper) = (-constant / factor, *factor > Rational::ZERO);
                     limits.insert((*slot, value.clone(), is_upper));
                     if limits.contains(&(*slot, value.clone(), !is_upper)) {
@@ -81,17 +89,20 @@ impl Ties {
         self.leaders.extend(tied.map(|slot| (slot, leader)));
     }
 
-    /// Writes the formula in the leaders, and drops the equalities that this makes true.
-    pub fn substitute(&self, formula: &mut Formula<u32>) {
+    /// Writes the atoms in the leaders, and drops from `roots` the equalities that this makes true.
+    pub fn substitute<const N: usize>(
+        &self,
+        atoms: &mut [Atom<u32>],
+        roots: [&mut Conjunction; N],
+    ) {
         if self.is_empty() {
             return;
         }
-        for atom in &mut formula.atoms {
+        for atom in &mut *atoms {
             atom.terms.iter_mut().for_each(|term| term.0 = self.leader(term.0));
             atom.normalise();
         }
-        let Formula { atoms, root } = formula;
         let is_true = |atom: &Atom<u32>| atom.terms.is_empty() && atom.holds(|_| Rational::ZERO);
-        root.atoms.retain(|id| !is_true(&atoms[id.index()]));
+        roots.into_iter().for_each(|root| root.atoms.retain(|id| !is_true(&atoms[id.index()])));
     }
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use nnprove_formats::competition::Row;
-use nnprove_formats::{File, InputError};
+use nnprove_formats::{File, InputError, listed};
 use serde::{Deserialize, Serialize};
 
 use crate::cli::output::cannot_write;
@@ -25,6 +25,17 @@ const OPENING: &[u8] = b"{\"line\":";
 
 /// Of the network's file and of the property's.
 pub(super) type Checksums = [u32; 2];
+
+/// The checksum of a row's networks, with one more. That of a single one is its file's.
+pub(super) fn with_network(checksum: u32, file: &File) -> u32 {
+    checksum.rotate_left(1) ^ file.checksum()
+}
+
+/// The checksum of a file or of a list of networks, if all can be read.
+fn checksum_of(path: &Path) -> Option<u32> {
+    let listed = listed::parse(path).ok()?.unwrap_or_else(|| vec![(String::new(), path.into())]);
+    listed.iter().try_fold(0, |sum, own| Some(with_network(sum, &File::read(&own.1).ok()?)))
+}
 
 #[derive(Serialize)]
 struct Line<'a> {
@@ -218,11 +229,8 @@ fn match_rows(
         unclaimed.entry(key).or_default().push_back((*number, line));
     }
     let mut known = HashMap::new();
-    let mut checksum = |file: &PathBuf| {
-        *known
-            .entry(file.clone())
-            .or_insert_with(|| File::read(file).ok().map(|file| file.checksum()))
-    };
+    let mut checksum =
+        |file: &PathBuf| *known.entry(file.clone()).or_insert_with(|| checksum_of(file));
     let verdicts = rows.iter().map(|row| {
         let key = (&row.onnx, &row.vnnlib, timeout(row).map(f64::to_bits));
         let Some((number, line)) = unclaimed.get_mut(&key).and_then(VecDeque::pop_front) else {

@@ -188,8 +188,12 @@ fn reader(
     let (model, normalisation) = (arguments.model, arguments.normalisation.clone());
     let read = move || {
         let load = || {
-            let file = File::read(&instance.network)?;
-            Ok((normalisation.apply(names.bind(model, model.load(&file)?)?)?, file.checksum()))
+            let mut checksum = 0;
+            let network = Network::read_listed(&instance.network, |file| {
+                checksum = journal::with_network(checksum, file);
+                model.load(file)
+            })?;
+            Ok((normalisation.apply(names.bind(model, network)?)?, checksum))
         };
         let (network, checksum) = network.get_or_init(load).clone()?;
         let property = File::read(&instance.property)?;

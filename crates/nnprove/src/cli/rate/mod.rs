@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use nnprove_core::Reason;
 use nnprove_formats::plain::Format;
+use nnprove_formats::vnnlib::v2;
 use nnprove_formats::{File, Kind, dnnp};
 
 pub(super) use self::arguments::Arguments;
@@ -19,7 +20,7 @@ use super::progress::Progress;
 use super::supervisor::{STILL_READING, Supervisor, Watched, duration, true_stop};
 use crate::rate::{Ending, outwards, rate_all};
 use crate::wording::count;
-use crate::{DataSet, Distribution, Error, Options, Problem, Rate, Rating};
+use crate::{Arithmetic, DataSet, Distribution, Error, Options, Problem, Rate, Rating};
 
 pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
     let (rating, timeout, (json, csv)) =
@@ -113,6 +114,9 @@ fn read(arguments: &Arguments, mut rating: Rating) -> Result<(Rating, Names, Vec
         .unwrap_or(last)
         .max(1);
     let properties = files.split_off(count);
+    if v2::resembles(&files[0]) {
+        return Err(v2::Query::parse(&files[0])?.lack_of_models().into());
+    }
     if properties.is_empty() != arguments.center.is_some() {
         let remedy = "name the networks, and then either properties or --center with --epsilon";
         return Err(Error::request(
@@ -141,12 +145,10 @@ fn read(arguments: &Arguments, mut rating: Rating) -> Result<(Rating, Names, Vec
     }
     let (mut problems, mut words) = (Vec::new(), None);
     for file in &files {
-        let mut network = arguments.names.bind(arguments.model, arguments.model.load(file)?)?;
+        let network = arguments.model.load(file)?.in_arithmetic(Some(Arithmetic::Real));
+        let mut network = arguments.names.bind(arguments.model, network)?;
         if arguments.center.is_none() {
             network = arguments.ball.normalisation.apply(network)?;
-        }
-        if let (Some(path), true) = (&arguments.distribution, problems.is_empty()) {
-            rating = rating.distribution(Distribution::read(&network, path)?);
         }
         let first = problems.len();
         for property in &properties {
@@ -155,6 +157,10 @@ fn read(arguments: &Arguments, mut rating: Rating) -> Result<(Rating, Names, Vec
         if let (Some(center), Some(epsilon)) = (&arguments.center, &arguments.epsilon) {
             let data = DataSet::read(&network, center, &arguments.ball.robustness())?;
             problems.push(arguments.ball.center_in(&data)?.ball(epsilon)?);
+        }
+        if let (Some(path), 0) = (&arguments.distribution, first) {
+            let whole = problems[0].origin.composed.as_ref().unwrap_or(&network);
+            rating = rating.distribution(Distribution::read(whole, path)?);
         }
         words = problems[first].words();
         if properties.len() > 1 {
