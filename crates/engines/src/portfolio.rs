@@ -161,7 +161,8 @@ impl Search {
             Self::Auto if free <= TILED_INPUTS && is_small => {
                 (vec![by_inputs()], vec![by_neurons()])
             }
-            Self::Auto if free <= FEW_INPUTS && is_small => {
+            // Input splitting alone bounds the differences between twins.
+            Self::Auto if (free <= FEW_INPUTS || network.has_twins()) && is_small => {
                 (vec![by_inputs(), by_neurons()], vec![])
             }
             Self::Auto if free <= SOME_INPUTS => (vec![by_neurons(), by_inputs()], vec![]),

@@ -86,6 +86,7 @@ impl Walk<'_> {
             known,
             source,
             observed,
+            twin: None,
         });
         Affine::outputs_of(self.layers.len() - 1, size, 0, size)
     }
