@@ -1,5 +1,6 @@
 #!/bin/sh
 # Runs one instance of VNN-COMP. It always exits with 0: the result file tells what happened.
+# ONNX is a path, or for several networks a list like [('f', 'a.onnx'), ('g', 'b.onnx')].
 # NNPROVE may name another binary than the one that install_tool.sh builds.
 set -u
 

@@ -153,7 +153,8 @@ pub(super) fn rounded(range: Interval, of: ElementType) -> Interval {
 fn in_every_order(terms: &[Interval], of: ElementType) -> Option<Interval> {
     let mut sums = [Interval::ZERO; 1 << FEW_TERMS];
     for set in 1..1usize << terms.len() {
-        let parts = std::iter::successors(Some(set), |part| Some((part - 1) & set)).skip(1);
+        let parts =
+            std::iter::successors(Some(set), |part| Some(part.wrapping_sub(1) & set)).skip(1);
         let ways =
             parts.take_while(|&part| part > set ^ part).map(|part| sums[part] + sums[set ^ part]);
         let sum = ways.reduce(Interval::hull).unwrap_or(terms[set.trailing_zeros() as usize]);
