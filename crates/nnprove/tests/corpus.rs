@@ -188,3 +188,25 @@ fn erans_acasxu_files_agree_with_the_competition() {
         assert_eq!(json(&folder, &words)["verdict"].as_str(), rest.split(',').next(), "{key}");
     }
 }
+
+#[test]
+fn vnnlib2_verdicts_samples_and_refusals() {
+    let Some(folder) = find("formats/vnnlib2") else { return };
+    for row in std::fs::read_to_string(folder.join("index.csv")).unwrap().lines().skip(1) {
+        let [query, networks, expected] = row.split(',').collect::<Vec<_>>()[..] else {
+            panic!("{row}")
+        };
+        match expected {
+            "sat" | "unsat" => {
+                let answer =
+                    json(&folder, &["verify", query, "--network", networks, "--timeout", HANG]);
+                assert_eq!(answer["verdict"], expected, "{row}");
+            }
+            "error" => {
+                let error = nnprove::inspect(folder.join(query)).unwrap_err();
+                assert!(error.position().is_some(), "{row}: {error}");
+            }
+            _ => assert_eq!(json(&folder, &["inspect", query])["kind"], "property", "{row}"),
+        }
+    }
+}

@@ -2,6 +2,7 @@
 
 mod meaning;
 mod names;
+mod tensors;
 mod text;
 
 use std::path::Path;

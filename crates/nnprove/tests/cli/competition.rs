@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::fixtures::{easy, hard};
+use crate::fixtures::{adder, easy, hard};
 use crate::harness::{Folder, NNPROVE, Output, Process, repository};
 
 fn script(folder: &Folder, name: &str, words: &str, binary: &str) -> Output {
@@ -51,6 +51,33 @@ fn run_instance_takes_awkward_names() {
     command.args(["-my net.onnx", "holds.vnnlib", "-my result", "100"]).env("NNPROVE", NNPROVE);
     Process::start(&mut command, None).finish().exits(0);
     assert_eq!(folder.read("-my result"), "unsat\n");
+}
+
+#[test]
+fn run_instance_takes_version_2_and_lists_of_networks() {
+    let folder = easy();
+    folder.write("half.onnx", adder(0.5).bytes());
+    let run = |networks: &str, clause: &str| {
+        let query = format!(
+            "(vnnlib-version <2.0>)\n\
+             (declare-network f (declare-input A real [2]) (declare-output B real [1]))\n\
+             (declare-network g {clause} (declare-input C real [2]) (declare-output D real [1]))\n\
+             (assert (and (== A[0] 1.0) (== A[1] 1.0) (== A[0] C[0]) (== A[1] C[1]) (> B[0] D[0])))"
+        );
+        folder.write("q.vnnlib", query);
+        let mut command = folder.command(repository().join("vnncomp/run_instance.sh"), "v1 any");
+        command.args([networks, "q.vnnlib", "out", "100"]).env("NNPROVE", NNPROVE);
+        Process::start(&mut command, None).finish().exits(0);
+        folder.read("out")
+    };
+    let [same, different] =
+        ["net", "half"].map(|second| format!("[('f', 'net.onnx'), ('g', '{second}.onnx')]"));
+    let witness =
+        "sat\nA real [2]\n1.0\n1.0\nB real [1]\n2.0\nC real [2]\n1.0\n1.0\nD real [1]\n1.5\n";
+    assert_eq!(run(&different, "(isomorphic-to f)"), witness);
+    assert_eq!(run(&same, "(equal-to f)"), "unsat\n");
+    assert_eq!(run("net.onnx", "(equal-to f)"), "unsat\n");
+    assert_eq!(run(&different, "(equal-to f)"), "error\n");
 }
 
 #[test]
