@@ -11,7 +11,8 @@ use crate::{Binary, ElementType, Graph, Interval, Node, NodeId, Op, Values};
 /// The chains of one graph.
 #[derive(Clone, Debug)]
 pub struct Chains {
-    is_stored: Vec<bool>,
+    /// For each node, the one that ends its chain.
+    ends: Vec<NodeId>,
     /// For each node, the most roundings that a term meets in the chain that the node is part of.
     roundings: Vec<f64>,
     never_rounds: bool,
@@ -44,7 +45,6 @@ impl Chains {
                 }
             }
         }
-        let is_stored: Vec<bool> = next.iter().map(Option::is_none).collect();
         let mut counts = vec![Count::STORED; nodes.len()];
         for (index, node) in nodes.iter().enumerate() {
             if uses[index] > 0 && is_link(graph, node) {
@@ -52,16 +52,17 @@ impl Chains {
                     Op::Constant(values) if values.count_non_zero() == 0 => {
                         Count { terms: 0.0, ..Count::STORED }
                     }
-                    _ if is_stored[id.index()] => Count::STORED,
+                    _ if next[id.index()].is_none() => Count::STORED,
                     _ => counts[id.index()],
                 });
             }
         }
         let own = |count: &Count| (count.terms - 1.0).max(0.0) + count.multiplications;
-        let mut roundings: Vec<f64> = counts.iter().map(own).collect();
+        let mut ends: Vec<NodeId> = (0..nodes.len() as u32).map(NodeId).collect();
         for index in (0..nodes.len()).rev() {
-            roundings[index] = next[index].map_or(roundings[index], |next| roundings[next]);
+            ends[index] = ends[next[index].unwrap_or(index)];
         }
+        let roundings: Vec<f64> = ends.iter().map(|end| own(&counts[end.index()])).collect();
         let is_exact = |(index, node): (usize, &Node)| {
             uses[index] == 0
                 || match node.op {
@@ -75,12 +76,17 @@ impl Chains {
                 }
         };
         let never_rounds = nodes.iter().enumerate().all(is_exact);
-        Self { is_stored, roundings, never_rounds }
+        Self { ends, roundings, never_rounds }
     }
 
     /// Whether a node's result is rounded to its type before anything reads it.
     pub fn is_stored(&self, id: NodeId) -> bool {
-        self.is_stored[id.index()]
+        self.end(id) == id
+    }
+
+    /// The stored node that ends a node's chain. One that is in no chain is its own end.
+    pub fn end(&self, id: NodeId) -> NodeId {
+        self.ends[id.index()]
     }
 
     /// The most roundings that a term meets in the chain of this node.

@@ -1,6 +1,6 @@
 //! Copies networks into one graph, for the properties that compute with them or relate several.
 
-use nnprove_core::{Graph, GraphBuilder, NodeId};
+use nnprove_core::{Chains, Graph, GraphBuilder, NodeId};
 
 use crate::onnx::{Operation, Tensors};
 
@@ -53,11 +53,13 @@ impl<'a> Copied<'a> {
                 node.operands.iter().for_each(|operand| is_needed[operand.index()] = true);
             }
         }
-        for (index, node) in all.iter().enumerate().filter(|pair| is_needed[pair.0]) {
-            let operands = node.operands.iter().filter_map(|operand| self.nodes[operand.index()]);
-            let copy = builder.share(node, operands.collect());
-            self.nodes[index] =
-                Some(copy.ok_or("a slice of a network needs a tensor from before its start")?);
+        let chains = Chains::new(self.graph, targets);
+        let mut needed: Vec<_> =
+            (0..all.len() as u32).map(NodeId).filter(|id| is_needed[id.index()]).collect();
+        needed.sort_by_key(|&id| chains.end(id));
+        for chain in needed.chunk_by(|&a, &b| chains.end(a) == chains.end(b)) {
+            let shared = builder.share(self.graph, chain, &mut self.nodes);
+            shared.ok_or("a slice of a network needs a tensor from before its start")?;
         }
         Ok(targets.iter().filter_map(|target| self.nodes[target.index()]).collect())
     }

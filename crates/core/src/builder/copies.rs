@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHasher;
 
 use super::GraphBuilder;
-use crate::{Node, NodeId, Op};
+use crate::{Graph, Node, NodeId, Op};
 
 impl GraphBuilder {
     /// Adds a node of another graph, on operands like its own. An input cannot be copied.
@@ -15,10 +15,31 @@ impl GraphBuilder {
         (!matches!(op, Op::Input)).then(|| self.push(op, operands, shape, element_type))
     }
 
-    /// Like [`Self::copy`], unless an earlier call added the same operation on the same operands.
-    /// So two networks on one input share their nodes up to the first weights that differ.
-    pub fn share(&mut self, node: &Node, operands: Vec<NodeId>) -> Option<NodeId> {
-        let key = key(node, &operands);
+    /// Copies one whole [chain](crate::Chains) of `graph`, in order, and notes the copies in `nodes`,
+    /// which has those of its operands. If an earlier call added the same chain on the same operands,
+    /// that is used again. So two networks on one input share their layers up to the first that
+    /// differs. Half a chain is never shared, since a runtime may round it differently in each.
+    pub fn share(
+        &mut self,
+        graph: &Graph,
+        chain: &[NodeId],
+        nodes: &mut [Option<NodeId>],
+    ) -> Option<()> {
+        let mut whole = FxHasher::default();
+        for node in chain.iter().map(|&id| graph.node(id)) {
+            let outside: Vec<_> = node.operands.iter().filter_map(|id| nodes[id.index()]).collect();
+            whole.write_u64(key(node, &outside));
+        }
+        for &id in chain {
+            let operands = graph.node(id).operands.iter().map(|operand| nodes[operand.index()]);
+            let operands = operands.collect::<Option<_>>()?;
+            nodes[id.index()] = Some(self.share_node(graph.node(id), operands, whole.finish())?);
+        }
+        Some(())
+    }
+
+    fn share_node(&mut self, node: &Node, operands: Vec<NodeId>, chain: u64) -> Option<NodeId> {
+        let key = key(node, &operands) ^ chain.rotate_left(17);
         let is_equal = |id: &&NodeId| {
             let earlier = self.node(**id);
             (&earlier.operands, &earlier.shape) == (&operands, &node.shape)
@@ -41,6 +62,7 @@ fn key(node: &Node, operands: &[NodeId]) -> u64 {
     match &node.op {
         Op::Constant(values) => values.iter().for_each(|value| hasher.write_u64(value.to_bits())),
         Op::Select(indices) => indices.hash(&mut hasher),
+        Op::Binary(op) => (*op as u8).hash(&mut hasher),
         _ => {}
     }
     hasher.finish()
