@@ -12,6 +12,9 @@ use crate::run::{MILLISECOND, Run};
 const CASE_WORK: u64 = 200 * MILLISECOND;
 const ALL_CASES_WORK: u64 = 2000 * MILLISECOND;
 
+/// Where one box takes more work, intervals are too loose to settle much, and get few tries.
+const SMALL_NETWORK_WORK: u64 = MILLISECOND / 10;
+
 /// A wider side is halved by the number of its floats, and not by their values.
 const WIDE: f64 = 1e9;
 
@@ -23,7 +26,7 @@ pub(crate) fn overflowing_cases(problem: &Problem, budget: &Budget) -> Result<Ve
     if !problem.is_float() || boxes.clone().reduce(hull).is_none_or(|all| is_finite(&all)) {
         return Ok(vec![false; problem.cases().len()]);
     }
-    let (halver, mut left) = (Halver::new(problem, None), ALL_CASES_WORK);
+    let (halver, mut left) = (Halver::new(problem), ALL_CASES_WORK);
     let may_overflow = |region: Vec<Interval>| {
         let fuel = Fuel::new(budget, CASE_WORK.min(left));
         let mut open = vec![region];
@@ -44,11 +47,13 @@ pub(crate) fn overflowing_cases(problem: &Problem, budget: &Budget) -> Result<Ve
 
 impl Run<'_> {
     pub(super) fn settle_in_floats(&self, leaf: Leaf, fuel: &Fuel) -> Settled {
-        let (problem, limit) = (self.problem, fuel.limit.get());
-        let case = &problem.cases()[leaf.case];
+        let (problem, case) = (self.problem, &self.problem.cases()[leaf.case]);
+        let mut halver = Halver::new(problem);
         let is_real = problem.chains().is_some_and(|chains| chains.never_rounds())
             && case.stand_ins.is_empty()
             && problem.enclose(leaf.region).is_some();
+        let is_small = is_real || halver.work <= SMALL_NETWORK_WORK;
+        let limit = fuel.limit.get() / if is_small { 1 } else { 50 };
         // Where the floats round, a real solution is still a good place to look for a witness.
         fuel.refill(if is_real { limit } else { limit / 8 });
         match self.settle_over_reals(leaf, fuel) {
@@ -56,7 +61,10 @@ impl Run<'_> {
             Settled::Violated(point) => return Settled::Violated(point),
             _ => fuel.refill(limit),
         }
-        let halver = Halver::new(problem, Some(self.network.input_weights()));
+        if !fuel.could_spend(halver.work) {
+            return Settled::Open;
+        }
+        halver.weights = self.network.input_weights();
         let floats = |((side, all), of): ((&Interval, &Interval), &ElementType)| {
             all.intersect(Interval::new(of.round_up(side.lower), of.round_down(side.upper)))
         };
@@ -102,14 +110,14 @@ struct Halver {
 }
 
 impl Halver {
-    fn new(problem: &Problem, weights: Option<Vec<f64>>) -> Self {
+    fn new(problem: &Problem) -> Self {
         let (graph, types) = (problem.graph(), problem.graph().input_types().collect::<Vec<_>>());
         let elements: usize = graph.nodes().iter().filter(|n| n.varies).map(|n| n.size()).sum();
         let work = 2000
             + 150 * elements
             + 20 * graph.operation_count()
             + 300 * problem.formula().atoms.len();
-        Self { weights: weights.unwrap_or(vec![1.0; types.len()]), types, work: work as u64 }
+        Self { weights: vec![1.0; types.len()], types, work: work as u64 }
     }
 
     /// Two boxes that share out the floats of `region`, the one nearer to zero last. `None` if no

@@ -232,9 +232,11 @@ impl<'a> Refuter<'a> {
             self.bounds.fit_lines();
             lanes = self.add_cuts(sum, bound);
         }
+        // The slack of the model's floats is large, and tight, so less of a loss is worth splitting for.
+        let worth = if self.shared.run.problem.is_float() { 0.05 } else { 4.0 };
         open.lane = (0..lanes).find(|&lane| {
             open.slack = open.slack.max(self.bounds.slack(lane));
-            losses(&self.bounds, lane).sum::<f64>() > 4.0 * open.slack
+            losses(&self.bounds, lane).sum::<f64>() > worth * open.slack
         });
         Some(open)
     }

@@ -220,10 +220,11 @@ impl<'a> Searcher<'a> {
             self.point[input as usize] = x;
         }
         self.hunter.suggest(subproblem.case, disjunct, &self.point, open.margin);
-        let noise = 4.0 * open.slack;
+        let Shared { run, meter, .. } = self.shared;
+        let is_float = run.problem.is_float();
+        let noise = if is_float { open.slack } else { 4.0 * open.slack };
         // Where nothing is relaxed, the halves would get the same cuts again.
         let is_linear = open.lane.is_none() && !has_choices;
-        let Shared { run, meter, .. } = self.shared;
         if run.is_long(meter.work())
             && *run.settled(subproblem.case, disjunct, meter.work()) == Settled::Refuted
         {
@@ -250,7 +251,7 @@ impl<'a> Searcher<'a> {
             None => subproblem.strikes < MOST_STRIKES && self.ties < MOST_TIES,
         };
         // The halves of a box with nothing to gain would all need the same.
-        let is_stuck = !goes_on || is_linear && problem.grid().is_none();
+        let is_stuck = !goes_on || is_linear && problem.grid().is_none() && !is_float;
         if self.settles(subproblem, disjunct, if is_stuck { Effort::Last } else { Effort::Early }) {
             return false;
         }
