@@ -169,11 +169,13 @@ impl Lowering<'_> {
         self.neg(floor)
     }
 
-    /// Rounds towards zero.
+    /// Rounds towards zero. On either side of it one half is exactly zero, with no cancellation
+    /// whose rounding error could put a floor in doubt.
     pub fn truncate(&mut self, x: NodeId) -> Lowered {
-        let [positive, negative] = self.parts(x)?;
-        let (positive, negative) = (self.floor(positive)?, self.ceil(negative)?);
-        self.add(positive, negative)
+        let (zero, negated) = (self.scalar(0.0, x)?, self.neg(x)?);
+        let (above, below) = (self.max(x, zero)?, self.max(negated, zero)?);
+        let (above, below) = (self.floor(above)?, self.floor(below)?);
+        self.sub(above, below)
     }
 
     /// Combines two constants of integers. `combine` returns `None` where it has no result.
