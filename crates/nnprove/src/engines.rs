@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use nnprove_core::{Budget, Outcome, Verdict, Warning};
+use nnprove_core::{Budget, Formula, Outcome, Verdict, Warning};
 use nnprove_engines::{Engine, Frontier, REGISTRY, Search};
 
 use crate::{Answer, Error, Options, Problem, arithmetic, cluster, open_part, outside};
@@ -72,7 +72,7 @@ pub(crate) fn answer(
 ) -> Answer {
     if outcome.verdict == Verdict::Unsat {
         outcome.statistics.proved_share = 1.0;
-        if region_is_empty(&problem.inner, budget) {
+        if is_vacuous(problem, budget) {
             outcome.warnings.push(Warning::Vacuous);
         }
     }
@@ -121,6 +121,14 @@ pub(crate) fn find(options: &Options) -> Result<&'static dyn Engine, Error> {
             )
         })
     })
+}
+
+/// Where networks share their nodes, a condition on them can cancel. That is a proof like any other.
+fn is_vacuous(problem: &Problem, budget: &Budget) -> bool {
+    let (whole, origin) = (&problem.inner, &problem.origin);
+    let region = || Formula { atoms: whole.formula().atoms.clone(), root: problem.region() };
+    region_is_empty(whole, budget)
+        && (origin.composed.is_none() || region_is_empty(&whole.with_formula(region()), budget))
 }
 
 fn region_is_empty(problem: &nnprove_core::Problem, budget: &Budget) -> bool {

@@ -186,6 +186,10 @@ fn a_condition_that_cancels_or_a_curved_region_is_not_mistaken_for_the_box() {
     let folder = easy();
     let same = "(assert (== A[0,1] B[0,1]))(assert (> Y_f[0] Y_g[0]))";
     folder.write("q.vnnlib", pair("(equal-to f)", same));
+    let proof = folder.run("verify net.onnx q.vnnlib").answers("unsat");
+    assert!(!proof.stderr.contains("vacuous"), "{proof:?}");
+    folder.write("empty.vnnlib", pair("(equal-to f)", &format!("{same}(assert (> B[0,0] 1.0))")));
+    folder.run("verify net.onnx empty.vnnlib").answers("unsat").says("vacuous");
     assert_eq!(folder.run("rate net.onnx q.vnnlib --json").json()["upper"], 0.0);
     assert!(folder.run("reach net.onnx q.vnnlib --json").json()["upper"][1].as_f64() >= Some(2.0));
 
