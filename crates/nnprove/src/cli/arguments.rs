@@ -40,7 +40,7 @@ pub(super) struct Arguments {
 pub(super) enum Command {
     /// Decide a property, or robustness around an input: unsat if it holds, sat with a witness if it fails
     #[command(after_help = EXIT_STATUS)]
-    Verify(Verify),
+    Verify(Box<Verify>),
     /// Bracket the distance from an input to the nearest one that changes its class
     Radius(Radius),
     /// Bracket the maximum or minimum of a linear expression over a region
