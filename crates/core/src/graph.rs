@@ -103,6 +103,17 @@ pub struct Node {
     pub element_type: ElementType,
     /// Whether its result depends on an input.
     pub varies: bool,
+    /// The operator of the file that it is a part of, if the file has such.
+    pub operator: Option<Operator>,
+}
+
+/// An operator of a model file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Operator {
+    /// Its name there.
+    pub name: Arc<str>,
+    /// Whether runtimes round it as its nodes do. Otherwise those have only its real value.
+    pub holds_in_floats: bool,
 }
 
 impl Node {

@@ -38,7 +38,7 @@ pub use deep::Precision;
 pub use exact::Rational;
 pub use fingerprint::Fingerprint;
 pub use formula::{Atom, AtomId, Choice, Conjunction, Formula, Relation, Variable};
-pub use graph::{Binary, Graph, MatMul, Node, NodeId, Op, Port};
+pub use graph::{Binary, Graph, MatMul, Node, NodeId, Op, Operator, Port};
 pub use interval::Interval;
 pub use law::Law;
 pub use problem::{Problem, Statement};

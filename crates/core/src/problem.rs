@@ -97,15 +97,15 @@ impl Problem {
             on_logits.iter_mut().for_each(|root| std::mem::swap(root, &mut formula.root));
         };
         swap_roots(&mut formula);
-        let mut cases = cases::split(&formula, &types, |variable| graph.input_position(variable));
+        let mut cases = match is_float {
+            true => cases::split_floats(&formula, &graph),
+            false => cases::split(&formula, &types, |variable| graph.input_position(variable)),
+        };
         if let Some(step) = &step {
             // A side that other constraints imply is not on the grid yet.
             let shrink =
                 |side: &mut _| grid::shrink(step, *side).map(|less| *side = less).is_some();
             cases.retain_mut(|case| case.region.iter_mut().all(shrink));
-        }
-        if is_float {
-            cases.retain_mut(|case| case.keep_floats(&formula, &graph));
         }
         swap_roots(&mut formula);
         let ports = graph.inputs().iter().chain(graph.outputs()).map(|port| port.node);
@@ -140,11 +140,28 @@ impl Problem {
         self.chains.as_ref()
     }
 
-    /// Why nothing can be proved of it in floats, in plain words, if that is so.
-    pub fn float_obstacle(&self) -> Option<&'static str> {
-        (self.is_float() && logits::may_round_labels(&self.graph)).then_some(
-            "the labels of an ArgMax may be rounded, which float arithmetic does not follow",
-        )
+    /// Why nothing can be said of it in floats, in plain words, if that is so.
+    pub fn float_obstacle(&self) -> Option<String> {
+        self.chains.as_ref()?;
+        let used = self.graph.nodes().iter().zip(self.graph.uses(&self.named()));
+        let mut operators =
+            used.filter_map(|(node, uses)| node.operator.as_ref().filter(|_| uses > 0));
+        if let Some(operator) = operators.find(|operator| !operator.holds_in_floats) {
+            return Some(format!(
+                "runtimes round this model's {} in ways of their own",
+                operator.name
+            ));
+        }
+        logits::may_round_labels(&self.graph)
+            .then(|| "the labels of an ArgMax may be rounded".to_owned())
+    }
+
+    /// The tensors that the formula names.
+    fn named(&self) -> Vec<NodeId> {
+        let terms = self.formula.atoms.iter().flat_map(|atom| &atom.terms);
+        let mut named: Vec<NodeId> = terms.map(|term| term.0.node).collect();
+        named.dedup();
+        named
     }
 
     /// Encloses the tensors that the formula names, on a box and in the problem's arithmetic.
@@ -154,10 +171,7 @@ impl Problem {
             let ranges = self.real_graph.evaluate(&mut Enclosure, region, &self.observed);
             return ranges.outside_domain().is_none().then_some(ranges);
         };
-        let terms = self.formula.atoms.iter().flat_map(|atom| &atom.terms);
-        let mut named: Vec<NodeId> = terms.map(|term| term.0.node).collect();
-        named.dedup();
-        chains.enclose(&self.graph, region, &named)
+        chains.enclose(&self.graph, region, &self.named())
     }
 
     /// Another question about the same graph, in the same arithmetic.

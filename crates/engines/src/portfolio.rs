@@ -85,7 +85,7 @@ impl Engine for Search {
     }
 
     fn refusal(&self, problem: &Problem) -> Option<String> {
-        problem.float_obstacle().map(str::to_owned)
+        problem.float_obstacle()
     }
 
     fn can_record_proof(&self, problem: &Problem) -> bool {

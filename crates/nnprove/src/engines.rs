@@ -18,7 +18,10 @@ pub fn verify(problem: &Problem, options: &Options) -> Result<Answer, Error> {
     problem.demand_condition()?;
     let real = problem.over_reals();
     let problem = real.as_ref().unwrap_or(problem);
-    Ok(about(problem, outside::verify(problem, options)?))
+    let mut answer = about(problem, outside::verify(problem, options)?);
+    let caveat = format!("`{}` knows no floats, so this answer is about the reals", name(options));
+    answer.warnings.extend(real.is_some().then_some(caveat));
+    Ok(answer)
 }
 
 /// With our own engines alone, for the results that are built on proofs.
@@ -53,6 +56,10 @@ pub(crate) fn accepting(
 ) -> Result<&'static dyn Engine, Error> {
     problem.demand_condition()?;
     arithmetic::demand_no_grid(Some(problem.arithmetic), problem.grid.as_ref())?;
+    if let Some(obstacle) = problem.inner.float_obstacle() {
+        let cause = format!("{obstacle}, which float arithmetic does not follow");
+        return Err(Error::inexpressible(&cause, "ask for --arithmetic real"));
+    }
     let engine = find(options)?;
     if let Some(refusal) = engine.refusal(&problem.inner) {
         let others = REGISTRY.iter().filter(|other| other.refusal(&problem.inner).is_none());

@@ -1,6 +1,6 @@
 //! Copies nodes from other graphs, and merges those that compute the same.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use rustc_hash::FxHasher;
@@ -11,24 +11,30 @@ use crate::{Graph, Node, NodeId, Op};
 impl GraphBuilder {
     /// Adds a node of another graph, on operands like its own. An input cannot be copied.
     pub fn copy(&mut self, node: &Node, operands: Vec<NodeId>) -> Option<NodeId> {
-        let Node { op, shape, element_type, .. } = node.clone();
-        (!matches!(op, Op::Input)).then(|| self.push(op, operands, shape, element_type))
+        let Node { op, shape, element_type, operator, .. } = node.clone();
+        let id =
+            (!matches!(op, Op::Input)).then(|| self.push(op, operands, shape, element_type))?;
+        self.graph.nodes[id.index()].operator = operator;
+        Some(id)
     }
 
     /// Copies one whole [chain](crate::Chains) of `graph`, in order, and notes the copies in `nodes`,
     /// which has those of its operands. If an earlier call added the same chain on the same operands,
     /// that is used again. So two networks on one input share their layers up to the first that
-    /// differs. Half a chain is never shared, since a runtime may round it differently in each.
+    /// differs. Half a chain is never shared, nor one that the files spell with different operators,
+    /// since a runtime may round it differently in each.
     pub fn share(
         &mut self,
         graph: &Graph,
         chain: &[NodeId],
         nodes: &mut [Option<NodeId>],
     ) -> Option<()> {
-        let mut whole = FxHasher::default();
+        let mut whole = DefaultHasher::new();
         for node in chain.iter().map(|&id| graph.node(id)) {
-            let outside: Vec<_> = node.operands.iter().filter_map(|id| nodes[id.index()]).collect();
-            whole.write_u64(key(node, &outside));
+            whole.write_u64(key(node, &[]));
+            for operand in &node.operands {
+                (nodes[operand.index()], chain.binary_search(operand).ok()).hash(&mut whole);
+            }
         }
         for &id in chain {
             let operands = graph.node(id).operands.iter().map(|operand| nodes[operand.index()]);
@@ -43,7 +49,7 @@ impl GraphBuilder {
         let is_equal = |id: &&NodeId| {
             let earlier = self.node(**id);
             (&earlier.operands, &earlier.shape) == (&operands, &node.shape)
-                && earlier.element_type == node.element_type
+                && (earlier.element_type, &earlier.operator) == (node.element_type, &node.operator)
                 && is_same(&earlier.op, &node.op)
         };
         if let Some(&earlier) = self.copies.get(&key).into_iter().flatten().find(is_equal) {
@@ -58,12 +64,11 @@ impl GraphBuilder {
 /// A hash that equal nodes share.
 fn key(node: &Node, operands: &[NodeId]) -> u64 {
     let mut hasher = FxHasher::default();
-    (std::mem::discriminant(&node.op), operands, &node.shape).hash(&mut hasher);
+    (operands, &node.shape, &node.operator).hash(&mut hasher);
     match &node.op {
         Op::Constant(values) => values.iter().for_each(|value| hasher.write_u64(value.to_bits())),
         Op::Select(indices) => indices.hash(&mut hasher),
-        Op::Binary(op) => (*op as u8).hash(&mut hasher),
-        _ => {}
+        other => format!("{other:?}").hash(&mut hasher),
     }
     hasher.finish()
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::shape::checked_size;
-use crate::{ElementType, Graph, Node, NodeId, Op, Port, Values};
+use crate::{ElementType, Graph, Node, NodeId, Op, Operator, Port, Values};
 
 /// A new node, or in plain words why its operands do not fit.
 type Built = Result<NodeId, String>;
@@ -33,6 +33,8 @@ pub struct GraphBuilder {
     labels: Vec<Labels>,
     /// The nodes that [`Self::share`] has added, by their hash.
     copies: FxHashMap<u64, Vec<NodeId>>,
+    /// What the next nodes are part of.
+    operator: Option<Operator>,
 }
 
 impl GraphBuilder {
@@ -52,6 +54,16 @@ impl GraphBuilder {
             Op::Constant(values) => Some(values),
             _ => None,
         }
+    }
+
+    /// Makes the next nodes parts of a file's operator.
+    pub fn begin_operator(&mut self, name: &str) {
+        self.operator = Some(Operator { name: name.into(), holds_in_floats: true });
+    }
+
+    /// Notes that runtimes round the current operator differently from its next nodes.
+    pub fn depart_from_floats(&mut self) {
+        self.operator.iter_mut().for_each(|operator| operator.holds_in_floats = false);
     }
 
     /// Adds the next input tensor.
@@ -110,7 +122,8 @@ impl GraphBuilder {
             _ if inherited.all(|labels| labels == Labels::Only) => Labels::Only,
             _ => Labels::Mixed,
         });
-        self.graph.nodes.push(Node { op, operands, shape, element_type: of, varies });
+        let operator = self.operator.clone().filter(|_| !matches!(op, Op::Constant(_)));
+        self.graph.nodes.push(Node { op, operands, shape, element_type: of, varies, operator });
         NodeId(self.graph.nodes.len() as u32 - 1)
     }
 

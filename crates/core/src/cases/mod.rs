@@ -40,13 +40,9 @@ impl Case {
     }
 
     /// Shrinks the box to the floats that the model can receive. False if there are none.
-    pub(crate) fn keep_floats(&mut self, formula: &Formula, graph: &Graph) -> bool {
+    fn keep_floats(&mut self, formula: &Formula, graph: &Graph) -> bool {
         for (input, of) in graph.input_types().enumerate() {
             let (side, floats) = (&mut self.region[input], &mut self.representable[input]);
-            if self.stand_ins.binary_search_by_key(&input, |stand_in| stand_in.0).is_ok() {
-                *side = *floats;
-                continue;
-            }
             *floats =
                 floats.intersect(Interval::new(of.round_up(side.lower), of.round_down(side.upper)));
             side.lower = if side.lower.is_finite() { floats.lower } else { side.lower };
@@ -75,6 +71,23 @@ pub fn split<V: Copy>(
     types: &[ElementType],
     input_position: impl Fn(V) -> Option<usize>,
 ) -> Vec<Case> {
+    split_in(formula, types, input_position, false)
+}
+
+/// The same for the floats that the model can receive.
+pub(crate) fn split_floats(formula: &Formula, graph: &Graph) -> Vec<Case> {
+    let types: Vec<_> = graph.input_types().collect();
+    let mut cases = split_in(formula, &types, |variable| graph.input_position(variable), true);
+    cases.retain_mut(|case| case.keep_floats(formula, graph));
+    cases
+}
+
+fn split_in<V: Copy>(
+    formula: &Formula<V>,
+    types: &[ElementType],
+    input_position: impl Fn(V) -> Option<usize>,
+    in_floats: bool,
+) -> Vec<Case> {
     let limits = formula.atoms.iter().map(|atom| Limit::of(atom, &input_position)).collect();
     let mut splitter = Splitter { formula, limits, boxes: Vec::new(), known: FxHashMap::default() };
     let whole = splitter.intern(vec![[None; 2]; types.len()]);
@@ -87,7 +100,9 @@ pub fn split<V: Copy>(
         for (input, (ends, &element_type)) in walls.iter().zip(types).enumerate() {
             let ends = ends.map(|end| end.and_then(|id| limits[id.index()].as_ref()));
             let (values, stand_in) = limit::representable(ends, element_type);
-            region.push(limit::enclosure(ends));
+            // In floats the model receives the nearest value, and other inputs are limited by that.
+            let is_moved = in_floats && stand_in.is_some();
+            region.push(if is_moved { values } else { limit::enclosure(ends) });
             representable.push(values);
             stand_ins.extend(stand_in.map(|point| (input, point)));
         }

@@ -255,6 +255,7 @@ impl<'a> Importer<'a> {
             return Err(refuse("it has no output", EXPORT_AGAIN));
         }
         let first = operands.first().copied().flatten();
+        self.builder.begin_operator(&node.op_type.to_string());
         let mut lowering = Lowering {
             graph: &mut self.builder,
             node,

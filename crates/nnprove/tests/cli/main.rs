@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod accuracy;
+mod arithmetic;
 mod bad_input;
 mod batch;
 mod binary;

@@ -52,6 +52,8 @@ pub(super) fn modulo(n: &mut Lowering) -> Lowered {
             Some(if !truncates && rest != 0 && (rest < 0) != (b < 0) { rest + b } else { rest })
         });
     }
+    // A runtime's remainder is exact.
+    n.graph.depart_from_floats();
     let ratio = n.div(a, b)?;
     let whole = if truncates { n.truncate(ratio)? } else { n.floor(ratio)? };
     let multiple = n.mul(whole, b)?;

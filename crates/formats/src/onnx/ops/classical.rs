@@ -10,6 +10,10 @@ use crate::onnx::value::Kind;
 
 fn features(n: &mut Lowering) -> Lowered {
     n.result = Kind::Tensor(DataType::Float);
+    // Runtimes may compute in the wider type, and narrow the result.
+    if n.element_type(n.operand(0)?) == ElementType::F64 {
+        n.graph.depart_from_floats();
+    }
     to_float(n, n.operand(0)?, ElementType::F32)
 }
 

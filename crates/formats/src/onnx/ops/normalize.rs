@@ -57,6 +57,9 @@ fn inverse_magnitude(n: &mut Lowering, x: NodeId, axes: &[usize]) -> Lowered {
     if let Some(other) = n.int("stash_type")?.filter(|code| ![1, 11].contains(code)) {
         return Err(format!("the stash_type {other} is neither float32 nor float64").into());
     }
+    if n.element_type(x) == ElementType::F64 && n.int("stash_type")? != Some(11) {
+        n.graph.depart_from_floats();
+    }
     let squares = n.square(x)?;
     let mean = reduce::over(n, squares, axes, true, reduce::mean)?;
     let widened = n.shift(mean, n.float_or("epsilon", 1e-5)?)?;
@@ -123,6 +126,8 @@ pub(super) fn lrn(n: &mut Lowering) -> Lowered {
     let [batch, channels, ref rest @ ..] = shape[..] else {
         return Err(format!("shape {shape:?} has no channels").into());
     };
+    // Runtimes keep a running sum, which cancels.
+    n.graph.depart_from_floats();
     let (area, squares) = (rest.iter().product(), n.square(x)?);
     let image = n.graph.reshape(squares, vec![batch, 1, channels, area])?;
     let across =

@@ -73,6 +73,8 @@ fn nearest(n: &Lowering, grid: &Grid, is_old: bool) -> Lowered<Vec<usize>> {
 }
 
 fn interpolate(n: &mut Lowering, x: NodeId, grid: &Grid, mode: Mode) -> Lowered {
+    // Runtimes round the positions, and mix all axes at once.
+    n.graph.depart_from_floats();
     let rows = weights(n, grid, mode)?;
     let mut shape = vec![1; n.rank(x) - grid.axis];
     shape[0] = grid.output;
