@@ -1,4 +1,4 @@
-//! Rounding-safe bounds on a network over a box, in SIMD.
+//! Rounding-safe bounds on a network over a box, in SIMD and on a GPU.
 //!
 //! Every product is an ordinary rounded one. Its error is bounded beforehand from the magnitudes
 //! involved, and paid for in the constant term. `docs/soundness.md` derives the bounds.
@@ -10,6 +10,7 @@
 
 mod backward;
 mod corners;
+pub mod gpu;
 mod intervals;
 pub mod kernels;
 mod linear;

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Statistics;
+use crate::{Device, DeviceChoice, Statistics};
 
 /// Why a run had to end early.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,10 +35,12 @@ pub struct Budget {
     pub cancel: Arc<AtomicBool>,
     /// The run updates this as it goes.
     pub progress: Arc<Progress>,
+    /// The GPU that it may use.
+    pub device: Device,
 }
 
 impl Default for Budget {
-    /// One thread and no limits.
+    /// One thread, no GPU and no limits.
     fn default() -> Self {
         Self {
             deadline: None,
@@ -47,6 +49,7 @@ impl Default for Budget {
             seed: 0,
             cancel: Arc::default(),
             progress: Arc::default(),
+            device: Device::new(DeviceChoice::Cpu),
         }
     }
 }

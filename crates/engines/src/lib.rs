@@ -11,6 +11,7 @@ mod frontier;
 mod hunt;
 mod input_split;
 mod neuron_split;
+mod offload;
 mod parting;
 mod portfolio;
 pub mod rate;
@@ -24,6 +25,8 @@ use nnprove_star::Relaxation;
 
 pub use attack::AttackEngine;
 pub use frontier::Frontier;
+pub use nnprove_bounds::gpu;
+pub use offload::gpu_obstacle;
 pub use portfolio::Search;
 pub use star::StarEngine;
 

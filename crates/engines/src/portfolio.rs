@@ -119,7 +119,8 @@ impl Search {
         {
             return outcome;
         }
-        let (network, cases) = (Arc::new(Network::new(problem, Isa::best())), problem.cases());
+        let (network, cases) =
+            (Arc::new(Network::new(problem, Isa::best()).offloading(budget)), problem.cases());
         let mut run = Run::new(problem, &network, budget);
         (run.attacks, run.is_proved) = (attacks, proof.is_some());
         let may_overflow = match overflowing_cases(problem, budget) {

@@ -23,7 +23,7 @@ pub(crate) struct Run<'a> {
     /// Whether proof steps are recorded.
     pub is_proved: bool,
     pub findings: Findings,
-    /// For each thread, kept while its strategy pauses.
+    /// For each thread and the one that drives a GPU, kept while its strategy pauses.
     pub ledgers: Mutex<Vec<Ledger>>,
     /// Built only when the attack first runs, which an easy proof never lets it.
     attack_plan: OnceLock<Plan>,
@@ -41,7 +41,7 @@ impl<'a> Run<'a> {
             attacks: true,
             is_proved: false,
             findings: Findings::default(),
-            ledgers: Mutex::new(vec![Ledger::default(); budget.threads.max(1)]),
+            ledgers: Mutex::new(vec![Ledger::default(); budget.threads.max(1) + 1]),
             attack_plan: OnceLock::new(),
             refuted_by_intervals: vec![OnceLock::new(); problem.cases().len()],
             tries: Tries::new(problem),

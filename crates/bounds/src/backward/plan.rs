@@ -6,6 +6,7 @@ use std::sync::Arc;
 use nnprove_core::{Activation, Interval, Line};
 
 use super::Lanes;
+use crate::gpu::Blocks;
 use crate::kernels::{BATCH, Block, Float, Matrix, Tap, carry_blocks};
 use crate::{Element, Network};
 
@@ -94,6 +95,11 @@ pub(super) const NO_ROW: u32 = u32::MAX;
 /// The floats in which a plan can run.
 pub(crate) trait Precision: Float {
     fn weights(network: &Network, term: [usize; 2]) -> &[Self];
+
+    /// Has a GPU run a stage of blocks, if that is allowed and pays.
+    fn offload(_: &Network, _term: [usize; 2], _: Blocks, _rows: &mut Matrix<Self>) -> bool {
+        false
+    }
 }
 
 impl Precision for f64 {
@@ -106,6 +112,12 @@ impl Precision for f32 {
     fn weights(network: &Network, [layer, term]: [usize; 2]) -> &[f32] {
         let term = &network.layers[layer].terms[term];
         term.narrowed.get_or_init(|| term.map.flat_weights().iter().map(|&w| w as f32).collect())
+    }
+
+    #[inline]
+    fn offload(network: &Network, term: [usize; 2], stage: Blocks, rows: &mut Matrix<f32>) -> bool {
+        let weights = Self::weights(network, term);
+        network.products.as_ref().is_some_and(|products| products.carry(term, weights, stage, rows))
     }
 }
 
@@ -178,7 +190,9 @@ impl Plan {
             Stage::Blocks(blocks, term) => {
                 let (blocks, weights) =
                     (&self.blocks[blocks.clone()], T::weights(&self.network, *term));
-                carry_blocks(self.network.isa, weights, blocks, &self.taps, into, rows);
+                if !T::offload(&self.network, *term, (blocks, &self.taps, into), rows) {
+                    carry_blocks(self.network.isa, weights, blocks, &self.taps, into, rows);
+                }
             }
             Stage::Links(links) => {
                 let rows = rows.lanes_mut();

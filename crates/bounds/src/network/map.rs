@@ -40,6 +40,10 @@ impl Sparse {
         Self { starts, entries }
     }
 
+    pub fn row_count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
     #[inline]
     pub fn row(&self, row: usize) -> &[(u32, f64)] {
         &self.entries[self.starts[row] as usize..self.starts[row + 1] as usize]
@@ -148,12 +152,21 @@ impl LinearMap {
         }
     }
 
+    /// The multiplications that it takes.
+    pub fn product_count(&self) -> usize {
+        match self {
+            Self::Dense(weights) => weights.rows() * weights.columns(),
+            Self::Sparse { by_input, .. } => by_input.entries.len(),
+            Self::Conv(map) => map.weight_count(),
+        }
+    }
+
     /// How long one row of [`Self::accumulate`] takes, in dense multiplications.
     pub fn cost(&self) -> usize {
         match self {
-            Self::Dense(weights) => weights.rows() * weights.columns(),
-            Self::Sparse { by_input, .. } => 30 * (by_input.entries.len() + by_input.starts.len()),
-            Self::Conv(map) => 5 * map.weight_count(),
+            Self::Dense(_) => self.product_count(),
+            Self::Sparse { by_input, .. } => 30 * (self.product_count() + by_input.starts.len()),
+            Self::Conv(_) => 5 * self.product_count(),
         }
     }
 }

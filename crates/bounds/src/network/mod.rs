@@ -11,15 +11,17 @@ mod derive;
 mod map;
 mod twins;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use nnprove_core::{
-    Activation, Atom, AtomId, Fingerprint, Interval, NodeId, Piece, Problem, Variable, exact,
+    Activation, Atom, AtomId, Budget, DeviceChoice, Fingerprint, Interval, NodeId, Piece, Problem,
+    Variable, exact,
 };
 
 pub(crate) use conv::ConvMap;
 pub(crate) use map::LinearMap;
 
+use crate::gpu::Products;
 use crate::kernels::Isa;
 
 /// One linear map into a layer.
@@ -131,6 +133,8 @@ pub struct Network {
     pub(crate) substitution_error: f64,
     /// Whether the errors are mostly those of the model's floats, and so too large to be lax with.
     pub(crate) is_float: bool,
+    /// Set if a GPU may take the large products of its plans.
+    pub(crate) products: Option<Arc<Products>>,
     /// By atom. Those that only shape a box have none.
     objectives: Vec<Option<Objective>>,
 }
@@ -167,11 +171,18 @@ impl Network {
         let weight_error = layers.iter().map(|layer| layer.error).fold(0.0, f64::max);
         let substitution_error = weight_error + (2 * summands + 16) as f64 * f64::EPSILON;
         let (objectives, is_float) = (objectives.collect(), problem.is_float());
-        let mut network = Self { isa, objectives, layers, substitution_error, is_float };
+        let mut network =
+            Self { isa, objectives, layers, substitution_error, is_float, products: None };
         let bounded = problem.cases().iter().find(|case| case.unbounded_inputs().next().is_none());
         let twins = bounded.map(|case| twins::find(&network, &case.region)).unwrap_or_default();
         network.layers.iter_mut().zip(twins).for_each(|(layer, twin)| layer.twin = twin);
         network
+    }
+
+    /// Lets the run's GPU take the large products of its passes in `f32`.
+    pub fn offloading(self, budget: &Budget) -> Self {
+        let may_join = budget.device.choice != DeviceChoice::Cpu;
+        Self { products: may_join.then(|| Arc::new(Products::new(budget))), ..self }
     }
 
     /// Whether some of its layers are near copies of others.
@@ -275,6 +286,13 @@ fn bypassed_domains(problem: &Problem, targets: &[NodeId]) -> Vec<NodeId> {
 }
 
 impl Objective {
+    /// A linear function of the inputs.
+    pub fn of_inputs(factors: impl Iterator<Item = (usize, f64)>, constant: f64) -> Self {
+        let terms =
+            factors.map(|(input, factor)| (Element { layer: 0, index: input as u32 }, factor));
+        Self { terms: terms.collect(), constant }
+    }
+
     /// The neurons that it reads.
     pub fn neurons(&self) -> impl Iterator<Item = Element> + '_ {
         self.terms.iter().map(|term| term.0)

@@ -36,7 +36,7 @@ impl Engine for AttackEngine {
     }
 
     fn solve(&self, problem: &Problem, budget: &Budget, _: Option<&dyn Sink>) -> Outcome {
-        let network = Arc::new(Network::new(problem, Isa::best()));
+        let network = Arc::new(Network::new(problem, Isa::best()).offloading(budget));
         let run = Run::new(problem, &network, budget);
         let rounds = if budget.deadline.is_some() { u32::MAX } else { ROUNDS_WITHOUT_DEADLINE };
         let stop = attack_cases(&run, &(0..problem.cases().len()).collect::<Vec<_>>(), rounds);

@@ -9,19 +9,25 @@
 
 mod branch;
 mod cuts;
+mod device;
 mod proof;
 mod refute;
 mod search;
 mod subproblem;
 
-use nnprove_check::Sink;
-use nnprove_core::OpenPart;
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
 
+use nnprove_bounds::gpu;
+use nnprove_check::Sink;
+use nnprove_core::{Budget, OpenPart};
+
+use self::device::Lane;
 use self::proof::Proof;
-use self::search::Searcher;
 use self::subproblem::Subproblem;
 use crate::driver::{self, Halt};
 use crate::frontier::Frontier;
+use crate::offload::Offload;
 use crate::portfolio::Strategy;
 use crate::run::{Meter, Run};
 
@@ -36,6 +42,7 @@ const MOST_TILES: usize = 24;
 pub(crate) struct InputSearch<'a> {
     shared: Shared<'a>,
     frontier: Vec<Subproblem>,
+    offload: Offload,
 }
 
 /// What the threads of the search share.
@@ -43,6 +50,14 @@ struct Shared<'a> {
     run: &'a Run<'a>,
     meter: Meter,
     proof: Proof<'a>,
+    begun: Instant,
+}
+
+impl Shared<'_> {
+    /// Whether a GPU is ready to take part.
+    fn can_join(&self) -> bool {
+        gpu::join(self.run.budget).is_some()
+    }
 }
 
 impl<'a> InputSearch<'a> {
@@ -69,16 +84,33 @@ impl<'a> InputSearch<'a> {
         };
         let open: f64 = frontier.iter().map(|open| open.share).sum();
         meter.set_proved_share(cases.len() as f64 / all.len() as f64 - open);
-        Self { shared: Shared { run, meter, proof: Proof::new(sink, run.network) }, frontier }
+        // No proof step expresses the device's bounds, and it knows no grid.
+        let suits_device = sink.is_none() && run.problem.grid().is_none();
+        if !suits_device {
+            run.budget.device.explain("it knows no grids, and records no proofs");
+        }
+        let offload = if suits_device { Offload::Waiting } else { Offload::Declined };
+        let shared =
+            Shared { run, meter, proof: Proof::new(sink, run.network), begun: Instant::now() };
+        Self { shared, frontier, offload }
     }
 }
 
 impl Strategy for InputSearch<'_> {
     fn advance(&mut self) -> Option<Halt> {
         let (shared, frontier) = (&self.shared, std::mem::take(&mut self.frontier));
-        let finished =
-            driver::run(frontier, shared.run.budget, |index| Searcher::new(shared, index));
-        finished.workers.into_iter().for_each(|mut searcher| _ = searcher.report_progress());
+        let Run { network, budget, problem, .. } = shared.run;
+        let tasks = (0..problem.cases().len()).map(|case| device::task(shared.run, case));
+        let bounded =
+            tasks.zip(problem.cases()).filter(|pair| pair.1.unbounded_inputs().next().is_none());
+        self.offload.join(network, budget, bounded.map(|pair| pair.0));
+        // The thread that drives the device mostly waits.
+        let threads = budget.threads + usize::from(self.offload.most_roots().is_some());
+        let device = Mutex::new(Some(&mut self.offload));
+        let finished = driver::run(frontier, &Budget { threads, ..(*budget).clone() }, |index| {
+            Lane::new(shared, index, device.lock().unwrap_or_else(PoisonError::into_inner).take())
+        });
+        finished.workers.into_iter().for_each(|mut lane| _ = lane.searcher.report_progress());
         self.frontier = finished.frontier;
         finished.halt
     }

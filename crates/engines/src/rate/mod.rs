@@ -12,6 +12,7 @@ mod cells;
 mod condition;
 mod cover;
 mod density;
+mod device;
 mod estimate;
 mod parcel;
 mod piece;
@@ -195,6 +196,26 @@ impl<'a> Question<'a> {
     /// Why a box was given up, if one was.
     pub fn obstacle(&self) -> Option<&Reason> {
         self.obstacle.get()
+    }
+
+    /// Encloses the mass of a box of a cell. `visit` hears each input with its side and its mass.
+    #[inline]
+    fn mass(
+        &self,
+        cell: &Cell,
+        sides: &[Interval],
+        mut visit: impl FnMut(usize, Interval, Interval),
+    ) -> Interval {
+        let (mut lower, mut upper) = (cell.mass.lower, cell.mass.upper);
+        for ((&input, &side), scale) in cell.axes.iter().zip(sides).zip(&cell.scales) {
+            let own = self.densities[input].mass(side);
+            visit(input, side, own);
+            (lower, upper) =
+                (lower * (own.lower * scale.lower), upper * (own.upper * scale.upper).min(1.0));
+        }
+        // An underflow in `upper` is less than the one unit that a tally adds.
+        let rounding = (2 * sides.len() + 2) as f64 * f64::EPSILON;
+        Interval::new(lower * (1.0 - rounding), upper * (1.0 + rounding) + f64::MIN_POSITIVE)
     }
 
     /// A guard meets a fixed input as the nearest `f32`, so a recorded proof covers that too.

@@ -11,6 +11,7 @@ use nnprove_core::{Budget, Interval, Stop};
 use nnprove_guard::Tree;
 
 use super::assess::{Assess, Processor};
+use super::device::Diver;
 use super::estimate::{Sample, Sampler};
 use super::piece::{FRESH, Piece, Tally, UNRECORDED};
 use super::record::Recording;
@@ -45,6 +46,7 @@ pub struct Search<'a> {
     question: &'a Question<'a>,
     state: Mutex<State<'a>>,
     workers: Vec<Worker<'a>>,
+    diver: Diver,
 }
 
 struct State<'a> {
@@ -56,6 +58,8 @@ struct State<'a> {
     recording: Option<Recording>,
     /// The threads that hold boxes.
     busy: usize,
+    /// Whether a GPU holds some. The turn lasts until it is done.
+    is_diving: bool,
     pause: Option<Pause>,
 }
 
@@ -89,13 +93,23 @@ impl<'a> Search<'a> {
         let points = (FIRST_SAMPLE_COST / (question.network.cost() + 1)).clamp(1, FIRST_SAMPLE);
         (0..points.div_ceil(BATCH)).for_each(|_| worker.sampler.draw(&mut sample));
         let recording = question.settings.records.then(|| Recording::new(question));
-        let state =
-            State { store, totals, rate: any, boxes: 0, sample, recording, busy: 0, pause: None };
-        Self { question, state: Mutex::new(state), workers: vec![worker] }
+        let state = State {
+            store,
+            totals,
+            rate: any,
+            boxes: 0,
+            sample,
+            recording,
+            busy: 0,
+            is_diving: false,
+            pause: None,
+        };
+        Self { question, state: Mutex::new(state), workers: vec![worker], diver: Diver::default() }
     }
 
     /// Goes on for about `boxes` boxes, or until the interval is at most `width` wide.
     pub fn advance(&mut self, budget: &Budget, width: f64, boxes: u64) -> Result<Pause, Refusal> {
+        let appetite = self.diver.appetite(self.question, budget);
         let mut state = lock(&self.state);
         state.pause = None;
         let turn = Turn {
@@ -105,6 +119,8 @@ impl<'a> Search<'a> {
             until_boxes: state.boxes.saturating_add(boxes),
         };
         let threads = if state.store.count() < SURPLUS { 1 } else { budget.threads.max(1) };
+        let taken =
+            appetite.map(|wanted| state.lend(self.question, wanted)).filter(|own| !own.is_empty());
         drop(state);
         let added = (self.workers.len()..threads)
             .map(|index| Worker::new(self.question, budget.seed, index));
@@ -115,7 +131,15 @@ impl<'a> Search<'a> {
                 // Where the system has no more threads to give, those that run do it all.
                 _ = thread::Builder::new().spawn_scoped(scope, move || worker.work(turn));
             }
-            first.work(turn);
+            let (diver, question) = (&mut self.diver, self.question);
+            match taken {
+                // The thread that drives the device mostly waits.
+                Some(taken) => {
+                    _ = thread::Builder::new().spawn_scoped(scope, move || first.work(turn));
+                    turn.dive_on(diver, question, taken);
+                }
+                None => first.work(turn),
+            }
         });
         let state = lock(&self.state);
         state.totals.rate(0.0).ok_or(Refusal::NoVolume)?;
@@ -312,6 +336,20 @@ impl<'a> Worker<'a> {
 }
 
 impl State<'_> {
+    /// Takes the most undecided pieces for the device: at most half of all, or else the very first.
+    fn lend(&mut self, question: &Question, wanted: usize) -> Vec<Piece> {
+        let count = wanted.min(self.store.count() / 2).max(usize::from(self.boxes == 0));
+        let axes = |cell: u32| question.cells[cell as usize].axes.len();
+        let next = |_| {
+            let mut piece = Piece::default();
+            self.store.pop(&mut piece, axes).map(|()| piece)
+        };
+        let pieces: Vec<_> = (0..count).map_while(next).collect();
+        self.is_diving = !pieces.is_empty();
+        self.busy += usize::from(self.is_diving);
+        pieces
+    }
+
     fn narrow(&mut self, question: &Question) {
         self.rate =
             self.totals.rate(question.excess).map_or(self.rate, |rate| rate.intersect(self.rate));
@@ -319,12 +357,28 @@ impl State<'_> {
 }
 
 impl Turn<'_, '_> {
+    /// Has the device refine the pieces that were lent to it, and takes them back.
+    fn dive_on(self, diver: &mut Diver, question: &Question, mut pieces: Vec<Piece>) {
+        let _guard = PanicGuard(self.state);
+        let before: Vec<_> = pieces.iter().map(|piece| piece.tally).collect();
+        let boxes = diver.dive(question, &mut pieces, self.budget).unwrap_or(0);
+        self.budget.progress.add(boxes, 0.0);
+        let mut state = lock(self.state);
+        for (piece, before) in pieces.iter().zip(before) {
+            state.totals -= before;
+            state.totals += piece.tally;
+            state.store.push(piece);
+        }
+        (state.boxes, state.busy, state.is_diving) = (state.boxes + boxes, state.busy - 1, false);
+        state.narrow(question);
+    }
+
     fn pause(&self, state: &State) -> Option<Pause> {
         match self.budget.check() {
             _ if state.rate.width() <= self.width => Some(Pause::Narrow),
             _ if state.store.count() == 0 && state.busy == 0 => Some(Pause::Exhausted),
             Err(stop) => Some(Pause::Stopped(stop)),
-            Ok(()) => (state.boxes >= self.until_boxes).then_some(Pause::Turn),
+            Ok(()) => (state.boxes >= self.until_boxes && !state.is_diving).then_some(Pause::Turn),
         }
     }
 }

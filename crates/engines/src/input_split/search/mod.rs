@@ -128,6 +128,11 @@ impl<'a> Searcher<'a> {
         self.shared.meter.add(self.shared.run, work, boxes, proved)
     }
 
+    /// Whether it has bounded no box since its last report.
+    pub fn has_just_reported(&self) -> bool {
+        self.unreported.0 == 0
+    }
+
     /// Fills in a root, with the disjuncts and neurons that intervals leave open.
     fn enter(&mut self, root: &mut Subproblem) {
         let (Run { problem, network, .. }, proof) = (self.shared.run, &self.shared.proof);

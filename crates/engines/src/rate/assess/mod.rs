@@ -148,18 +148,10 @@ impl<'a> Processor<'a> {
         self.planes.bends.clear();
         self.blame.clear();
         self.blame.resize(piece.sides.len(), 0.0);
-        let (mut lower, mut upper) = (cell.mass.lower, cell.mass.upper);
-        for ((&input, &side), scale) in cell.axes.iter().zip(&piece.sides).zip(&cell.scales) {
+        self.question.mass(cell, &piece.sides, |input, side, mass| {
             self.region[input] = side;
-            let density = &self.question.densities[input];
-            let own = density.mass(side);
-            self.planes.bends.push(density.bend(side, own));
-            (lower, upper) =
-                (lower * (own.lower * scale.lower), upper * (own.upper * scale.upper).min(1.0));
-        }
-        // An underflow in `upper` is less than the one unit that a tally adds.
-        let rounding = (2 * piece.sides.len() + 2) as f64 * f64::EPSILON;
-        Interval::new(lower * (1.0 - rounding), upper * (1.0 + rounding) + f64::MIN_POSITIVE)
+            self.planes.bends.push(self.question.densities[input].bend(side, mass));
+        })
     }
 
     /// Adds both planes of an atom whose left side, over the axes, is enclosed by `left`.

@@ -1,0 +1,130 @@
+//! The GPU's part in a rate: dives, as in `search.rs`, below many pieces at once.
+//!
+//! The parts of a piece never leave the device. It sums their sure shares, and only those come back.
+
+use std::time::{Duration, Instant};
+
+use nnprove_bounds::Objective;
+use nnprove_bounds::gpu::{Measure, Program, Task};
+use nnprove_core::{Budget, Interval, Stop};
+
+use super::cells::{Cell, Subject};
+use super::condition::Condition;
+use super::density::Density;
+use super::piece::{FRESH, Piece, Tally};
+use super::{Method, Question};
+use crate::offload::{Offload, suited};
+
+/// A round of dives should take about this long, and is cut short at several times that.
+const ROUND: Duration = Duration::from_millis(100);
+
+/// Each round lowers the greatest priority by this factor.
+const DEPTH: f32 = 8.0;
+
+/// In place of a count of dives: `f32` is too coarse for the piece.
+const TOO_FINE: u8 = 15;
+
+#[derive(Debug, Default)]
+pub(super) struct Diver {
+    offload: Offload,
+    /// How many pieces one round takes.
+    appetite: usize,
+}
+
+impl Question<'_> {
+    /// Its conditions are: inside and violating, inside and safe, and outside.
+    fn task(&self, cell: &Cell) -> Result<Task, String> {
+        let is_uniform = self.densities.iter().all(|density| matches!(density, Density::Uniform));
+        if !is_uniform
+            || self.settings.method != Method::Linear
+            || self.settings.records
+            || self.has_precision()
+        {
+            return Err(
+                "it knows uniform inputs and linear bounds alone, and keeps no regions".to_owned()
+            );
+        }
+        let goal = |(atom, subject): &(_, Subject)| match subject {
+            Subject::Network => self.network.objective(*atom).clone(),
+            Subject::Inputs(left) => {
+                let factors = left[1..].iter().map(|factor| factor.middle());
+                Objective::of_inputs(cell.axes.iter().copied().zip(factors), left[0].middle())
+            }
+        };
+        let within = |part: Condition| Condition::join(true, [cell.inside.clone(), part]);
+        let mut program = Program::default();
+        for condition in
+            [within(cell.violates.clone()), within(cell.violates.negated()), cell.inside.negated()]
+        {
+            add(&mut program, &condition);
+        }
+        let (region, axes) = (cell.region.clone(), cell.axes.clone());
+        suited(Task { region, axes, goals: cell.atoms.iter().map(goal).collect(), program })
+    }
+}
+
+fn add(program: &mut Program, condition: &Condition) {
+    match condition {
+        Condition::Literal(literal) => program.literal(literal.atom(), literal.value()),
+        Condition::Join(is_all, parts) => program.join(*is_all, parts, add),
+    }
+}
+
+impl Diver {
+    /// How many pieces it wants, if a device has joined by now.
+    pub fn appetite(&mut self, question: &Question, budget: &Budget) -> Option<usize> {
+        self.offload.join(
+            &question.network,
+            budget,
+            question.cells.iter().map(|cell| question.task(cell)),
+        );
+        Some(self.appetite.clamp(1, self.offload.most_roots()?))
+    }
+
+    /// Improves the tallies and lowers the priorities of the pieces in the first one's cell.
+    /// Returns the number of boxes that this took.
+    pub fn dive(
+        &mut self,
+        question: &Question,
+        pieces: &mut [Piece],
+        budget: &Budget,
+    ) -> Result<u64, Stop> {
+        let (number, wanted) = (pieces[0].cell, pieces.len());
+        let cell = &question.cells[number as usize];
+        let Ok(task) = question.task(cell) else { return Ok(0) };
+        let suits = |piece: &&mut Piece| piece.cell == number && piece.dives != TOO_FINE;
+        let pieces: Vec<_> = pieces.iter_mut().filter(suits).collect();
+        let Some(floor) = pieces.first().map(|piece| piece.priority / DEPTH) else { return Ok(0) };
+        let masses: Vec<_> =
+            pieces.iter().map(|piece| question.mass(cell, &piece.sides, |_, _, _| {})).collect();
+        let roots: Vec<_> = pieces
+            .iter()
+            .zip(&masses)
+            .map(|(piece, mass)| (mass.upper as f32, piece.sides.clone()))
+            .collect();
+        let start = Instant::now();
+        let run = self
+            .offload
+            .run(budget, |own| own.measure(&task, &roots, floor, (budget, start + 4 * ROUND)));
+        let Some((measures, boxes)) = run? else { return Ok(0) };
+        let speed = ROUND.div_duration_f64(start.elapsed()).clamp(0.25, 2.0);
+        self.appetite = (wanted as f64 * speed).ceil() as usize;
+        for ((piece, mass), measure) in pieces.into_iter().zip(masses).zip(measures) {
+            improve(piece, mass, measure);
+        }
+        Ok(boxes)
+    }
+}
+
+fn improve(piece: &mut Piece, mass: Interval, Measure { shares, greatest, is_stuck }: Measure) {
+    // The shares are multiples of 2^-53, so these differences are exact.
+    let [violating, safe, outside] = shares;
+    let [violating, safe] = [(violating, safe), (safe, violating)]
+        .map(|(own, other)| Interval::new(own, (1.0 - other - outside).max(own)));
+    piece.tally = piece.tally.meet(Tally::new(mass, violating, safe));
+    piece.dives = if is_stuck { TOO_FINE } else { piece.dives };
+    // A piece that the CPU has not seen must still reach it, to meet its obstacles.
+    if let Some(greatest) = greatest.filter(|&greatest| greatest > 1e-16 || piece.axis != FRESH) {
+        piece.priority = piece.priority.min(greatest);
+    }
+}
