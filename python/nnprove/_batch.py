@@ -8,7 +8,7 @@ from ._network import Network
 from ._problem import Arithmetic, Asserts, Ball, Numbers, Question, choice
 from ._questions import answer
 from ._results import Answer
-from ._run import Progress, checked_timeout, running
+from ._run import Device, Progress, checked_timeout, running
 from ._values import FilePath, Quantity
 from .errors import InputError, refusal
 
@@ -28,6 +28,7 @@ def batch(
     threads: int | None = None,
     memory: int | None = None,
     seed: int = 0,
+    device: Device = "auto",
     progress: Progress = None,
     client: object = None,
 ) -> list[Answer | InputError]:
@@ -74,7 +75,9 @@ def batch(
     if not isinstance(instances, (os.PathLike, Iterable)):
         cause = f"a {type(instances).__name__} is no list of instances"
         raise refusal(cause, "give the path of a CSV file, or (network, property) rows")
-    with running(None, threads, memory, seed, progress, engine, client=client) as run:
+    with running(
+        None, threads, memory, seed, progress, engine, client=client, device=device
+    ) as run:
         if isinstance(instances, (str, os.PathLike)):
             posed = [*map(pose, _native.instances(instances))]
         else:

@@ -33,7 +33,7 @@ from ._problem import (
     is_text,
 )
 from ._results import Accuracy, Answer, Json, Radius, Rate, Reach
-from ._run import Progress, running
+from ._run import Device, Progress, running
 from ._star import Star
 from ._values import FilePath, Quantity, array, exact_text, floats, packed, ports, split
 from .errors import refusal
@@ -89,6 +89,7 @@ def verify(
     threads: int | None = None,
     memory: int | None = None,
     seed: int = 0,
+    device: Device = "auto",
     progress: Progress = None,
     client: object = None,
 ) -> Answer:
@@ -110,7 +111,9 @@ def verify(
                 "give it with `center` and `label` only",
             )
         own, region = _binary.posed(network, center, radius, label, (), None, example)
-        with running(timeout, threads, memory, seed, progress, engine) as run:
+        with running(
+            timeout, threads, memory, seed, progress, engine, device=device
+        ) as run:
             return answer(
                 _native.verify_binary(own._native, region, run), own._native.describe()
             )
@@ -119,7 +122,7 @@ def verify(
         network, property, center, epsilon, ball, example, parameters, asserts, numbers
     )
     with running(
-        timeout, threads, memory, seed, progress, engine, client=client
+        timeout, threads, memory, seed, progress, engine, client=client, device=device
     ) as run:
         problem, _ = question.pose()
         return answer(_native.verify(problem, run), problem.describe())
@@ -144,12 +147,15 @@ def radius(
     threads: int | None = None,
     memory: int | None = None,
     seed: int = 0,
+    device: Device = "auto",
     progress: Progress = None,
 ) -> Radius:
     """Brackets the distance from `center` to the nearest input of another class."""
     ball = Ball.of(label, target, clip, mean, std, layout)
     own, samples = centered(network, center, ball, Numbers(grid, arithmetic), example)
-    with running(timeout, threads, memory, seed, progress, engine, width) as run:
+    with running(
+        timeout, threads, memory, seed, progress, engine, width, device=device
+    ) as run:
         result = json.loads(_native.radius(samples, run))
     lower = math.inf if result["status"] == "empty" else result["lower"] or 0.0
     upper = math.inf if result["upper"] is None else result["upper"]
@@ -177,6 +183,7 @@ def accuracy(
     threads: int | None = None,
     memory: int | None = None,
     seed: int = 0,
+    device: Device = "auto",
     progress: Progress = None,
 ) -> Accuracy:
     """The share of samples that keep their label within `epsilon`. `timeout` is for each."""
@@ -190,7 +197,9 @@ def accuracy(
     check_listed(own, epsilon=distance, mean=ball.mean, std=ball.std)
     native = Numbers(grid, arithmetic).apply(own)
     data = _native.Samples.read(native, "<inputs>", packed(x=x, y=y), ball)
-    with running(timeout, threads, memory, seed, progress, engine) as run:
+    with running(
+        timeout, threads, memory, seed, progress, engine, device=device
+    ) as run:
         result = json.loads(_native.accuracy(data, distance, run))
     clean, attacked, certified = (
         result[f"{k}_accuracy"] for k in ("clean", "attacked", "certified")
@@ -219,6 +228,7 @@ def reach(
     threads: int | None = None,
     memory: int | None = None,
     seed: int = 0,
+    device: Device = "auto",
     progress: Progress = None,
 ) -> Reach:
     """The range of every output over the property's region."""
@@ -227,7 +237,9 @@ def reach(
     problem, _ = Question(
         network, property, center, epsilon, ball, example, parameters, asserts
     ).pose()
-    with running(timeout, threads, memory, seed, progress, width=width) as run:
+    with running(
+        timeout, threads, memory, seed, progress, width=width, device=device
+    ) as run:
         text, *sets = _native.reach(problem, is_exact, bool(stars), run)
     result, outputs = json.loads(text), ports(json.loads(problem.describe())["outputs"])
     # JSON has no infinity, and the ends of an empty region are reversed.
@@ -277,6 +289,7 @@ def rate(
     threads: int | None = None,
     memory: int | None = None,
     seed: int = 0,
+    device: Device = "auto",
     progress: Progress = None,
     client: object = None,
 ) -> Rate:
@@ -305,7 +318,9 @@ def rate(
     settings = Rating(
         choice(method, "method", "linear", "interval"), widths, law, bool(regions)
     )
-    with running(timeout, threads, memory, seed, progress, None, width, client) as run:
+    with running(
+        timeout, threads, memory, seed, progress, None, width, client, device=device
+    ) as run:
         text, guard = _native.rate(problem, settings, run)
     result, inputs = json.loads(text), ports(json.loads(problem.describe())["inputs"])
     return Rate(

@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from numbers import Real
+from typing import Literal
 
+from ._problem import choice
 from ._values import optional_whole, whole
 from .errors import refusal
 
@@ -16,6 +18,8 @@ REFRESH_SECONDS = 0.2
 
 #: True, False, None for terminals and notebooks only, or a function that gets each line.
 Progress = bool | Callable[[str], object] | None
+
+Device = Literal["auto", "cpu", "gpu"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Run:
     width: float | None
     show: Callable[[str], object] | None
     pool: object = None
+    device: Device = "auto"
 
 
 class Line:
@@ -76,7 +81,9 @@ def running(
     engine: str | None = None,
     width: float | None = None,
     client: object = None,
+    device: Device = "auto",
 ) -> Iterator[Run]:
+    choice(device, "device", "auto", "cpu", "gpu")
     checked_timeout(timeout)
     if engine is not None and not isinstance(engine, str):
         raise refusal(f"`engine` is {engine!r}", "give a name, like 'auto'")
@@ -98,6 +105,7 @@ def running(
             width,
             progress if callable(progress) else line,
             pool,
+            device,
         )
     finally:
         stack.close()

@@ -31,6 +31,17 @@ pub struct DeviceUse {
     pub warnings: Vec<String>,
 }
 
+impl DeviceUse {
+    /// Adds what another run did.
+    pub fn add(&mut self, other: &Self) {
+        self.adapter = self.adapter.take().or_else(|| other.adapter.clone());
+        (self.boxes, self.products) = (self.boxes + other.boxes, self.products + other.products);
+        let fresh: Vec<_> =
+            other.warnings.iter().filter(|own| !self.warnings.contains(own)).cloned().collect();
+        self.warnings.extend(fresh);
+    }
+}
+
 /// The one attempt to open a device. This crate does not know the device's type.
 #[derive(Debug, Default)]
 struct Slot {
@@ -77,6 +88,11 @@ impl Device {
         self.slot.opened.get().is_some()
     }
 
+    /// Whether that attempt succeeded.
+    pub fn is_open(&self) -> bool {
+        self.slot.opened.get().is_some_and(Result::is_ok)
+    }
+
     /// The result of the one attempt, which `open` makes if none was made.
     pub fn opened<T: Any + Send + Sync>(
         &self,
@@ -92,17 +108,17 @@ impl Device {
 
     /// Counts work that an adapter has finished.
     pub fn count(&self, adapter: &str, boxes: u64, products: u64) {
-        let own = &mut self.record().0;
-        own.adapter.get_or_insert_with(|| adapter.to_owned());
-        (own.boxes, own.products) = (own.boxes + boxes, own.products + products);
+        self.record().0.add(&DeviceUse {
+            adapter: Some(adapter.to_owned()),
+            boxes,
+            products,
+            warnings: Vec::new(),
+        });
     }
 
     /// Adds a warning, once.
     pub fn warn(&self, warning: String) {
-        let warnings = &mut self.record().0.warnings;
-        if !warnings.contains(&warning) {
-            warnings.push(warning);
-        }
+        self.record().0.add(&DeviceUse { warnings: vec![warning], ..DeviceUse::default() });
     }
 
     /// Tells a user who asked for a GPU why it gets no boxes.

@@ -53,6 +53,11 @@ pub trait Engine: Sync {
         None
     }
 
+    /// Whether it hands work to the budget's device.
+    fn can_use_gpu(&self) -> bool {
+        false
+    }
+
     /// Whether it can be given a `proof` for this problem.
     fn can_record_proof(&self, _problem: &Problem) -> bool {
         false

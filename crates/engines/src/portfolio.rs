@@ -88,6 +88,10 @@ impl Engine for Search {
         problem.float_obstacle()
     }
 
+    fn can_use_gpu(&self) -> bool {
+        true
+    }
+
     fn can_record_proof(&self, problem: &Problem) -> bool {
         *self != Self::NeuronSplit
             && !problem.is_float()

@@ -117,6 +117,7 @@ pub struct Answer {
     pub(crate) open: Option<String>,
     /// The floats of the model were seen to violate the property where the reals do not.
     pub(crate) floats_disagree: bool,
+    pub(crate) gpu: nnprove_core::DeviceUse,
 }
 
 /// The JSON form of an answer.
@@ -144,6 +145,8 @@ pub(crate) struct Json<'a> {
     units: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     outside: Option<&'a Outside>,
+    #[serde(flatten)]
+    gpu: serde_json::Value,
     #[serde(flatten)]
     compared: Option<&'a Comparison>,
 }
@@ -178,6 +181,7 @@ impl Answer {
             grid: None,
             units: None,
             open: None,
+            gpu: Default::default(),
             floats_disagree: outcome.warnings.iter().any(|w| matches!(w, Warning::FloatOnly(_))),
         }
     }
@@ -260,6 +264,7 @@ impl Answer {
             grid: self.grid.as_ref().map(Grid::to_string),
             units: self.units.as_deref(),
             outside: self.outside.as_ref(),
+            gpu: crate::device::json(&self.gpu),
             compared: self.compared.as_ref(),
         }
     }

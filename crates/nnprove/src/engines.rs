@@ -16,6 +16,7 @@ pub fn verify(problem: &Problem, options: &Options) -> Result<Answer, Error> {
         return verify_from(problem, options, None);
     }
     problem.demand_condition()?;
+    options.exclude_gpu("another verifier")?;
     let real = problem.over_reals();
     let problem = real.as_ref().unwrap_or(problem);
     let mut answer = about(problem, outside::verify(problem, options)?);
@@ -61,6 +62,10 @@ pub(crate) fn accepting(
         return Err(Error::inexpressible(&cause, "ask for --arithmetic real"));
     }
     let engine = find(options)?;
+    if !engine.can_use_gpu() {
+        options.exclude_gpu(&format!("the engine {}", engine.name()))?;
+    }
+    options.prepare_gpu(problem)?;
     if let Some(refusal) = engine.refusal(&problem.inner) {
         let others = REGISTRY.iter().filter(|other| other.refusal(&problem.inner).is_none());
         let names: Vec<_> = others.map(|other| other.name()).collect();
@@ -85,7 +90,8 @@ pub(crate) fn answer(
     }
     let open = outcome.open.as_ref().map(|part| open_part::describe(&problem.inner, part));
     let mut answer = Answer::new(outcome, engine, problem.asserts, Duration::ZERO);
-    answer.open = open;
+    (answer.open, answer.gpu) = (open, budget.device.used());
+    answer.warnings.extend(answer.gpu.warnings.clone());
     about(problem, answer)
 }
 
@@ -139,7 +145,8 @@ fn is_vacuous(problem: &Problem, budget: &Budget) -> bool {
 }
 
 fn region_is_empty(problem: &nnprove_core::Problem, budget: &Budget) -> bool {
-    let budget = Budget { progress: Default::default(), threads: 1, ..budget.clone() };
+    let (progress, device) = (Default::default(), Budget::default().device);
+    let budget = Budget { progress, device, threads: 1, ..budget.clone() };
     problem.region_alone().map_or(problem.cases().is_empty(), |region| {
         Search::InputSplit.solve(&region, &budget, None).verdict == Verdict::Unsat
     })

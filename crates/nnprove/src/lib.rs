@@ -47,6 +47,7 @@ mod cluster;
 mod comparison;
 #[cfg(feature = "cli")]
 mod convert;
+mod device;
 mod dnnp;
 mod engines;
 mod error;
@@ -78,6 +79,7 @@ pub use binary::{
     compile, count, verify_binary,
 };
 pub use bracket::{Bracket, Objective, bound, radius};
+pub use device::Device;
 pub use engines::verify;
 pub use error::Error;
 pub use grid::Grid;

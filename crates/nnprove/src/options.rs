@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use nnprove_core::{Budget, Progress};
+use nnprove_core::{Budget, Device, Progress};
 
 use crate::cluster::{Cluster, Pool};
 use crate::{Accuracy, Bracket, Error, Rate, Reach, machine};
@@ -30,6 +30,7 @@ pub struct Options {
     pub(crate) config: Option<PathBuf>,
     /// Where `verify` and `rate` do their work, if not here.
     pub(crate) cluster: Option<Arc<Cluster>>,
+    pub(crate) device: Device,
     monitor: Option<Monitor>,
 }
 
@@ -128,6 +129,7 @@ impl Options {
             seed: self.seed,
             cancel,
             progress,
+            device: self.device.for_run(start),
         }
     }
 }

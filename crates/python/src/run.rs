@@ -30,6 +30,7 @@ pub struct Run {
     memory: Option<usize>,
     seed: u64,
     engine: Option<String>,
+    device: String,
     width: Option<f64>,
     /// It is called with one line on how far the job has got.
     show: Option<Py<PyAny>>,
@@ -75,6 +76,7 @@ impl Run {
             .and_then(|own| Duration::try_from_secs_f64(own).ok())
             .into_iter()
             .fold(options, Options::timeout);
+        options = options.device(self.device.parse().unwrap_or_default());
         options = self.memory.into_iter().fold(options, Options::memory);
         options = self.width.into_iter().fold(options, Options::width);
         options =

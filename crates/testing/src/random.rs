@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use nnprove_core::eval::{Arithmetic, Exact};
 use nnprove_core::{
-    Activation, Atom, AtomId, Binary, Conjunction, ElementType, Formula, Graph, GraphBuilder,
+    Activation, Atom, AtomId, Binary, Conjunction, Conv, ElementType, Formula, Graph, GraphBuilder,
     Interval, NodeId, Problem, Rational, Relation, Values, Variable,
 };
 
@@ -69,6 +69,38 @@ pub fn difference(rng: &mut Rng, widths: &[usize], function: Activation, change:
         add_chain(&mut builder, input, widths, function, draw)
     });
     let last = builder.binary(Binary::Sub, second, first).unwrap();
+    builder.output("y", last);
+    builder.finish()
+}
+
+/// Two convolutions of a square image and two dense layers, with ReLUs between.
+pub fn convolutional(rng: &mut Rng, side: usize, channels: usize) -> Graph {
+    let mut builder = GraphBuilder::default();
+    let mut last = builder.input("x", vec![1, 1, side, side], ElementType::F32).unwrap();
+    for (in_channels, input, stride) in [(1, side, 1), (channels, side, 2)] {
+        let conv = Conv {
+            batch: 1,
+            in_channels,
+            out_channels: channels,
+            groups: 1,
+            input: [input; 2],
+            output: [input / stride; 2],
+            kernel: [3; 2],
+            stride: [stride; 2],
+            dilation: [1; 2],
+            padding: [1; 2],
+            transposed: false,
+        };
+        let reach = (6.0 / conv.fan_in() as f64).sqrt();
+        let values = (0..channels * conv.fan_in()).map(|_| (reach * number(rng, 0)) as f32);
+        let weights =
+            builder.constant(vec![channels, in_channels, 3, 3], Values::F32(values.collect()));
+        last = builder.conv(conv, last, weights.unwrap()).unwrap();
+        last = builder.activation(Activation::Relu, last).unwrap();
+    }
+    let widths = [builder.node(last).size(), 32, 4];
+    last = builder.reshape(last, vec![widths[0]]).unwrap();
+    last = add_chain(&mut builder, last, &widths, Activation::Relu, || number(rng, 0));
     builder.output("y", last);
     builder.finish()
 }

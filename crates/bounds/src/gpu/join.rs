@@ -12,11 +12,9 @@ use super::Gpu;
 /// this long, if the run has twice as long left.
 const START_UP: Duration = Duration::from_millis(500);
 
-/// Opens any adapter, or gives the one that is open, unless that has failed.
+/// Opens any adapter, or gives the one that is open.
 pub fn demand(device: &Device) -> Result<Arc<Gpu>, String> {
-    let gpu = device.opened(|| Gpu::open(|_| true))?;
-    gpu.context.check().map_err(|fault| format!("the GPU has failed: {fault}"))?;
-    Ok(gpu)
+    device.opened(|| Gpu::open(|_| true))
 }
 
 /// The GPU, if the run should use one by now. The first caller that is due opens it, and until then
@@ -34,7 +32,8 @@ pub fn join(budget: &Budget) -> Option<Arc<Gpu>> {
         DeviceChoice::Auto if !device.is_settled() && !is_due() => return None,
         DeviceChoice::Auto => device.opened(|| open_hardware(device)).ok()?,
     };
-    (gpu.context.check().is_ok() && !device.is_dismissed()).then_some(gpu)
+    gpu.context.check().unwrap_or_else(|fault| device.dismiss(&fault));
+    (!device.is_dismissed()).then_some(gpu)
 }
 
 fn open_hardware(device: &Device) -> Result<Arc<Gpu>, String> {

@@ -47,10 +47,10 @@ fn is_bounded(gaps: [f64; 3]) -> bool {
     gaps.iter().all(|gap| gap.is_finite())
 }
 
-#[test]
-fn relu_bounds_hold_whatever_the_scale_of_the_weights() {
-    let (mut rng, mut bounded) = (Rng::with_seed(7), 0);
-    for round in 0..240 {
+/// ReLU networks whose weights are of every scale.
+pub fn relu_trials() -> impl Iterator<Item = Trial> {
+    let mut rng = Rng::with_seed(7);
+    (0..240).map(move |round| {
         let (spread, element_type) = [
             (0, ElementType::F32),
             (8, ElementType::F32),
@@ -63,9 +63,14 @@ fn relu_bounds_hold_whatever_the_scale_of_the_weights() {
         let recipe =
             Recipe { inputs: rng.usize(1..6), depth: rng.usize(0..4), width, spread, element_type };
         let (region, graph) = (random::region(&mut rng, recipe), random::graph(&mut rng, recipe));
-        let trial = Trial::new(&mut rng, format!("round {round}"), graph, region);
-        bounded += usize::from(is_bounded(check_point_box_and_tiny_box(&trial).gaps[1]));
-    }
+        Trial::new(&mut rng, format!("round {round}"), graph, region)
+    })
+}
+
+#[test]
+fn relu_bounds_hold_whatever_the_scale_of_the_weights() {
+    let gaps = relu_trials().map(|trial| check_point_box_and_tiny_box(&trial).gaps[1]);
+    let bounded = gaps.filter(|&gaps| is_bounded(gaps)).count();
     assert!(bounded > 150, "only {bounded} boxes were bounded");
 }
 

@@ -6,6 +6,7 @@ mod corners;
 mod differences;
 mod floats;
 mod forward;
+mod gpu;
 mod points;
 mod rounding;
 mod trial;

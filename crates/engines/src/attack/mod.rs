@@ -35,6 +35,10 @@ impl Engine for AttackEngine {
         "Any problem. It only looks for a witness."
     }
 
+    fn can_use_gpu(&self) -> bool {
+        true
+    }
+
     fn solve(&self, problem: &Problem, budget: &Budget, _: Option<&dyn Sink>) -> Outcome {
         let network = Arc::new(Network::new(problem, Isa::best()).offloading(budget));
         let run = Run::new(problem, &network, budget);

@@ -246,7 +246,8 @@ fn is_flat(problem: &Problem, region: &Conjunction, cells: &[Cell], budget: &Bud
             (atom.relation, has_constraint) = (Relation::Below, true);
         }
     }
-    let quiet = Budget { progress: Arc::default(), ..budget.clone() };
+    let quiet =
+        Budget { progress: Arc::default(), device: Budget::default().device, ..budget.clone() };
     has_constraint
         && crate::Search::Auto.solve(&problem.with_formula(formula), &quiet, None).verdict
             == Verdict::Unsat

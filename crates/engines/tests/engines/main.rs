@@ -7,6 +7,7 @@ mod differential;
 mod edges;
 mod faults;
 mod floats;
+mod gpu;
 mod operators;
 mod rate;
 mod resume;

@@ -102,6 +102,7 @@ pub(crate) fn verify_with(
             ));
         }
     };
+    options.exclude_gpu("a question about binary inputs")?;
     let (budget, mut words, mut label) = (options.budget(start), region.sentence(), None);
     let verdict = match question(network, region, target, &budget)? {
         Err(stop) => Err(stop),

@@ -43,6 +43,7 @@ pub struct Bracket {
     witness: Option<Witness>,
     pub(crate) ending: Ending,
     pub(crate) warnings: Vec<String>,
+    gpu: nnprove_core::DeviceUse,
     pub(crate) probes: u64,
     pub(crate) elapsed: Duration,
     /// The keys that tell the question.
@@ -72,6 +73,7 @@ impl Bracket {
             witness: None,
             ending: Ending::Undecided(Reason::Stopped(Stop::Cancelled)),
             warnings: Vec::new(),
+            gpu: Default::default(),
             probes: 0,
             elapsed: Duration::ZERO,
             question: json!({}),
@@ -146,7 +148,7 @@ impl Bracket {
         for (key, value) in self.question.as_object().into_iter().flatten() {
             json[key] = value.clone();
         }
-        json.to_string()
+        crate::device::with_keys(json, &self.gpu).to_string()
     }
 }
 

@@ -57,6 +57,9 @@ pub(super) fn narrow(
         let (problem, began) = (family.problem(threshold), Instant::now());
         let answer = prove(&problem, &options.for_step().timeout(slice.min(time_left(&budget))))?;
         bracket.probes += 1;
+        let known = bracket.gpu.warnings.len();
+        bracket.gpu.add(&answer.gpu);
+        bracket.warnings.extend_from_slice(&bracket.gpu.warnings[known..]);
         if bracket.probes == 1 && threshold == f64::INFINITY {
             bracket.warnings.extend(problem.warnings.clone());
         }

@@ -13,7 +13,7 @@ use super::bindings::Names;
 use super::question::Question;
 use crate::options::DEFAULT_WIDTH;
 use crate::{
-    Arithmetic, Asserts, Center, DataSet, Error, Grid, Layout, Method, Network, Options,
+    Arithmetic, Asserts, Center, DataSet, Device, Error, Grid, Layout, Method, Network, Options,
     Robustness, Verdict, arithmetic, cluster, engines, outside,
 };
 
@@ -413,6 +413,8 @@ pub(super) struct Search {
     config: super::engines::Config,
     #[command(flatten)]
     resources: Resources,
+    #[command(flatten)]
+    processor: Processor,
 }
 
 impl Search {
@@ -437,7 +439,8 @@ impl Search {
 
     /// The options with the first engine, and the proper names of all, each once.
     pub fn any(&self) -> Result<(Options, Vec<String>), Error> {
-        let (options, mut names) = (self.config.apply(self.resources.options()), Vec::new());
+        let (options, mut names) =
+            (self.config.apply(self.processor.apply(self.resources.options())), Vec::new());
         for name in &self.engine {
             let name = match engines::is_own(name) {
                 true => name.clone(),
@@ -468,6 +471,20 @@ impl Resources {
         let options = Options::default().threads(threads).seed(self.seed);
         let memory = self.memory.unwrap_or_else(|| options.memory_limit());
         options.memory(memory)
+    }
+}
+
+#[derive(Clone, Debug, Args)]
+pub(super) struct Processor {
+    /// With auto, a real GPU joins a run that lasts; gpu uses any adapter from the start
+    #[arg(long, default_value = "auto")]
+    #[arg(value_parser = PossibleValuesParser::new(["auto", "cpu", "gpu"]).try_map(|word| word.parse::<Device>()))]
+    device: Device,
+}
+
+impl Processor {
+    pub fn apply(&self, options: Options) -> Options {
+        options.device(self.device)
     }
 }
 

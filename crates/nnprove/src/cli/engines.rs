@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::Args;
-use nnprove_engines::REGISTRY;
+use nnprove_engines::{REGISTRY, gpu};
 use serde::Serialize;
+use serde_json::json;
 
 use super::ANSWERED;
 use super::output::print;
@@ -82,8 +83,19 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
         let more = engine.path.as_deref().or(engine.how_to_get);
         rows.extend(more.map(|text| ["", "", text].map(str::to_owned).to_vec()));
     }
-    let json = || serde_json::json!({ "version": JSON_VERSION, "engines": all });
-    print(&if arguments.json { format!("{}\n", json()) } else { aligned(&rows) })?;
+    let (mut adapters, mut lines) = (Vec::new(), String::new());
+    for gpu::Adapter { name, interface, is_software } in gpu::adapters() {
+        let caveat = if is_software { "; software, so only for --device gpu" } else { "" };
+        lines += &format!("GPU adapter: {name} ({interface}{caveat})\n");
+        adapters.push(json!({ "name": name, "interface": interface, "software": is_software }));
+    }
+    let lines = if adapters.is_empty() { "No GPU adapter was found.\n" } else { &lines };
+    let object = json!({ "version": JSON_VERSION, "engines": all, "adapters": adapters });
+    print(&if arguments.json {
+        format!("{object}\n")
+    } else {
+        format!("{}\n{lines}", aligned(&rows))
+    })?;
     Ok(ANSWERED)
 }
 

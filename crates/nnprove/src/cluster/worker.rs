@@ -49,7 +49,8 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
 /// Runs a task on the threads and in the memory of `options`. An error means that this worker does
 /// not suit the client.
 pub fn work(task: &[u8], blobs: &[&Blob], options: &Options) -> Result<Vec<u8>, Error> {
-    let start = Instant::now();
+    // Workers that share a machine would fight over its GPU.
+    let (start, options) = (Instant::now(), &options.clone().device(crate::Device::Cpu));
     let (version, task) = postcard::take_from_bytes::<&str>(task).map_err(|_| unreadable())?;
     if version != VERSION {
         return Err(mismatch(&format!("a worker has nnprove {VERSION}, and the client {version}")));

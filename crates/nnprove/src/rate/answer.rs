@@ -37,6 +37,7 @@ pub struct Rate {
     pub(crate) warnings: Vec<String>,
     pub(crate) elapsed: Duration,
     pub(crate) method: &'static str,
+    pub(crate) gpu: nnprove_core::DeviceUse,
 }
 
 impl Rate {
@@ -51,6 +52,7 @@ impl Rate {
             warnings: Vec::new(),
             elapsed: Duration::ZERO,
             method,
+            gpu: Default::default(),
         }
     }
 
@@ -121,7 +123,7 @@ impl Rate {
     }
 
     pub(crate) fn json(&self) -> Value {
-        json!({
+        let object = json!({
             "version": JSON_VERSION,
             "arithmetic": "real",
             "lower": self.lower(),
@@ -138,7 +140,8 @@ impl Rate {
             "seconds": self.elapsed.as_secs_f64(),
             "reason": self.reason(),
             "warnings": self.warnings,
-        })
+        });
+        crate::device::with_keys(object, &self.gpu)
     }
 }
 

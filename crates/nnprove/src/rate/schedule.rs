@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use nnprove_core::{Interval, Reason, Stop};
+use nnprove_core::{DeviceUse, Interval, Reason, Stop};
 use nnprove_engines::rate::{Allowance, Pause, Question, Refusal, Search};
 
 use super::{Ending, Guard, Rate, Rating, refusal};
@@ -66,6 +66,7 @@ pub(crate) fn rate_all(
     let mut questions = Vec::new();
     for &(problem, is_ranked) in problems {
         problem.demand_linear_region()?;
+        options.prepare_gpu(problem)?;
         let settings =
             rating.settings(problem, is_ranked || questions.len() + 1 == problems.len())?;
         if let (Err(stop), Some(_)) = (budget.check(), questions.first()) {
@@ -121,6 +122,7 @@ pub(crate) fn rate_all(
         {
             entry.spread = Some(Spread::new(session, entry.problem, entry.question, search)?);
         }
+        let before = budget.device.used().boxes;
         let (pause, standing) = match session.as_mut().zip(entry.spread.as_mut()) {
             Some((session, spread)) => {
                 let show = |rate| options.publish(|partial| partial.rates[next].interval = rate);
@@ -132,6 +134,8 @@ pub(crate) fn rate_all(
             ),
         };
         (entry.answer.interval, entry.answer.sample, entry.answer.boxes) = standing;
+        let used = budget.device.used();
+        entry.answer.gpu.add(&DeviceUse { boxes: used.boxes - before, ..used });
         let failure = entry.spread.as_ref().and_then(|spread| spread.failure.clone());
         match pause {
             Pause::Turn => {}
@@ -150,6 +154,7 @@ pub(crate) fn rate_all(
         let stopped = |stop: Stop| Ending::Undecided(Reason::Stopped(stop));
         entry.finish(stop.filter(|_| wanted || asked.is_some()).map_or(Ending::Apart, stopped));
         entry.answer.warnings.extend(stop.and(session.as_ref()).and_then(Session::lack_of_workers));
+        entry.answer.warnings.extend(entry.answer.gpu.warnings.clone());
         entry.answer.elapsed = start.elapsed();
     }
     Ok(entries.into_iter().map(|entry| entry.answer).collect())

@@ -97,6 +97,7 @@ pub fn reach(
     let network = Network::of(graph.clone());
     let within = Problem::new(&network, region.clone(), problem.asserts).inner;
 
+    options.exclude_gpu("`reach`")?;
     let (budget, answer) = (options.budget(start), Reach::open(network.output_count()));
     let mut job = Job { region: &within, settings: *settings, options, budget, answer };
     job.by_intervals();

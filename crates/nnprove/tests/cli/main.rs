@@ -15,6 +15,7 @@ mod conformance;
 mod convert;
 mod eran;
 mod fixtures;
+mod gpu;
 mod grid;
 mod harness;
 mod inspect;

@@ -6,7 +6,7 @@ use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use nnprove_formats::competition::parse_seconds;
 
-use crate::cli::arguments::{BALL, Ball, Model, Reading, Resources, Scheduler};
+use crate::cli::arguments::{BALL, Ball, Model, Processor, Reading, Resources, Scheduler};
 use crate::cli::bindings::Names;
 use crate::{Error, Heuristic, Rating};
 
@@ -55,6 +55,8 @@ pub(in crate::cli) struct Arguments {
     pub model: Model,
     #[command(flatten)]
     pub resources: Resources,
+    #[command(flatten)]
+    pub processor: Processor,
     #[command(flatten)]
     pub scheduler: Scheduler,
     #[command(flatten)]

@@ -32,7 +32,8 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
     );
     let file =
         arguments.regions.as_ref().map(|path| OutputFile::prepare(path, &inputs)).transpose()?;
-    let options = arguments.width.into_iter().fold(arguments.resources.options(), Options::width);
+    let options = arguments.processor.apply(arguments.resources.options());
+    let options = arguments.width.into_iter().fold(options, Options::width);
     let options = arguments.scheduler.apply(options, &[])?;
     let (mut supervisor, method) =
         (Supervisor::new(options, arguments.reading.asserts), rating.method_name());
