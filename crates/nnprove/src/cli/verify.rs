@@ -276,5 +276,6 @@ fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
     }
     text.extend(answer.units.iter().flat_map(|units| ["\n", units]));
     text += &format!("\n{question}\n{work} in {:.3} s.", answer.elapsed.as_secs_f64());
+    text += &crate::device::sentence(&answer.gpu);
     answer.warnings().iter().fold(text, |text, warning| format!("{text}\nwarning: {warning}"))
 }

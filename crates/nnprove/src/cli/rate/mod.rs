@@ -207,10 +207,13 @@ fn summary(rates: &[Rate], names: &Names) -> Vec<String> {
         .filter_map(Rate::reason)
         .map(|reason| format!("It is wider than asked: {reason}."));
     let boxes = count(rates.iter().map(|rate| rate.boxes as usize).sum(), "box");
+    let mut gpu = nnprove_core::DeviceUse::default();
+    rates.iter().for_each(|rate| gpu.add(&rate.gpu));
     let effort = format!(
-        "Bounded {boxes} in {:.3} s (method: {}).",
+        "Bounded {boxes} in {:.3} s (method: {}).{}",
         rates[0].elapsed.as_secs_f64(),
-        rates[0].method
+        rates[0].method,
+        crate::device::sentence(&gpu)
     );
     let warnings =
         rates.iter().flat_map(Rate::warnings).map(|warning| format!("warning: {warning}"));
