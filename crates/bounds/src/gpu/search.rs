@@ -91,10 +91,9 @@ pub struct Refuted {
 pub struct Measure {
     /// For each of three conditions, at most the share on which it holds.
     pub shares: [f64; 3],
-    /// The most undecided mass in one of its parts, unless some are above the floor still.
+    /// The most undecided mass in one of its parts. `None` if some are still above the floor, for
+    /// lack of time or because `f32` is too coarse.
     pub greatest: Option<f32>,
-    /// Whether `f32` is too coarse for one of those.
-    pub is_stuck: bool,
 }
 
 /// One network on one device, with room for its tasks.
@@ -267,7 +266,6 @@ impl BoxSearch {
                 (units >> 10) as f64 / (1u64 << 53) as f64
             }),
             greatest: (is_finished && own[7] == 0).then(|| f32::from_bits(own[6])),
-            is_stuck: own[7] != 0,
         };
         Ok(totals.chunks(8).zip(is_finished).map(measure).collect())
     }

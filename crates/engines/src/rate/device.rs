@@ -21,8 +21,8 @@ const ROUND: Duration = Duration::from_millis(100);
 /// Each round lowers the greatest priority by this factor.
 const DEPTH: f32 = 8.0;
 
-/// In place of a count of dives: `f32` is too coarse for the piece.
-const TOO_FINE: u8 = 15;
+/// In place of a count of dives: the CPU has to split the piece first.
+const FOR_CPU: u8 = 15;
 
 #[derive(Debug, Default)]
 pub(super) struct Diver {
@@ -81,20 +81,24 @@ impl Diver {
         Some(self.appetite.clamp(1, self.offload.most_roots()?))
     }
 
-    /// Improves the tallies and lowers the priorities of the pieces in the first one's cell.
-    /// Returns the number of boxes that this took.
+    /// Whether it may take a piece beside the `first` of a round.
+    pub fn suits(piece: &Piece, first: Option<&Piece>) -> bool {
+        piece.dives != FOR_CPU && first.is_none_or(|first| first.cell == piece.cell)
+    }
+
+    /// Improves the tallies and lowers the priorities of pieces that suit it, the most undecided
+    /// first. Returns the number of boxes that this took.
     pub fn dive(
         &mut self,
         question: &Question,
         pieces: &mut [Piece],
         budget: &Budget,
     ) -> Result<u64, Stop> {
-        let (number, wanted) = (pieces[0].cell, pieces.len());
-        let cell = &question.cells[number as usize];
-        let Ok(task) = question.task(cell) else { return Ok(0) };
-        let suits = |piece: &&mut Piece| piece.cell == number && piece.dives != TOO_FINE;
-        let pieces: Vec<_> = pieces.iter_mut().filter(suits).collect();
-        let Some(floor) = pieces.first().map(|piece| piece.priority / DEPTH) else { return Ok(0) };
+        let (cell, floor) = (&question.cells[pieces[0].cell as usize], pieces[0].priority / DEPTH);
+        let Ok(task) = question.task(cell) else {
+            pieces.iter_mut().for_each(|piece| piece.dives = FOR_CPU);
+            return Ok(0);
+        };
         let masses: Vec<_> =
             pieces.iter().map(|piece| question.mass(cell, &piece.sides, |_, _, _| {})).collect();
         let roots: Vec<_> = pieces
@@ -108,23 +112,23 @@ impl Diver {
             .run(budget, |own| own.measure(&task, &roots, floor, (budget, start + 4 * ROUND)));
         let Some((measures, boxes)) = run? else { return Ok(0) };
         let speed = ROUND.div_duration_f64(start.elapsed()).clamp(0.25, 2.0);
-        self.appetite = (wanted as f64 * speed).ceil() as usize;
-        for ((piece, mass), measure) in pieces.into_iter().zip(masses).zip(measures) {
+        self.appetite = (pieces.len() as f64 * speed).ceil() as usize;
+        for ((piece, mass), measure) in pieces.iter_mut().zip(masses).zip(measures) {
             improve(piece, mass, measure);
         }
         Ok(boxes)
     }
 }
 
-fn improve(piece: &mut Piece, mass: Interval, Measure { shares, greatest, is_stuck }: Measure) {
+fn improve(piece: &mut Piece, mass: Interval, Measure { shares, greatest }: Measure) {
     // The shares are multiples of 2^-53, so these differences are exact.
     let [violating, safe, outside] = shares;
     let [violating, safe] = [(violating, safe), (safe, violating)]
         .map(|(own, other)| Interval::new(own, (1.0 - other - outside).max(own)));
     piece.tally = piece.tally.meet(Tally::new(mass, violating, safe));
-    piece.dives = if is_stuck { TOO_FINE } else { piece.dives };
-    // A piece that the CPU has not seen must still reach it, to meet its obstacles.
-    if let Some(greatest) = greatest.filter(|&greatest| greatest > 1e-16 || piece.axis != FRESH) {
-        piece.priority = piece.priority.min(greatest);
+    match greatest {
+        // A piece must not leave the store before the CPU has seen it, and met its obstacles.
+        Some(greatest) if piece.axis != FRESH => piece.priority = piece.priority.min(greatest),
+        _ => piece.dives = FOR_CPU,
     }
 }

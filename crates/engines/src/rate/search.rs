@@ -340,11 +340,12 @@ impl State<'_> {
     fn lend(&mut self, question: &Question, wanted: usize) -> Vec<Piece> {
         let count = wanted.min(self.store.count() / 2).max(usize::from(self.boxes == 0));
         let axes = |cell: u32| question.cells[cell as usize].axes.len();
-        let next = |_| {
-            let mut piece = Piece::default();
-            self.store.pop(&mut piece, axes).map(|()| piece)
-        };
-        let pieces: Vec<_> = (0..count).map_while(next).collect();
+        let (mut pieces, mut passed, mut piece) = (Vec::new(), Vec::new(), Piece::default());
+        while pieces.len() + passed.len() < count && self.store.pop(&mut piece, axes).is_some() {
+            let suits = Diver::suits(&piece, pieces.first());
+            if suits { &mut pieces } else { &mut passed }.push(piece.clone());
+        }
+        passed.iter().for_each(|piece| self.store.push(piece));
         self.is_diving = !pieces.is_empty();
         self.busy += usize::from(self.is_diving);
         pieces
