@@ -22,7 +22,7 @@ const ROUND: Duration = Duration::from_millis(100);
 const DEPTH: f32 = 8.0;
 
 /// In place of a count of dives: the CPU has to split the piece first.
-const FOR_CPU: u8 = 15;
+pub(super) const FOR_CPU: u8 = 15;
 
 #[derive(Debug, Default)]
 pub(super) struct Diver {

@@ -11,7 +11,7 @@ use nnprove_core::{Budget, Interval, Stop};
 use nnprove_guard::Tree;
 
 use super::assess::{Assess, Processor};
-use super::device::Diver;
+use super::device::{Diver, FOR_CPU};
 use super::estimate::{Sample, Sampler};
 use super::piece::{FRESH, Piece, Tally, UNRECORDED};
 use super::record::Recording;
@@ -289,7 +289,7 @@ impl<'a> Worker<'a> {
 
     fn dive(&mut self, turn: Turn<'_, 'a>) {
         let mut root = self.parents[0].clone();
-        (root.node, root.dives) = (UNRECORDED, (root.dives + 1).min(15));
+        (root.node, root.dives) = (UNRECORDED, (root.dives % FOR_CPU + 1).min(FOR_CPU - 1));
         // Halves can be less decided than their whole, so the floor alone does not end a dive soon.
         let most = 8u64 << (3 * root.dives);
         let (floor, mut stack) = (root.priority / DIVE_DEPTH, vec![root.clone()]);
