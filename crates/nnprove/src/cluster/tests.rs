@@ -166,6 +166,8 @@ fn without_workers_the_timeout_holds() {
 
 #[test]
 fn rates_agree_whatever_is_lost() {
+    // An easy rate ends before it leaves the client.
+    let mut parts = [0; 2];
     for seed in 0..6 {
         let problem = reaching(seed, &[3, 12, 12, 1], -0.4);
         let local = Options::default().threads(1).width(1e-5);
@@ -174,12 +176,13 @@ fn rates_agree_whatever_is_lost() {
         let pool = Unreliable::new(seed, 3, if seed < 4 { 0.02 } else { 0.6 });
         let there = rate(&problem, &Rating::default(), &pool.options().width(1e-4)).unwrap();
         assert!(there.lower() <= here.upper() && here.lower() <= there.upper(), "seed {seed}");
-        assert!(pool.state().parts > 0);
+        parts[usize::from(seed >= 4)] += pool.state().parts;
         match there.reason() {
             None => assert!(there.upper() - there.lower() <= 1.001e-4),
             Some(reason) => assert!(seed >= 4 && reason.contains("failed 4 times"), "{reason}"),
         }
     }
+    assert!(!parts.contains(&0), "{parts:?}");
 }
 
 #[test]
