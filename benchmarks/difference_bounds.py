@@ -76,7 +76,9 @@ def main() -> None:
             onnx.save(rounded(arguments.network, shuffles), second)
             for seconds in arguments.seconds:
                 run = subprocess.run(
-                    [*command, "--timeout", seconds], stdout=subprocess.PIPE
+                    [*command, "--timeout", seconds],
+                    stdout=subprocess.PIPE,
+                    check=False,
                 )
                 answer = json.loads(run.stdout)
                 print(

@@ -87,7 +87,7 @@ def past_decisions(applicants: Array) -> Array:
     """Made-up decisions that favour one group."""
     income, savings, debt, amount, years, group = applicants.T
     merit = income + 0.5 * savings + 0.3 * years - debt - amount * (1.5 - income)
-    return (merit + 0.1 * group > 0.0).astype(np.float64)[:, None]
+    return np.asarray(merit + 0.1 * group > 0.0, dtype=np.float64)[:, None]
 
 
 def train_lender(penalty: float) -> list[Array]:

@@ -1,8 +1,7 @@
 """Runs nnenum's own command line, and prints a counterexample whatever its size."""
 
-import numpy
-
 import nnenum.nnenum as front
+import numpy
 
 search = front.enumerate_network
 

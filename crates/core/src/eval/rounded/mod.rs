@@ -176,7 +176,7 @@ impl Arithmetic for Rounded<'_> {
     fn softmax(&self, row: &[Float], log: bool, of: ElementType) -> Vec<Float> {
         let scores: Vec<_> = row.iter().map(Float::range).collect();
         let spread = scores.iter().copied().reduce(Interval::hull).unwrap_or(Interval::ZERO);
-        self.finite(Some(rounded(spread - spread, of)));
+        self.finite(Some(rounded(spread + -spread, of)));
         let signs = if log { Interval::ALL } else { Interval::NON_NEGATIVE };
         let share = |real| widened(real, [of.softmax_error(row.len()); 2]).intersect(signs);
         let shares = Enclosure.softmax(&scores, log, of).into_iter().map(share);
