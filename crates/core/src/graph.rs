@@ -187,6 +187,20 @@ impl Graph {
         &self.outputs
     }
 
+    /// The same graph, with these tensors as further outputs under names of their own.
+    #[must_use]
+    pub fn with_outputs(&self, nodes: &[NodeId]) -> Self {
+        let mut graph = self.clone();
+        for &node in nodes {
+            let mut name = format!("value_{}", graph.outputs.len());
+            while graph.find(&name).is_some() {
+                name.push('_');
+            }
+            graph.outputs.push(Port { name, node });
+        }
+        graph
+    }
+
     /// The tensor that a name stands for. Inputs and outputs win over other names.
     pub fn find(&self, name: &str) -> Option<NodeId> {
         let mut ports = self.inputs.iter().chain(&self.outputs).chain(&self.aliases);

@@ -4,7 +4,7 @@ mod difference;
 
 use std::path::{Path, PathBuf};
 
-use nnprove_core::{Atom, Formula, Graph, Rational, Variable, exact};
+use nnprove_core::{Atom, Formula, Graph, NodeId, Rational, Variable, exact};
 use nnprove_formats::write::{Target, Written, vnnlib};
 use nnprove_rewrite::{
     Accepts, Layers, NormalForm, Query, Refusal, normal_form, propagate_constants,
@@ -77,13 +77,21 @@ impl Plan<'_> {
         }
     }
 
-    /// The network with its own inputs and outputs, and the property as it was parsed.
+    /// The property as it was parsed, and the network with its own inputs and outputs. Whatever else
+    /// the property names follows those outputs.
     fn as_stated(
         &self,
         network: &Network,
         problem: Option<&Problem>,
     ) -> Result<Conversion, Refusal> {
-        let (graph, mut conversion) = (network.graph(), Conversion::default());
+        let (mut graph, mut conversion) = (network.graph(), Conversion::default());
+        let hidden = problem.filter(|_| !self.is_property).map(hidden_tensors).unwrap_or_default();
+        let wider;
+        if !hidden.is_empty() {
+            wider = graph.with_outputs(&hidden);
+            graph = &wider;
+            conversion.steps.push("the other values that the property names added as outputs");
+        }
         let (mut layers, mut files) = (Layers::of(graph), Vec::new());
         if !self.is_property {
             self.accepts.iter().try_for_each(|accepts| layers.fit(accepts))?;
@@ -232,6 +240,17 @@ impl Conversion {
             self.difference.sample([before, &after], region, share);
         }
     }
+}
+
+/// The tensors that the property names, and that are neither inputs nor outputs.
+fn hidden_tensors(problem: &Problem) -> Vec<NodeId> {
+    let (graph, formula, mut nodes) = (problem.inner.graph(), problem.inner.formula(), Vec::new());
+    let mut add = |id| nodes.extend(formula.atom(id).terms.iter().map(|term| term.0.node));
+    formula.root.for_each_atom(&mut add);
+    nodes.sort_unstable();
+    nodes.dedup();
+    nodes.retain(|&node| graph.inputs().iter().chain(graph.outputs()).all(|own| own.node != node));
+    nodes
 }
 
 /// The property's first box, or else the network's limits, or else the inputs from -1 to 1.
