@@ -300,8 +300,14 @@ impl<'a> Importer<'a> {
             Kind::Infinity | Kind::Map => None,
         });
         let is_stored = |name: &&str| !self.builder.node(self.tensors[name].node).varies;
-        let initialized = graph.input.iter().map(|input| input.name).filter(is_stored);
-        Tensors { by_name: typed.collect(), initialized: initialized.map(str::to_owned).collect() }
+        let inputs = || graph.input.iter().map(|input| input.name);
+        let given = inputs().chain(graph.initializer.iter().map(|proto| proto.name()));
+        Tensors {
+            by_name: typed.collect(),
+            initialized: inputs().filter(is_stored).map(str::to_owned).collect(),
+            inputs: inputs().map(str::to_owned).collect(),
+            given: given.map(str::to_owned).collect(),
+        }
     }
 
     /// Names that a property may use: the last nodes first, then tensors, then the other nodes.

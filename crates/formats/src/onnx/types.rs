@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use nnprove_core::{ElementType, NodeId};
 use onnx_rs::ast::DataType;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::value::integer_range;
 
@@ -136,4 +136,8 @@ pub struct Tensors {
     pub(crate) by_name: FxHashMap<String, (NodeId, TensorType)>,
     /// The inputs that have an initializer, in the file's order. The graph holds them as weights.
     pub(crate) initialized: Vec<String>,
+    /// The inputs of both kinds, in the file's order.
+    pub(crate) inputs: Vec<String>,
+    /// The tensors that no node makes: the inputs and the initializers.
+    pub(crate) given: FxHashSet<String>,
 }

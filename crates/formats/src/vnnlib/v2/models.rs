@@ -1,6 +1,7 @@
 //! Pairs each declared network with a model, and each declared tensor with a node of it.
 
-use nnprove_core::{NodeId, Port};
+use nnprove_core::{ElementType, Graph, NodeId, Op, Port, Values};
+use rustc_hash::FxHashSet;
 
 use super::Parsed;
 use super::declarations::{Declarations, Kinship, Network, Role, Sort, Tensor};
@@ -101,6 +102,7 @@ pub(super) fn bind(
                 return Err(Fault::new(network.offset, cause, remedy));
             }
         }
+        check_order(declarations.of_network(position), *source)?;
         queues.iter_mut().for_each(|queue| queue.2.reverse());
         for tensor in declarations.of_network(position) {
             let queue = queues.iter_mut().find(|queue| queue.0 == tensor.role);
@@ -114,6 +116,51 @@ pub(super) fn bind(
     Ok(bound)
 }
 
+/// Inputs bind by position, so those that are marked `initialized` must stand where the model's do.
+fn check_order<'a>(tensors: impl Iterator<Item = &'a Tensor>, source: Source) -> Parsed<()> {
+    let inputs: Vec<_> =
+        tensors.filter(|own| matches!(own.role, Role::Input | Role::Initialized)).collect();
+    if inputs.iter().all(|own| own.role == Role::Input) {
+        return Ok(());
+    }
+    for (tensor, name) in inputs.into_iter().zip(&source.tensors.inputs) {
+        let is_stored = source.tensors.initialized.contains(name);
+        if is_stored != (tensor.role == Role::Initialized) {
+            let (marked, has) = if is_stored { ("is not", "an") } else { ("is", "no") };
+            let cause = format!(
+                "`{}` {marked} marked `initialized`, but the model's input in its place, {}, has {has} initializer",
+                tensor.name,
+                quote(name)
+            );
+            let remedy = "declare the inputs in the model's order, or leave out all that have an initializer";
+            return Err(Fault::new(tensor.offset, cause, remedy));
+        }
+    }
+    Ok(())
+}
+
+/// An integer that a tensor may hold and a double, in which values are compared, may not.
+fn long_integer(graph: &Graph, node: NodeId) -> Option<i64> {
+    let (mut waiting, mut seen) = (vec![node], FxHashSet::default());
+    while let Some(id) = waiting.pop() {
+        let node = graph.node(id);
+        let integers = match &node.op {
+            Op::Constant(values) if let Values::Int(values) = &**values => values,
+            Op::ArgMax { labels, .. } => labels,
+            _ => {
+                if node.element_type == ElementType::Int && seen.insert(id) {
+                    waiting.extend(&node.operands);
+                }
+                continue;
+            }
+        };
+        if let Some(&long) = integers.iter().find(|value| value.unsigned_abs() > 1 << 53) {
+            return Some(long);
+        }
+    }
+    None
+}
+
 /// The model's tensor of this name, if it is as declared.
 fn find(tensor: &Tensor, name: &str, source: Source) -> Parsed<(NodeId, TensorType)> {
     let refuse = |cause: String, remedy: &str| Err(Fault::new(tensor.offset, cause, remedy));
@@ -124,7 +171,11 @@ fn find(tensor: &Tensor, name: &str, source: Source) -> Parsed<(NodeId, TensorTy
             .filter(|_| source.tensors.by_name.is_empty())
             .map(|node| (node, TensorType::holding(graph.node(node).element_type)))
     };
-    let Some((node, of)) = source.tensors.by_name.get(name).copied().or_else(untyped) else {
+    let is_given =
+        || source.tensors.given.contains(name) || graph.inputs().iter().any(|own| own.name == name);
+    let found = source.tensors.by_name.get(name).copied().or_else(untyped);
+    let is_hidden = matches!(tensor.role, Role::Hidden(_));
+    let Some((node, of)) = found.filter(|_| !is_hidden || !is_given()) else {
         let computed = source.tensors.by_name.iter().filter(|pair| graph.node(pair.1.0).varies);
         let mut names: Vec<_> = computed.map(|(name, (node, _))| (node, name)).collect();
         names.retain(|(_, name)| graph.inputs().iter().all(|port| port.name != **name));
@@ -140,6 +191,12 @@ fn find(tensor: &Tensor, name: &str, source: Source) -> Parsed<(NodeId, TensorTy
         let cause =
             format!("`{own}` has shape {:?}, but the model's {theirs} has {shape:?}", tensor.shape);
         return refuse(cause, SAME_MODEL);
+    }
+    if let Some(long) = long_integer(graph, node) {
+        return refuse(
+            format!("the model's {theirs} holds {long}, and integers beyond 2^53 are unsupported"),
+            "export the model without that tensor, or with smaller numbers",
+        );
     }
     match tensor.sort {
         Sort::Onnx(declared) if declared != of => refuse(
