@@ -181,7 +181,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
         let cause = "it slices, combines or computes with its networks, so VNN-LIB needs a network of its own";
         return Err(problem.refuse(cause, "write a .onnx file; the property goes beside it"));
     }
-    let conversion = plan.convert(composed.unwrap_or(&network), problem.as_ref()).map_err(|refusal| {
+    let mut conversion = plan.convert(composed.unwrap_or(&network), problem.as_ref()).map_err(|refusal| {
         let name =
             format.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
         let cause = format!("the format `{name}` cannot express this: {refusal}");
@@ -191,6 +191,10 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
             "nothing was written; a .onnx file with no other option holds any network and property",
         )
     })?;
+    let declared = problem.as_ref().and_then(|problem| problem.origin.declared.as_deref());
+    if declared.unwrap_or_default().iter().any(|tensor| tensor.is_typed()) {
+        conversion.notes.push("The query's types were dropped. What was written is about the reals, where nothing is rounded, so its verdict may differ.");
+    }
     protect(&question.network, &plan, &conversion)?;
     let prepare = |file: &(PathBuf, _)| OutputFile::prepare(&file.0, &question.paths());
     let outputs = conversion.files.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;

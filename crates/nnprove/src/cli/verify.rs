@@ -59,7 +59,9 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
                 (supervisor.numbers.clone(), arguments.serialise_assignments.clone());
             solve(arguments, &supervisor, start, move || {
                 let problem = question.read(&numbers)?;
-                folder.iter().try_for_each(|folder| assignments::prepare(folder, &problem))?;
+                if let Some(folder) = &folder {
+                    assignments::prepare(folder, &problem, &question.paths())?;
+                }
                 Ok(problem)
             })
         }

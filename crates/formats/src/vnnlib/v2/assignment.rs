@@ -29,6 +29,16 @@ impl Placed {
         let Tensor { name, role, sort, shape, .. } = tensor.clone();
         Self { name, role: role.word(), sort, shape, node, of: of.held() }
     }
+
+    /// Its declared name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether it is declared with its model's type, and not as `real`.
+    pub fn is_typed(&self) -> bool {
+        self.sort != Sort::Real
+    }
 }
 
 fn by_name<S: Serializer>(of: &TensorType, serializer: S) -> Result<S::Ok, S::Error> {
