@@ -59,6 +59,14 @@ impl<V: Copy> Atom<V> {
     where
         V: Ord,
     {
+        self.normalise_keeping(|_| false);
+    }
+
+    /// The same, but a variable that `is_kept` stays if it cancels, with a coefficient of zero.
+    pub fn normalise_keeping(&mut self, is_kept: impl Fn(V) -> bool)
+    where
+        V: Ord,
+    {
         self.terms.sort_by_key(|term| term.0);
         self.terms.dedup_by(|next, kept| {
             let same = next.0 == kept.0;
@@ -67,7 +75,7 @@ impl<V: Copy> Atom<V> {
             }
             same
         });
-        self.terms.retain(|term| !term.1.is_zero());
+        self.terms.retain(|term| !term.1.is_zero() || is_kept(term.0));
     }
 
     /// Whether the atom holds for these exact values.

@@ -5,6 +5,7 @@
 mod activation;
 mod budget;
 mod builder;
+mod cancelled;
 pub mod cases;
 mod chains;
 mod classify;
@@ -31,6 +32,7 @@ mod witness;
 pub use activation::{Activation, Line, Piece};
 pub use budget::{Budget, Progress, Stop};
 pub use builder::GraphBuilder;
+pub use cancelled::Cancelled;
 pub use cases::Case;
 pub use chains::Chains;
 pub use conv::Conv;

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::cases::{self, Case};
 use crate::eval::{Enclosure, Evaluation};
 use crate::{
-    AtomId, Chains, Conjunction, Formula, Graph, Interval, NodeId, Rational, grid, logits,
-    real_graph,
+    AtomId, Cancelled, Chains, Conjunction, Formula, Graph, Interval, NodeId, Rational, grid,
+    logits, real_graph,
 };
 
 /// A graph and an unsafe condition: is there an input for which the condition holds?
@@ -22,6 +22,7 @@ pub struct Problem {
     cases: Vec<Case>,
     observed: Vec<NodeId>,
     grid: Option<Rational>,
+    cancelled: Cancelled,
     /// Set if the question is about the model's own floats.
     chains: Option<Chains>,
 }
@@ -35,6 +36,7 @@ pub struct Statement<'a> {
     cases: Cow<'a, [Case]>,
     observed: Cow<'a, [NodeId]>,
     grid: Cow<'a, Option<Rational>>,
+    cancelled: Cow<'a, Cancelled>,
     is_float: bool,
 }
 
@@ -53,6 +55,7 @@ impl Statement<'_> {
             cases: self.cases.into_owned(),
             observed: self.observed.into_owned(),
             grid: self.grid.into_owned(),
+            cancelled: self.cancelled.into_owned(),
             chains,
         }
     }
@@ -67,13 +70,13 @@ impl Problem {
     /// With a `step`, which must be positive, the inputs are its real multiples alone. Each bound
     /// on an input moves to the last grid point that it admits, as [`grid::intended`] reads it.
     pub fn on_grid(graph: Arc<Graph>, formula: Formula, step: Option<Rational>) -> Self {
-        Self::build(graph, formula, step, false)
+        Self::build(graph, formula, step, false, &[])
     }
 
     /// The question about the model's own floats: the inputs are finite values of their type, and
     /// the graph rounds in any of the ways that its [`Chains`] allow.
     pub fn in_floats(graph: Arc<Graph>, formula: Formula) -> Self {
-        Self::build(graph, formula, None, true)
+        Self::build(graph, formula, None, true, &[])
     }
 
     fn build(
@@ -81,7 +84,13 @@ impl Problem {
         mut formula: Formula,
         step: Option<Rational>,
         is_float: bool,
+        parts: &[&Self],
     ) -> Self {
+        let mut cancelled = match is_float {
+            true => Cancelled::from_normalising(&mut formula, &graph),
+            false => Cancelled::default(),
+        };
+        parts.iter().for_each(|part| cancelled.extend(&part.cancelled));
         for atom in &mut formula.atoms {
             atom.normalise();
             if let (Some(step), [(variable, _)]) = (&step, &atom.terms[..])
@@ -110,6 +119,7 @@ impl Problem {
         swap_roots(&mut formula);
         let ports = graph.inputs().iter().chain(graph.outputs()).map(|port| port.node);
         let named = formula.atoms.iter().flat_map(|atom| &atom.terms).map(|term| term.0.node);
+        let named = named.chain(cancelled.values.iter().map(|value| value.node));
         let mut observed: Vec<NodeId> = ports.chain(named).collect();
         observed.dedup();
         observed.sort_unstable();
@@ -120,6 +130,7 @@ impl Problem {
             cases: Cow::Owned(cases),
             observed: Cow::Owned(observed),
             grid: Cow::Owned(step),
+            cancelled: Cow::Owned(cancelled),
             is_float,
         };
         statement.about(graph)
@@ -156,10 +167,16 @@ impl Problem {
             .then(|| "the labels of an ArgMax may be rounded".to_owned())
     }
 
-    /// The tensors that the formula names.
+    /// The values that cancelled out of a formula in floats. Its cases hold only where these are finite.
+    pub fn cancelled(&self) -> &Cancelled {
+        &self.cancelled
+    }
+
+    /// The tensors that the formula names, or named before they cancelled.
     fn named(&self) -> Vec<NodeId> {
         let terms = self.formula.atoms.iter().flat_map(|atom| &atom.terms);
-        let mut named: Vec<NodeId> = terms.map(|term| term.0.node).collect();
+        let values = terms.map(|term| &term.0).chain(&self.cancelled.values);
+        let mut named: Vec<NodeId> = values.map(|value| value.node).collect();
         named.dedup();
         named
     }
@@ -176,7 +193,14 @@ impl Problem {
 
     /// Another question about the same graph, in the same arithmetic.
     pub fn with_formula(&self, formula: Formula) -> Self {
-        Self::build(self.graph.clone(), formula, self.grid.clone(), self.is_float())
+        Self::made_of(&[self], formula)
+    }
+
+    /// A question whose formula is made of those of `parts`, which share a graph and an arithmetic.
+    /// What cancelled in one of them must be finite here too.
+    pub fn made_of(parts: &[&Self], formula: Formula) -> Self {
+        let first = parts[0];
+        Self::build(first.graph.clone(), formula, first.grid.clone(), first.is_float(), parts)
     }
 
     /// Its graph, which other problems may share, and all the rest.
@@ -187,6 +211,7 @@ impl Problem {
             cases: Cow::Borrowed(&self.cases),
             observed: Cow::Borrowed(&self.observed),
             grid: Cow::Borrowed(&self.grid),
+            cancelled: Cow::Borrowed(&self.cancelled),
             is_float: self.is_float(),
         };
         (&self.graph, statement)

@@ -200,7 +200,8 @@ impl<'a> Point<'a> {
 
     fn violates_in_floats(&self, floats: &Evaluation<f64>) -> bool {
         let formula = self.problem.formula();
-        if floats.outside_domain().is_some() {
+        let mut cancelled = self.problem.cancelled().values.iter();
+        if floats.outside_domain().is_some() || cancelled.any(|&v| !floats.get(v).is_finite()) {
             return false;
         }
         formula.root.holds(&mut |id| match self.bound_holds(id) {

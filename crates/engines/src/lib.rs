@@ -23,6 +23,7 @@ use nnprove_core::{Budget, Outcome, Problem};
 use nnprove_star::Relaxation;
 
 pub use attack::AttackEngine;
+pub use exact::cancelled_may_overflow;
 pub use frontier::Frontier;
 pub use portfolio::Search;
 pub use star::StarEngine;

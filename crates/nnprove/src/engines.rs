@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use nnprove_core::{Budget, Formula, Outcome, Verdict, Warning};
-use nnprove_engines::{Engine, Frontier, REGISTRY, Search};
+use nnprove_core::{Budget, Formula, Outcome, Reason, Verdict, Warning};
+use nnprove_engines::{Engine, Frontier, REGISTRY, Search, cancelled_may_overflow};
 
 use crate::{Answer, Error, Options, Problem, arithmetic, cluster, open_part, outside};
 
@@ -77,6 +77,15 @@ pub(crate) fn answer(
     engine: &str,
     budget: &Budget,
 ) -> Answer {
+    if outcome.verdict == Verdict::Unsat {
+        let doubt = match cancelled_may_overflow(&problem.inner, budget) {
+            Ok(may_overflow) => may_overflow.then_some(Reason::FloatOverflow),
+            Err(stop) => Some(Reason::Stopped(stop)),
+        };
+        if let Some(reason) = doubt {
+            (outcome.verdict, outcome.statistics.proved_share) = (Verdict::Undecided(reason), 0.0);
+        }
+    }
     if outcome.verdict == Verdict::Unsat {
         outcome.statistics.proved_share = 1.0;
         if is_vacuous(problem, budget) {

@@ -33,7 +33,7 @@ pub(crate) struct Origin {
     pub composed: Option<Network>,
     /// The tensors of a VNN-LIB 2.0 query, which a witness lists.
     pub declared: Option<Arc<[Placed]>>,
-    /// That query, if its assertions were read in floats.
+    /// That query, or a union with one, if its assertions were read in floats.
     pub typed: Option<Arc<Typed>>,
     pub rules: Vec<Rule>,
     pub hints: Hints,
@@ -96,13 +96,17 @@ impl Problem {
         let origin = Origin {
             property: Some(hash.0),
             path: None,
-            typed: None,
+            typed: problems.iter().any(|own| own.origin.typed.is_some()).then(|| {
+                Arc::new(Typed::Union(problems.iter().filter_map(|own| own.over_reals()).collect()))
+            }),
             premise: Some(Conjunction::any(regions)),
             rules: problems.iter().flat_map(|problem| problem.origin.rules.clone()).collect(),
             bare_region: problems.iter().find_map(|problem| problem.origin.bare_region.clone()),
             ..first.origin.clone()
         };
-        let inner = first.inner.with_formula(Formula { atoms, root: Conjunction::any(roots) });
+        let parts: Vec<_> = problems.iter().map(|problem| &problem.inner).collect();
+        let formula = Formula { atoms, root: Conjunction::any(roots) };
+        let inner = nnprove_core::Problem::made_of(&parts, formula);
         let mut warnings: Vec<_> =
             problems.iter().flat_map(|problem| problem.warnings.clone()).collect();
         warnings.dedup();

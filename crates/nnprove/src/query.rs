@@ -10,16 +10,25 @@ use crate::{Arithmetic, Asserts, Error, Network, Problem, wording};
 
 /// What it takes to read a typed query again over the reals, where its numbers are not rounded.
 #[derive(Debug)]
-pub(crate) struct Typed {
-    network: Network,
-    file: File,
-    asserts: Asserts,
+pub(crate) enum Typed {
+    Query {
+        network: Box<Network>,
+        file: File,
+        asserts: Asserts,
+    },
+    /// The parts of a union that holds such a query, each over the reals.
+    Union(Vec<Problem>),
 }
 
 impl Typed {
     pub fn over_reals(&self) -> Result<Problem, Error> {
-        let network = self.network.clone().in_arithmetic(Some(Arithmetic::Real));
-        Problem::from_file(&network, &self.file, self.asserts)
+        match self {
+            Self::Query { network, file, asserts } => {
+                let network = network.clone().in_arithmetic(Some(Arithmetic::Real));
+                Problem::from_file(&network, file, *asserts)
+            }
+            Self::Union(parts) => Problem::union(parts),
+        }
     }
 }
 
@@ -57,8 +66,14 @@ impl Problem {
         posed.premise.atoms.extend(&problem.origin.limits);
         problem.origin.premise = Some(posed.premise);
         problem.origin.composed = is_joined.then_some(network);
-        problem.origin.typed = (query.is_typed() && problem.arithmetic == Arithmetic::Float)
-            .then(|| Arc::new(Typed { network: given.clone(), file: file.clone(), asserts }));
+        problem.origin.typed =
+            (query.is_typed() && problem.arithmetic == Arithmetic::Float).then(|| {
+                Arc::new(Typed::Query {
+                    network: Box::new(given.clone()),
+                    file: file.clone(),
+                    asserts,
+                })
+            });
         Ok(problem)
     }
 
@@ -82,6 +97,11 @@ impl Network {
     }
 
     fn pose<'a>(&self, query: &'a Query, asserts: Asserts) -> Result<Posed<'a>, Error> {
+        // The assignment lists what the model receives, and that must satisfy the query.
+        self.refuse_normalisation(
+            "a VNN-LIB 2.0 query",
+            "state the query in the units of the network, or put the normalisation into the model",
+        )?;
         let declared = &query.declarations().networks;
         let is_repeat = |(name, model): &&(String, Self)| {
             let kinship = declared.iter().find(|own| own.name == *name).and_then(|own| own.kinship);
@@ -106,10 +126,6 @@ impl Network {
     fn of_posed(&self, query: &Query, file: &File, posed: &mut Posed) -> Result<Self, Error> {
         let own = Self { declared: Some(posed.tensors[..].into()), ..self.defaulting_for(query) };
         let Some(graph) = posed.graph.take() else { return Ok(own) };
-        self.refuse_normalisation(
-            "a query that relates networks or inputs, or computes with them",
-            "state the query in the units of the network",
-        )?;
         let mut hash = Fingerprint(file.fingerprint());
         let mut models: Vec<_> = self.names().iter().map(|n| (&n.0, n.1.fingerprint)).collect();
         models.sort();

@@ -20,11 +20,25 @@ const WIDE: f64 = 1e9;
 
 /// For each case, whether a float may overflow or leave a domain in it. Over the reals none does.
 pub(crate) fn overflowing_cases(problem: &Problem, budget: &Budget) -> Result<Vec<bool>, Stop> {
-    let boxes = problem.cases().iter().map(|case| case.representable.clone());
+    overflowing(problem, problem.cases().iter().map(|case| &case.representable), budget)
+}
+
+/// Whether a value that cancelled out of the formula may be infinite or NaN. No search sees such a
+/// value, so `unsat` holds only if this is false.
+pub fn cancelled_may_overflow(problem: &Problem, budget: &Budget) -> Result<bool, Stop> {
+    Ok(overflowing(problem, problem.cancelled().boxes.iter(), budget)?.contains(&true))
+}
+
+fn overflowing<'a>(
+    problem: &Problem,
+    boxes: impl ExactSizeIterator<Item = &'a Vec<Interval>> + Clone,
+    budget: &Budget,
+) -> Result<Vec<bool>, Stop> {
+    let boxes = boxes.cloned();
     let hull = |a: Vec<Interval>, b: Vec<_>| a.iter().zip(b).map(|(a, b)| a.hull(b)).collect();
     let is_finite = |region: &[Interval]| problem.enclose(region).is_some();
     if !problem.is_float() || boxes.clone().reduce(hull).is_none_or(|all| is_finite(&all)) {
-        return Ok(vec![false; problem.cases().len()]);
+        return Ok(vec![false; boxes.len()]);
     }
     let (halver, mut left) = (Halver::new(problem), ALL_CASES_WORK);
     let may_overflow = |region: Vec<Interval>| {

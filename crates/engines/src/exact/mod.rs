@@ -23,6 +23,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use nnprove_core::{Atom, Budget, Conjunction, Interval, Problem, Rational, exact};
 
 pub(crate) use self::affine::{affine_left_side, decide_by_intervals};
+pub use self::floats::cancelled_may_overflow;
 pub(crate) use self::floats::overflowing_cases;
 use self::model::Model;
 pub(crate) use self::outputs::intervals_refute;

@@ -17,7 +17,7 @@ const OPERATORS: [&str; 4] = ["+", "-", "*", "/"];
 
 const FORM: &str = "write a linear expression like `Y_0 - 2*Y_1` or `(- Y_0 (* 2 Y_1))`";
 
-/// The atom `expression <= 0`, normalised.
+/// The atom `expression <= 0`, with each variable once. One that cancels has a coefficient of zero.
 pub fn read_expression(text: &str, graph: &Graph) -> Result<Atom, InputError> {
     read_with(text, |names| flat_variables(names, graph))
 }
@@ -50,7 +50,7 @@ pub(super) fn read_with(
     let variables = resolve(&names).map_err(refuse)?;
     let atom = term.compared_with(Term::default(), Relation::AtMost);
     let mut atom = bind::renamed(atom, |name| variables[name as usize]);
-    atom.normalise();
+    atom.normalise_keeping(|_| true);
     Ok(atom)
 }
 

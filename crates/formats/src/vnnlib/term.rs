@@ -44,6 +44,14 @@ impl Term {
         self
     }
 
+    /// Zero, as a term that lists the variables that cancel in this one.
+    pub fn cancelled(&self) -> Self {
+        let mut atom = self.clone().compared_with(Self::default(), Relation::AtMost);
+        atom.normalise_keeping(|_| true);
+        atom.terms.retain(|term| term.1.is_zero());
+        Self { variables: atom.terms, constant: Rational::ZERO }
+    }
+
     /// The atom `self - right RELATION 0`.
     pub fn compared_with(self, right: Self, relation: Relation) -> Atom<u32> {
         let Self { variables, constant } = self.plus(right.negated());

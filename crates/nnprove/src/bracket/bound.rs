@@ -7,6 +7,7 @@ use nnprove_core::eval::{Enclosure, Native};
 use nnprove_core::{
     Atom, AtomId, Chains, Formula, Interval, NodeId, Rational, Relation, Variable, exact,
 };
+use nnprove_engines::cancelled_may_overflow;
 use nnprove_formats::plain::Format;
 use nnprove_formats::{File, dnnp, vnnlib};
 use serde_json::json;
@@ -50,9 +51,9 @@ impl Objective {
     ) -> Result<Self, Error> {
         let file = File::read(region.as_ref())?;
         if vnnlib::v2::resembles(&file) {
-            return Self::of_query(Region::read(network, &file, expression)?, expression);
+            return Ok(Self::of_query(Region::read(network, &file, expression)?, expression));
         }
-        let mut least = vnnlib::read_expression(expression, network.graph())?;
+        let mut least = simplified(vnnlib::read_expression(expression, network.graph())?, network);
         network.normalisation.iter().for_each(|own| own.substitute(network.graph(), &mut least));
         let (mut region, mut ignores_assertions) =
             (Formula { atoms: Vec::new(), root: Default::default() }, true);
@@ -77,12 +78,11 @@ impl Objective {
         Ok(Self { network, region, least, is_maximum: false, expression, ignores_assertions })
     }
 
-    fn of_query(query: Region, expression: &str) -> Result<Self, Error> {
-        let Region { network, formula: mut region, expression: mut least, has_conclusion } = query;
-        network.normalisation.iter().for_each(|own| own.substitute(network.graph(), &mut least));
-        let (network, expression) = (network.convert(&mut region)?.0, expression.to_owned());
-        let ignores_assertions = has_conclusion;
-        Ok(Self { network, region, least, is_maximum: false, expression, ignores_assertions })
+    fn of_query(query: Region, expression: &str) -> Self {
+        let Region { network, formula: region, expression: least, has_conclusion } = query;
+        let least = simplified(least, &network);
+        let (expression, ignores_assertions) = (expression.to_owned(), has_conclusion);
+        Self { network, region, least, is_maximum: false, expression, ignores_assertions }
     }
 
     /// The maximum or the minimum of one output.
@@ -124,6 +124,12 @@ impl Objective {
     }
 }
 
+/// Drops the variables that cancel. In floats they stay, since they may not be finite.
+fn simplified(mut expression: Atom, network: &Network) -> Atom {
+    expression.normalise_keeping(|_| network.arithmetic == Some(Arithmetic::Float));
+    expression
+}
+
 /// Brackets the optimum between a proved bound and a value that a witness attains.
 pub fn bound(objective: &Objective, options: &Options) -> Result<Bracket, Error> {
     let start = Instant::now();
@@ -133,6 +139,7 @@ pub fn bound(objective: &Objective, options: &Options) -> Result<Bracket, Error>
         (position == 0 || budget.check().is_ok()).then(|| objective.enclose(&case.region).lower)
     });
     let proved = lowest.try_fold(f64::INFINITY, |least, lower| Some(least.min(lower?)));
+    let proved = proved.filter(|_| cancelled_may_overflow(&region.inner, &budget) == Ok(false));
     let direction = if objective.is_maximum { "maximize" } else { "minimize" };
     let mut bracket = Bracket {
         proved: proved.unwrap_or(f64::NEG_INFINITY),
@@ -180,11 +187,17 @@ impl Family for Objective {
 
     fn problem(&self, threshold: f64) -> Problem {
         let mut formula = self.region.clone();
+        let mut atom = self.least.clone();
         if let Some(threshold) = exact::from_float(threshold) {
+            atom.constant -= threshold;
+        } else {
+            // With no threshold, what cancels must still be finite at a witness.
+            atom.terms.retain(|term| term.1.is_zero());
+            atom.constant = Rational::ZERO;
+        }
+        if threshold.is_finite() || !atom.terms.is_empty() {
             formula.root.atoms.push(AtomId(formula.atoms.len() as u32));
-            formula
-                .atoms
-                .push(Atom { constant: &self.least.constant - threshold, ..self.least.clone() });
+            formula.atoms.push(atom);
         }
         Problem::new(&self.network, formula, Asserts::Unsafe)
     }

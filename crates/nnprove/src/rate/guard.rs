@@ -74,6 +74,9 @@ impl Guard {
 
     /// Whether the regions were proved for this network and this property.
     pub fn is_for(&self, problem: &Problem) -> bool {
+        // A typed query may have another graph over the reals, which the regions are about.
+        let real = problem.origin.typed.as_ref().and_then(|_| problem.over_reals());
+        let problem = real.as_ref().unwrap_or(problem);
         self.0.network() == problem.origin.network && self.0.property() == problem.fingerprint()
     }
 

@@ -32,8 +32,10 @@ fn linear(term: &Term, steps: &mut Steps) -> Option<Linear> {
             (_, _, Some(factor)) => left.times(factor),
             (_, Some(factor), _) => right.times(&factor),
             _ => {
+                let cancelled = left.cancelled().plus(right.cancelled());
                 let ((a, x), (b, y)) = (factor(left, steps)?, factor(right, steps)?);
-                super::floats::linear(steps.times(a, b, ElementType::F64)).times(&(x * y))
+                let product = super::floats::linear(steps.times(a, b, ElementType::F64));
+                product.times(&(x * y)).plus(cancelled)
             }
         })
     })

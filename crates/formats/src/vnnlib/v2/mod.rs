@@ -98,7 +98,7 @@ impl<'a> Query<'a> {
         formula.atoms.iter_mut().for_each(Atom::normalise);
         let types = vec![ElementType::F64; declarations.tensors.len()];
         let ties = Ties::find(&formula.atoms, &formula.root, declarations, &types);
-        ties.substitute(&mut formula.atoms, [&mut formula.root]);
+        ties.substitute(&mut formula.atoms, [&mut formula.root], |_| false);
         Ok(Outline { formula, inputs: ties.free, steps })
     }
 

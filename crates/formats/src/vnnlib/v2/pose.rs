@@ -80,12 +80,14 @@ impl Query<'_> {
         };
 
         let Formula { mut atoms, mut root } = formula;
-        atoms.iter_mut().for_each(Atom::normalise);
+        // In floats, the problem must see a computed value that cancels: it may not be finite.
+        let is_kept = |slot| reading.rounds && !steps.is_input(slot);
+        atoms.iter_mut().for_each(|atom| atom.normalise_keeping(is_kept));
         let held_as = declarations.tensors.iter().zip(&nodes);
         let held_as =
             held_as.map(|(own, &node)| sources[own.network].graph.node(node).element_type);
         let ties = Ties::find(&atoms, &premise, declarations, &held_as.collect::<Vec<_>>());
-        ties.substitute(&mut atoms, [&mut root, &mut premise]);
+        ties.substitute(&mut atoms, [&mut root, &mut premise], is_kept);
         if reading.rounds {
             let companions = envelope::add(&mut atoms, &premise, &steps, &ties);
             if !companions.is_empty() {

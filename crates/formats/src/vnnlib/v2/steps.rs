@@ -74,8 +74,11 @@ impl<'a> Steps<'a> {
 
     /// Whether a slot is an input, or is computed from inputs alone.
     pub fn is_about_inputs(&self, slot: u32) -> bool {
-        let is_input = || self.declarations.holder(slot).role == Role::Input;
-        self.get(slot).map_or_else(is_input, |step| step.is_about_inputs)
+        self.is_input(slot) || self.get(slot).is_some_and(|step| step.is_about_inputs)
+    }
+
+    pub fn is_input(&self, slot: u32) -> bool {
+        slot < self.first && self.declarations.holder(slot).role == Role::Input
     }
 
     /// A slot as a message would write it. Long chains are cut short.

@@ -90,17 +90,19 @@ impl Ties {
     }
 
     /// Writes the atoms in the leaders, and drops from `roots` the equalities that this makes true.
+    /// A slot that `is_kept` stays where it cancels.
     pub fn substitute<const N: usize>(
         &self,
         atoms: &mut [Atom<u32>],
         roots: [&mut Conjunction; N],
+        is_kept: impl Fn(u32) -> bool,
     ) {
         if self.is_empty() {
             return;
         }
         for atom in &mut *atoms {
             atom.terms.iter_mut().for_each(|term| term.0 = self.leader(term.0));
-            atom.normalise();
+            atom.normalise_keeping(&is_kept);
         }
         let is_true = |atom: &Atom<u32>| atom.terms.is_empty() && atom.holds(|_| Rational::ZERO);
         roots.into_iter().for_each(|root| root.atoms.retain(|id| !is_true(&atoms[id.index()])));
