@@ -43,6 +43,29 @@ fn adders(condition: &str) -> Folder {
     folder
 }
 
+/// A folder whose `net.onnx` makes its first output from the input `x` of length 1.
+fn scalar_model(build: impl FnOnce(&mut Model, &'static str) -> &'static str) -> Folder {
+    let (mut model, folder) = (Model::new(18), Folder::empty());
+    let x = model.input("x", &[1]);
+    let y = build(&mut model, x);
+    model.output(y);
+    model.graph.output.rotate_right(1);
+    folder.write("net.onnx", model.bytes());
+    folder
+}
+
+/// A query from `X` to `Y` in float32. If it names `W`, that is the output of a copy on `Z == X`.
+fn scalar_query([lower, upper]: [&str; 2], condition: &str) -> String {
+    let copy = "(declare-network g (equal-to f) (declare-input Z float32 [1]) \
+                (declare-output W float32 [1]))(assert (== X[0] Z[0]))";
+    format!(
+        "(vnnlib-version <2.0>)\
+         (declare-network f (declare-input X float32 [1]) (declare-output Y float32 [1])){}\
+         (assert (and (>= X[0] {lower}) (<= X[0] {upper}) {condition}))",
+        if condition.contains('W') { copy } else { "" }
+    )
+}
+
 fn verdict(folder: &Folder, query: &str, options: &str) -> String {
     folder.write("own.vnnlib", query);
     let answer = folder.run(&format!("verify net.onnx own.vnnlib --timeout 60 --json {options}"));
@@ -297,4 +320,173 @@ fn the_library_names_networks_and_tensors() {
     assert_eq!(verify(&problem, &options).unwrap().arithmetic(), Arithmetic::Float);
     let highest = reach(&problem, &Reachability::default(), &options).unwrap().upper()[0];
     assert!((1.25..1.2501).contains(&highest), "{highest}");
+}
+
+#[test]
+fn a_value_that_cancels_in_floats_must_be_finite() {
+    let folder = scalar_model(|model, x| model.node("Mul", &[x, x], &[]));
+    let (small, huge) = (["2.0", "3.0"], ["1e30", "2e30"]);
+    for (condition, if_finite) in [
+        ("(== (- Y[0] Y[0]) 0.0)", "sat"),
+        ("(== (* 0.0 Y[0]) 0.0)", "sat"),
+        ("(!= (- Y[0] Y[0]) 0.0)", "unsat"),
+        ("(<= (- Y[0] W[0]) 0.1)", "sat"),
+        ("(== (- Y[0] Y[0]) 0.0) (>= W[0] 0.0)", "sat"),
+        ("(!= Y[0] W[0])", "unsat"),
+        ("(== (- (* X[0] 1e30) (* X[0] 1e30)) 0.0)", "sat"),
+        ("(!= (* X[0] 1e30) (* X[0] 1e30))", "unsat"),
+    ] {
+        assert_eq!(verdict(&folder, &scalar_query(small, condition), ""), if_finite, "{condition}");
+        assert_eq!(verdict(&folder, &scalar_query(huge, condition), ""), "unknown", "{condition}");
+    }
+    // Only the box that overflows loses its case.
+    let partly = "(or (and (<= X[0] 3.0) (< Y[0] 1.0)) (and (>= X[0] 1e30) (!= Y[0] Y[0])))";
+    assert_eq!(verdict(&folder, &scalar_query(["2.0", "2e30"], partly), ""), "unknown");
+    let zero = scalar_query(huge, "(== (- Y[0] Y[0]) 0.0)");
+    assert_eq!(verdict(&folder, &zero, "--asserts safe"), "unknown");
+    assert_eq!(verdict(&folder, &zero, "--arithmetic real --asserts safe"), "unsat");
+    let product = scalar_query(huge, "(!= (* (- Y[0] Y[0]) X[0]) 0.0)").replace("float32", "real");
+    let flat = "(declare-const X_0 Real)(declare-const Y_0 Real)\
+                (assert (>= X_0 1e30))(assert (<= X_0 2e30))(assert (< Y_0 Y_0))";
+    for query in [&product, flat] {
+        assert_eq!(verdict(&folder, query, "--arithmetic float"), "unknown", "{query}");
+    }
+
+    let network = Network::read(folder.path("net.onnx")).unwrap();
+    let parts = [small, huge].map(|range| {
+        Problem::parse(&network, &scalar_query(range, "(!= Y[0] Y[0])"), Asserts::Unsafe).unwrap()
+    });
+    let answer = verify(&Problem::union(&parts).unwrap(), &Options::default()).unwrap();
+    assert_eq!(answer.verdict().to_string(), "unknown");
+
+    for (range, is_bounded) in [(small, true), (huge, false)] {
+        folder.write("q.vnnlib", scalar_query(range, "(<= Y[0] W[0])"));
+        let bracket = folder.run("bound net.onnx q.vnnlib --maximize Y[0]-W[0] --timeout 2 --json");
+        let bracket = bracket.json();
+        assert_eq!(["lower", "upper"].map(|end| bracket[end].is_number()), [is_bounded; 2]);
+    }
+}
+
+#[test]
+fn a_value_that_cancels_in_floats_must_be_in_its_domain() {
+    let folder = scalar_model(|model, x| model.node("Log", &[x], &[]));
+    assert_eq!(verdict(&folder, &scalar_query(["-2.0", "-1.0"], "(!= Y[0] Y[0])"), ""), "unknown");
+    // -0.0 equals 0.0, and their reciprocals differ.
+    let folder = scalar_model(|model, x| {
+        let [low, high] = [-1.0, 1.0].map(|limit| model.weights(&[], &[limit]));
+        let reciprocal = model.node("Div", &[high, x], &[]);
+        model.node("Clip", &[reciprocal, low, high], &[])
+    });
+    for (range, expected) in [(["0.0", "0.0"], "unknown"), (["1.0", "2.0"], "unsat")] {
+        assert_eq!(verdict(&folder, &scalar_query(range, "(< Y[0] W[0])"), ""), expected);
+    }
+}
+
+#[test]
+fn an_integer_that_a_double_would_round_is_refused() {
+    let query = scalar_query(["0.0", "1.0"], "(>= K[0] 9007199254740992)")
+        .replace("[1]))(assert", "[1]) (declare-output K int64 [1]))(assert");
+    let with = |integer: i64| {
+        scalar_model(|model, x| {
+            let stored = model.integers(&[integer]);
+            let output = model.node("Identity", &[stored], &[]);
+            model.output(output);
+            model.node("Relu", &[x], &[])
+        })
+    };
+    assert_eq!(verdict(&with(1 << 53), &query, ""), "sat");
+    let folder = with((1 << 53) + 1);
+    folder.write("q.vnnlib", query);
+    folder.run("verify net.onnx q.vnnlib").refuses().says("holds 9007199254740993");
+}
+
+#[test]
+fn a_normalisation_outside_the_model_is_refused() {
+    let folder = easy();
+    folder.write("q.vnnlib", single("real", "(assert (>= Y[0] 0.0))"));
+    for command in ["verify net.onnx q.vnnlib", "bound net.onnx q.vnnlib --maximize Y[0]"] {
+        folder.run(&format!("{command} --mean 3 --std 2")).refuses().says("a VNN-LIB 2.0 query");
+    }
+}
+
+#[test]
+fn convert_keeps_a_strict_comparison_of_a_hidden_value_or_a_product() {
+    let folder = easy();
+    for (condition, expected) in [
+        ("(< H[0,0] 0.0)", "unsat"),
+        ("(<= H[0,0] 0.0)", "sat"),
+        ("(and (== X[0,0] 0.0) (!= (* X[0,0] Y[0]) 0.0))", "unsat"),
+        ("(!= (* X[0,0] Y[0]) 0.0)", "sat"),
+    ] {
+        folder.write("q.vnnlib", single("real", &format!("(assert {condition})")));
+        folder.run("convert net.onnx q.vnnlib -o c.onnx").exits(0);
+        folder.run("verify c.onnx c.vnnlib --timeout 60").answers(expected);
+    }
+}
+
+#[test]
+fn convert_says_that_it_drops_the_types() {
+    let folder = easy();
+    for output in ["a.onnx", "b.vnnlib", "c.vnnlib --to vnnlib2", "d.rlv"] {
+        for sort in ["float32", "real"] {
+            folder.write("q.vnnlib", single(sort, "(assert (>= Y[0] 1.0))"));
+            let done = folder.run(&format!("convert net.onnx q.vnnlib -o {output}")).exits(0);
+            assert_eq!(done.stderr.contains("types were dropped"), sort != "real", "{done:?}");
+        }
+    }
+}
+
+#[test]
+fn initialized_inputs_keep_their_places_and_only_a_node_is_hidden() {
+    let folder = scalar_model(|model, x| {
+        let [listed, unlisted] = [2.0, 3.0].map(|weight| model.weights(&[1], &[weight]));
+        model.input(listed, &[1]);
+        model.graph.input.reverse();
+        let difference = model.node("Sub", &[x, listed], &[]);
+        model.node("Mul", &[difference, unlisted], &[])
+    });
+    let run = |tensors: &str| {
+        let query = format!(
+            "(vnnlib-version <2.1>)(declare-network f {tensors} (declare-output Y real [1]))\
+             (assert (== X[0] 1.0))(assert (== Y[0] -3.0))"
+        );
+        folder.write("q.vnnlib", query);
+        folder.run("verify net.onnx q.vnnlib")
+    };
+    let (free, stored) = ("(declare-input X real [1])", "(declare-input W real [1] initialized)");
+    run(&format!("{stored}{free}")).answers("sat");
+    run(&format!("{free}{stored}")).refuses().says("`X` is not marked `initialized`");
+    let hidden = |name| run(&format!("{free}(declare-hidden H real [1] \"{name}\")"));
+    hidden("t0").answers("sat");
+    for name in ["x", "w0", "w1"] {
+        hidden(name).refuses().says("no node of the model has an output named");
+    }
+}
+
+#[test]
+fn an_earlier_assignment_does_not_outlive_a_later_unsat() {
+    let folder = easy();
+    let run = |limit: &str| {
+        folder.write("q.vnnlib", single("real", &format!("(assert (>= Y[0] {limit}))")));
+        folder.run("verify net.onnx q.vnnlib --serialise-assignments out")
+    };
+    run("1.0").answers("sat");
+    folder.write("out/other.pb", "kept");
+    run("3.0").answers("unsat");
+    let left = std::fs::read_dir(folder.path("out")).unwrap().map(|own| own.unwrap().file_name());
+    assert_eq!(left.collect::<Vec<_>>(), ["other.pb"]);
+}
+
+#[test]
+fn a_union_of_typed_queries_has_exact_numbers_over_the_reals() {
+    let folder = scalar_model(|model, x| model.node("Relu", &[x], &[]));
+    let network = Network::read(folder.path("net.onnx")).unwrap();
+    // The float32 nearest to 0.7 is below it.
+    let parts = ["0.5", "0.7"].map(|upper| {
+        let query = scalar_query(["0.0", upper], "(>= Y[0] 9.0)");
+        Problem::parse(&network, &query, Asserts::Unsafe).unwrap()
+    });
+    let union = Problem::union(&parts).unwrap();
+    let highest = reach(&union, &Reachability::default(), &Options::default()).unwrap().upper()[0];
+    assert!(highest >= 0.7, "{highest}");
 }
