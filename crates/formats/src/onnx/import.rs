@@ -278,6 +278,13 @@ impl<'a> Importer<'a> {
                 let cause = format!("no supported node computes the output `{name}`");
                 return Err(self.file.error(cause, "export the model without that output"));
             };
+            if let Some(nnprove_core::Values::Int(all)) =
+                self.builder.values(value.node).map(AsRef::as_ref)
+                && let Some(long) = all.iter().find(|own| own.unsigned_abs() > 1 << 53)
+            {
+                let cause = format!("the output `{name}` holds {long}, which a double would round");
+                return Err(self.file.error(cause, "export the model without that output"));
+            }
             match value.kind {
                 Kind::Tensor(_) => self.builder.output(name, value.node),
                 Kind::Map => continue,
