@@ -278,6 +278,13 @@ impl<'a> Importer<'a> {
                 let cause = format!("no supported node computes the output `{name}`");
                 return Err(self.file.error(cause, "export the model without that output"));
             };
+            if let Some(nnprove_core::Values::Int(all)) =
+                self.builder.values(value.node).map(AsRef::as_ref)
+                && let Some(long) = all.iter().find(|own| own.unsigned_abs() > 1 << 53)
+            {
+                let cause = format!("the output `{name}` holds {long}, which a double would round");
+                return Err(self.file.error(cause, "export the model without that output"));
+            }
             match value.kind {
                 Kind::Tensor(_) => self.builder.output(name, value.node),
                 Kind::Map => continue,
@@ -300,8 +307,14 @@ impl<'a> Importer<'a> {
             Kind::Infinity | Kind::Map => None,
         });
         let is_stored = |name: &&str| !self.builder.node(self.tensors[name].node).varies;
-        let initialized = graph.input.iter().map(|input| input.name).filter(is_stored);
-        Tensors { by_name: typed.collect(), initialized: initialized.map(str::to_owned).collect() }
+        let inputs = || graph.input.iter().map(|input| input.name);
+        let given = inputs().chain(graph.initializer.iter().map(|proto| proto.name()));
+        Tensors {
+            by_name: typed.collect(),
+            initialized: inputs().filter(is_stored).map(str::to_owned).collect(),
+            inputs: inputs().map(str::to_owned).collect(),
+            given: given.map(str::to_owned).collect(),
+        }
     }
 
     /// Names that a property may use: the last nodes first, then tensors, then the other nodes.
