@@ -7,7 +7,7 @@ use nnprove_core::{Budget, Fingerprint, Reason, Stop};
 use serde::{Deserialize, Serialize};
 
 use super::Question;
-use super::assess::{Assess, Processor};
+use super::assess::Processor;
 use super::estimate::{Sample, Sampler};
 use super::piece::{Piece, Tally};
 
@@ -68,7 +68,7 @@ impl Parcel {
         budget: &Budget,
         pause: Instant,
     ) -> Result<Refined, Stop> {
-        let mut back_end = Processor::new(question, !budget.seed);
+        let mut processor = Processor::new(question, !budget.seed);
         let (mut sampler, mut refined) = (Sampler::new(question, budget.seed), Refined::default());
         let (mut spares, mut sampled) = (Vec::<Piece>::new(), 0);
         // The first split is always made, so that every parcel makes progress.
@@ -89,7 +89,7 @@ impl Parcel {
                         child.become_half(&piece, half);
                         parts.open.push(child);
                     }
-                    back_end.assess(&mut parts.open[first..], budget)?;
+                    processor.assess(&mut parts.open[first..], budget)?;
                     refined.boxes += piece.child_count() as u64;
                 } else {
                     parts.finished += piece.tally;

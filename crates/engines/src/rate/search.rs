@@ -10,7 +10,7 @@ use nnprove_bounds::BATCH;
 use nnprove_core::{Budget, Interval, Stop};
 use nnprove_guard::Tree;
 
-use super::assess::{Assess, Processor};
+use super::assess::Processor;
 use super::device::{Diver, FOR_CPU};
 use super::estimate::{Sample, Sampler};
 use super::piece::{FRESH, Piece, Tally, UNRECORDED};
@@ -199,7 +199,7 @@ impl Drop for PanicGuard<'_, '_> {
 
 struct Worker<'a> {
     question: &'a Question<'a>,
-    back_end: Box<dyn Assess + 'a>,
+    processor: Processor<'a>,
     sampler: Sampler<'a>,
     /// The points that its boxes have earned.
     credit: usize,
@@ -210,12 +210,12 @@ struct Worker<'a> {
 impl<'a> Worker<'a> {
     fn new(question: &'a Question<'a>, seed: u64, index: usize) -> Self {
         let seed = seed.wrapping_add((index as u64) << 32);
-        let back_end = Box::new(Processor::new(question, !seed));
-        let children = vec![Piece::default(); back_end.batch_size()];
+        let processor = Processor::new(question, !seed);
+        let children = vec![Piece::default(); processor.batch_size()];
         let parents = children[..children.len() / 2].to_vec();
         Self {
             question,
-            back_end,
+            processor,
             sampler: Sampler::new(question, seed),
             credit: 0,
             parents,
@@ -263,7 +263,7 @@ impl<'a> Worker<'a> {
                 count += 1;
             }
         }
-        let result = self.back_end.assess(&mut self.children[..count], turn.budget);
+        let result = self.processor.assess(&mut self.children[..count], turn.budget);
         let mut state = self.report(count, turn);
         let (parents, mut children) = (&self.parents[..taken], &mut self.children[..count]);
         for parent in parents {
@@ -299,7 +299,7 @@ impl<'a> Worker<'a> {
                 let halves = &mut self.children[..2];
                 (0..2).for_each(|half| halves[half].become_half(&piece, half));
                 result =
-                    turn.budget.check().and_then(|()| self.back_end.assess(halves, turn.budget));
+                    turn.budget.check().and_then(|()| self.processor.assess(halves, turn.budget));
                 if result.is_ok() {
                     stack.extend_from_slice(halves);
                     count += 2;

@@ -22,17 +22,7 @@ const MOST_STRIKES: u8 = 8;
 /// A smaller undecided share of a box is all rounding.
 const ROUNDING: f64 = 1e-11;
 
-/// A back end. Pieces are plain data, so a batch can go to another device.
-pub(super) trait Assess: Send {
-    /// The number of boxes that it likes to get at once.
-    fn batch_size(&self) -> usize;
-
-    /// Takes pieces with their cell, node, sides, truths, phases and strikes. It adds what it learns
-    /// to the last three, and sets all other fields. After a stop they mean nothing.
-    fn assess(&mut self, pieces: &mut [Piece], budget: &Budget) -> Result<(), Stop>;
-}
-
-/// The back end for one core. Its vectors run across the neurons and the corners of a box.
+/// Bounds boxes on one core. Its vectors run across the neurons and the corners of a box.
 pub(super) struct Processor<'a> {
     question: &'a Question<'a>,
     has_steps: bool,
@@ -56,16 +46,6 @@ pub(super) struct Processor<'a> {
     /// For each axis, the undecided share of the box that is put down to it.
     blame: Vec<f64>,
     rng: fastrand::Rng,
-}
-
-impl Assess for Processor<'_> {
-    fn batch_size(&self) -> usize {
-        (1_000_000 / (self.question.network.cost() + 1)).clamp(2, 32)
-    }
-
-    fn assess(&mut self, pieces: &mut [Piece], budget: &Budget) -> Result<(), Stop> {
-        pieces.iter_mut().try_for_each(|piece| self.assess_one(piece, budget))
-    }
 }
 
 impl<'a> Processor<'a> {
@@ -94,6 +74,17 @@ impl<'a> Processor<'a> {
             blame,
             rng: fastrand::Rng::with_seed(seed),
         }
+    }
+
+    /// The number of boxes that it likes to get at once.
+    pub fn batch_size(&self) -> usize {
+        (1_000_000 / (self.question.network.cost() + 1)).clamp(2, 32)
+    }
+
+    /// Takes pieces with their cell, node, sides, truths, phases and strikes. It adds what it learns
+    /// to the last three, and sets all other fields. After a stop they mean nothing.
+    pub fn assess(&mut self, pieces: &mut [Piece], budget: &Budget) -> Result<(), Stop> {
+        pieces.iter_mut().try_for_each(|piece| self.assess_one(piece, budget))
     }
 
     fn assess_one(&mut self, piece: &mut Piece, budget: &Budget) -> Result<(), Stop> {
