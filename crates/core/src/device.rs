@@ -83,12 +83,7 @@ impl Device {
         !self.slot.is_claimed.swap(true, Relaxed)
     }
 
-    /// Whether the attempt to open it is over.
-    pub fn is_settled(&self) -> bool {
-        self.slot.opened.get().is_some()
-    }
-
-    /// Whether that attempt succeeded.
+    /// Whether it is open by now.
     pub fn is_open(&self) -> bool {
         self.slot.opened.get().is_some_and(Result::is_ok)
     }
@@ -124,7 +119,7 @@ impl Device {
     /// Tells a user who asked for a GPU why it gets no boxes.
     pub fn explain(&self, obstacle: &str) {
         if self.choice == DeviceChoice::Gpu {
-            self.warn(format!("the CPU bounds the boxes, and not the GPU: {obstacle}"));
+            self.warn(format!("the CPU bounds the boxes, and not the GPU: {obstacle}; --device cpu saves starting it"));
         }
     }
 

@@ -48,6 +48,11 @@ pub(crate) trait Worker: Send {
     /// The most subproblems that it wants at once.
     fn batch_size(&self) -> usize;
 
+    /// Whether its rounds are so long that all other threads should start before the first.
+    fn has_long_rounds(&self) -> bool {
+        false
+    }
+
     /// Takes subproblems from `batch` and adds what remains of them to `children`, the most
     /// promising last. Whatever it leaves in `batch` stays in the frontier.
     fn expand(
@@ -83,10 +88,17 @@ pub(crate) fn run<W: Worker>(
     let (start, new_worker, shared_ref) = (Instant::now(), &new_worker, &shared);
     let workers = thread::scope(|scope| {
         let (mut helpers, mut can_spawn) = (Vec::new(), true);
-        let first = shared.work(0, new_worker, || {
-            let index = helpers.len() + 1;
-            if can_spawn && index < shared.pools.len() && start.elapsed() > SOLO_TIME {
-                let work = move || shared_ref.work(index, new_worker, || {});
+        let first = shared.work(0, new_worker, |needs_all| {
+            let wanted = if needs_all {
+                shared.pools.len()
+            } else {
+                shared.pools.len().min(helpers.len() + 2)
+            };
+            for index in helpers.len() + 1..wanted {
+                if !can_spawn || !needs_all && start.elapsed() <= SOLO_TIME {
+                    break;
+                }
+                let work = move || shared_ref.work(index, new_worker, |_| {});
                 // Where the system has no more threads to give, those that run do it all.
                 let spawned = thread::Builder::new().spawn_scoped(scope, work);
                 can_spawn = spawned.map(|helper| helpers.push(helper)).is_ok();
@@ -131,12 +143,12 @@ impl<S: Subproblem> Shared<'_, S> {
         self.pools[index].0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// One thread's loop. It calls `on_surplus` whenever it has work to spare.
+    /// One thread's loop. It calls `on_surplus` whenever it has work to spare, or needs all threads.
     fn work<W: Worker<Subproblem = S>>(
         &self,
         index: usize,
         new_worker: impl Fn(usize) -> W,
-        mut on_surplus: impl FnMut(),
+        mut on_surplus: impl FnMut(bool),
     ) -> Option<W> {
         let _guard = PanicGuard(&self.halt);
         let (mut batch, mut children) = (Vec::new(), Vec::new());
@@ -165,8 +177,8 @@ impl<S: Subproblem> Shared<'_, S> {
                 children.push(stolen);
                 continue;
             }
-            if has_surplus {
-                on_surplus();
+            if has_surplus || worker.has_long_rounds() {
+                on_surplus(worker.has_long_rounds());
             }
             let flow = match fits.and_then(|()| self.budget.check()) {
                 Ok(()) => worker.expand(&mut batch, &mut children),

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use nnprove_boolean::is_binary;
+use nnprove_bounds::gpu::MOST_AXES;
 use nnprove_bounds::{Isa, Network};
 use nnprove_check::Sink;
 use nnprove_core::{
@@ -150,6 +151,11 @@ impl Search {
         let by_neurons =
             || Box::new(NeuronSearch::new(&run, &bounded, &saved)) as Box<dyn Strategy>;
         let free = bounded.iter().map(|&case| free_inputs(&cases[case])).max().unwrap_or(0);
+        if free > MOST_AXES || *self == Self::NeuronSplit {
+            budget
+                .device
+                .explain(&format!("it splits up to {MOST_AXES} free inputs, and no neurons"));
+        }
         let tiling = if free <= TILED_INPUTS { 5 } else { 1 };
         let is_small = network.nonlinear_count() <= tiling * MOST_NEURONS_IN_BASIS;
         let (strategies, reserves) = match self {

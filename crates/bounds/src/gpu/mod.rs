@@ -14,7 +14,6 @@ mod products;
 mod search;
 mod task;
 
-use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock};
 
 use self::driver::{Context, Pipeline};
@@ -47,8 +46,6 @@ pub struct Gpu {
     adapter: Adapter,
     /// By [`Kernel`], each compiled when it is first needed.
     pipelines: [OnceLock<Result<Pipeline, String>>; 4],
-    /// The boxes that one submission of a search may take, as the last one found it.
-    pace: AtomicU32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,11 +69,11 @@ impl Gpu {
     /// Opens the first adapter that `suits`, and tests it.
     pub fn open(suits: impl Fn(&Adapter) -> bool) -> Result<Arc<Self>, String> {
         let (context, adapter) = Context::open(&suits)?;
-        let gpu = Self { context, adapter, pipelines: Default::default(), pace: AtomicU32::new(0) };
+        let gpu = Arc::new(Self { context, adapter, pipelines: Default::default() });
         let name = &gpu.adapter.name;
         probe::run(&gpu)
             .map_err(|fault| format!("the adapter `{name}` failed its self-test: {fault}"))?;
-        Ok(Arc::new(gpu))
+        Ok(gpu)
     }
 
     /// What it is.

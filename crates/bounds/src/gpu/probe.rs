@@ -1,8 +1,16 @@
-//! The self-test. It refuses an adapter whose arithmetic is worse than the error bounds assume.
+//! The self-test. It refuses an adapter whose arithmetic is worse than the error bounds assume, or
+//! whose compiler breaks the kernels. It also compiles those, so that no search waits for that.
 
-use nnprove_core::Activation;
+use std::sync::Arc;
 
-use super::{Gpu, Kernel, Params};
+use nnprove_core::{
+    Activation, Atom, AtomId, Conjunction, ElementType, Formula, GraphBuilder, Interval, Problem,
+    Rational, Relation, Values, Variable,
+};
+
+use super::layout::Layout;
+use super::{BoxSearch, Gpu, Kernel, Params, Program, Task};
+use crate::{Isa, Network};
 
 const PAIRS: usize = 256;
 const U: f64 = f32::EPSILON as f64;
@@ -45,7 +53,52 @@ fn judge(results: &[u32]) -> Result<(), String> {
     Ok(())
 }
 
-pub(super) fn run(gpu: &Gpu) -> Result<(), String> {
+/// Whether `relu(a + b) - 2 relu(a - b)` is below zero, for `a` and `b` from -1 to 1.
+pub(super) fn example() -> (Network, Task) {
+    let mut builder = GraphBuilder::default();
+    let mut build = || {
+        let input = builder.input("x", vec![2], ElementType::F32)?;
+        let first = builder.constant(vec![2, 2], Values::F32(vec![1.0, 1.0, 1.0, -1.0]))?;
+        let second = builder.constant(vec![2], Values::F32(vec![1.0, -2.0]))?;
+        let sums = builder.matmul(input, first, false)?;
+        let hidden = builder.activation(Activation::Relu, sums)?;
+        builder.matmul(hidden, second, false)
+    };
+    let terms =
+        vec![(Variable { node: build().expect("the shapes fit"), element: 0 }, Rational::ONE)];
+    let atoms = vec![Atom { terms, constant: Rational::ZERO, relation: Relation::Below }];
+    let formula = Formula { atoms, root: Conjunction::of(AtomId(0)) };
+    let network = Network::new(&Problem::new(Arc::new(builder.finish()), formula), Isa::best());
+    let (goals, mut program) = (vec![network.objective(AtomId(0)).clone()], Program::default());
+    program.literal(0, true);
+    (network, Task { region: vec![Interval::new(-1.0, 1.0); 2], axes: vec![0, 1], goals, program })
+}
+
+/// Both ReLUs lie between 0 and `z / 2 + 1`. So `b - a - 2` is below the example, and
+/// `-(a + b) / 2 - 1` below its negation. Here they are from the corner (-1, -1), in steps of 2.
+const PLANES: [[f64; 3]; 2] = [[-2.0, -2.0, 2.0], [0.0, -1.0, -1.0]];
+
+pub(super) fn run(gpu: &Arc<Gpu>) -> Result<(), String> {
+    test_arithmetic(gpu)?;
+    gpu.pipeline(Kernel::Products)?;
+    let (network, task) = example();
+    for kernel in [Kernel::Fused, Kernel::Staged] {
+        let mut search =
+            BoxSearch::with_kernel(gpu.clone(), (Layout::of(&network)?, kernel), [2, 1], 1 << 20)?;
+        let found = search
+            .planes(&task, std::slice::from_ref(&task.region))
+            .map_err(|why| format!("{why:?}"))?;
+        let found = found.into_iter().flatten().flatten().flatten();
+        let close =
+            found.zip(PLANES.as_flattened()).filter(|(own, known)| (own - *known).abs() < 1e-3);
+        if close.count() != PLANES.as_flattened().len() {
+            return Err("the bounds of a small network came out wrong".to_owned());
+        }
+    }
+    Ok(())
+}
+
+fn test_arithmetic(gpu: &Gpu) -> Result<(), String> {
     let (context, pipeline) = (&gpu.context, gpu.pipeline(Kernel::Probe)?);
     let buffers = [0, 2 * PAIRS, 0, 0, 8 * PAIRS, 0].map(|words| context.buffer(words));
     let buffers = buffers.into_iter().collect::<Result<Vec<_>, _>>()?;

@@ -4,9 +4,12 @@
 //! Each product moves its source rows there and its sums back, so only large ones pay.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Instant;
 
-use nnprove_core::Budget;
+use nnprove_core::{Budget, DeviceChoice};
 
 use super::driver::Buffer;
 use super::{Gpu, Kernel, Params, join};
@@ -18,10 +21,15 @@ const LEAST_WEIGHTS: usize = 1 << 20;
 /// A row costs the bus about as much as this many weights cost a core.
 const WEIGHTS_PER_ROW: usize = 64;
 
+/// Unless it was asked for, the device gets no more products once it has lost this many nanoseconds
+/// against a core, which takes about half of one for each weight.
+const MOST_LOSS: i64 = 200_000_000;
+
 /// The way from one network to the device of one run.
 #[derive(Debug)]
 pub(crate) struct Products {
     budget: Budget,
+    loss: AtomicI64,
     /// By layer and term.
     weights: Mutex<HashMap<[usize; 2], Buffer>>,
     /// For the bindings that the kernel does not use.
@@ -33,7 +41,12 @@ pub(crate) type Blocks<'a> = (&'a [Block], &'a [Tap], usize);
 
 impl Products {
     pub fn new(budget: &Budget) -> Self {
-        Self { budget: budget.clone(), weights: Mutex::default(), unused: OnceLock::new() }
+        Self {
+            budget: budget.clone(),
+            loss: AtomicI64::new(0),
+            weights: Mutex::default(),
+            unused: OnceLock::new(),
+        }
     }
 
     /// Does the work of `carry_blocks` if that pays. Otherwise it changes nothing, and returns false.
@@ -45,10 +58,12 @@ impl Products {
         rows: &mut Matrix<f32>,
     ) -> bool {
         let products: usize = stage.0.iter().map(|[a, b]| a.len() * b.len()).sum();
-        if products < LEAST_WEIGHTS {
+        let is_optional = self.budget.device.choice != DeviceChoice::Gpu;
+        if products < LEAST_WEIGHTS || is_optional && self.loss.load(Relaxed) > MOST_LOSS {
             return false;
         }
         let Some(gpu) = join(&self.budget) else { return false };
+        let start = Instant::now();
         let Some(table) = Table::of(stage, rows.rows()).filter(|own| own.cost() < products) else {
             return false;
         };
@@ -59,6 +74,8 @@ impl Products {
                     let lanes = rows.row_mut(row).iter_mut().zip(sums);
                     lanes.for_each(|(lane, &sum)| *lane += f32::from_bits(sum));
                 }
+                self.loss
+                    .fetch_add(start.elapsed().as_nanos() as i64 - products as i64 / 2, Relaxed);
                 device.count(&gpu.adapter.name, 0, 1);
                 true
             }

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use nnprove_core::{Budget, Interval, Stop};
@@ -19,9 +18,6 @@ const SUBMISSION: Duration = Duration::from_millis(20);
 /// The most bytes for the boxes of one step, and the most boxes on the stack.
 const MOST_BYTES: usize = 120 << 20;
 const MOST_CAPACITY: usize = 1 << 18;
-
-/// The host takes about this much to hold a box that spills.
-const HOST_BYTES_PER_BOX: usize = 1024;
 
 /// A task ends early once this many boxes wait for the CPU.
 const MOST_RETURNED: u32 = 1024;
@@ -49,7 +45,9 @@ const RETURNED: usize = 1;
 const TAKEN: usize = 2;
 const BOUNDED: usize = 3;
 const CANDIDATES: usize = 4;
-const TILES: usize = 5;
+const CLOSED: usize = 5;
+const HALVED: usize = 6;
+const TILES: usize = 7;
 
 /// Why a task came to nothing. Its roots are as open as they were.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -108,6 +106,8 @@ pub struct BoxSearch {
     slots: usize,
     teams: usize,
     capacity: usize,
+    /// The boxes that one step takes, as the last ones found it.
+    pace: usize,
     /// The most axes and goals of a task.
     room: [usize; 2],
     /// The boxes bounded so far, their floating-point operations, and the bytes to and from the host.
@@ -123,6 +123,25 @@ struct Loaded {
     bindings: Bindings,
     params: Params,
     record: usize,
+    /// The number of its roots, unless no box is judged.
+    roots: Option<u32>,
+}
+
+impl Loaded {
+    /// Some drivers drop work without a word, and zeros would read as a proof. So every box must be
+    /// accounted for: each one made was taken or waits, and each one taken met its fate.
+    fn balance(&self, counters: &[u32]) -> Result<(), String> {
+        let sum = |at: &[usize]| at.iter().fold(0u32, |sum, &at| sum.wrapping_add(counters[at]));
+        let is_whole = |roots: u32| {
+            roots.wrapping_add(sum(&[HALVED, HALVED])) == sum(&[BOUNDED, TOP])
+                && counters[BOUNDED] == sum(&[CLOSED, HALVED, RETURNED])
+        };
+        if self.roots.is_none_or(is_whole) {
+            Ok(())
+        } else {
+            Err("it dropped some work".to_owned())
+        }
+    }
 }
 
 impl BoxSearch {
@@ -135,8 +154,21 @@ impl BoxSearch {
         memory: usize,
     ) -> Result<Result<Self, String>, String> {
         let layout = Layout::of(network)?;
+        let kernel = if layout.neuron_count() <= MOST_FUSED_NEURONS {
+            Kernel::Fused
+        } else {
+            Kernel::Staged
+        };
+        Ok(Self::with_kernel(gpu, (layout, kernel), room, memory))
+    }
+
+    pub(super) fn with_kernel(
+        gpu: Arc<Gpu>,
+        (layout, kernel): (Layout, Kernel),
+        room: [usize; 2],
+        memory: usize,
+    ) -> Result<Self, String> {
         let (neurons, is_software) = (layout.neuron_count(), gpu.adapter.is_software);
-        let kernel = if neurons <= MOST_FUSED_NEURONS { Kernel::Fused } else { Kernel::Staged };
         let (slot_bytes, bytes) = (52 * neurons + 4 * slot_size(room), MOST_BYTES.min(memory / 4));
         let (slots, teams) = match (kernel, is_software) {
             (Kernel::Fused, _) => {
@@ -145,7 +177,8 @@ impl BoxSearch {
             (_, true) => (2, 4),
             (_, false) => ((bytes / (slot_bytes + 32 * 32 * neurons)).clamp(1, 512), 32),
         };
-        let capacity = (memory / HOST_BYTES_PER_BOX).clamp(8, MOST_CAPACITY);
+        // On the host, a box that spills holds every input.
+        let capacity = (memory / (1024 + 16 * layout.starts[1])).clamp(8, MOST_CAPACITY);
         let words = [
             layout.words.len(),
             work_at(&layout) + slots * work_size(&layout),
@@ -158,7 +191,7 @@ impl BoxSearch {
             let [a, b, c, d, e] = words.map(|words| gpu.context.buffer(words));
             Ok([a?, b?, c?, d?, e?])
         };
-        Ok(allocate().map(|buffers: [Buffer; 5]| {
+        allocate().map(|buffers: [Buffer; 5]| {
             gpu.context.write(&buffers[0], &layout.words);
             let (boxes, operations, bytes) = Default::default();
             Self {
@@ -169,12 +202,13 @@ impl BoxSearch {
                 slots,
                 teams,
                 capacity,
+                pace: 1,
                 room,
                 boxes,
                 operations,
                 bytes,
             }
-        }))
+        })
     }
 
     /// Its device.
@@ -302,7 +336,13 @@ impl BoxSearch {
             work_at(layout), work_size(layout), self.capacity * (1 + 2 * self.room[0]), slot_size(self.room), self.teams, 2,
         ];
         let bindings = context.bind([network, &question, counters, boxes, states, scratch]);
-        Ok(Loaded { bindings, params: params.map(|value| value as u32), record: 1 + 2 * axes })
+        let roots = (aim != Aim::Planes).then_some(roots.len() as u32);
+        Ok(Loaded {
+            bindings,
+            roots,
+            params: params.map(|value| value as u32),
+            record: 1 + 2 * axes,
+        })
     }
 
     /// Submits steps until the task has to end, each while the one before still runs. Returns the counters.
@@ -313,7 +353,8 @@ impl BoxSearch {
         budget: &Budget,
         pause: Instant,
     ) -> Result<Vec<u32>, Interrupt> {
-        let mut pace = (self.gpu.pace.load(Relaxed) as usize).clamp(1, self.slots);
+        let submissions = self.script(loaded, 1).len().div_ceil(MOST_DISPATCHES);
+        let (mut pace, aim) = (self.pace, SUBMISSION.as_secs_f64() * submissions as f64);
         let submit = |this: &Self, pace: usize, top: usize| {
             let width = pace.min(this.slots).min(16 * top.max(1));
             this.submit_steps(loaded, width, (pace / width).clamp(1, 16), budget)
@@ -324,12 +365,12 @@ impl BoxSearch {
             let next = goes_on.then(|| submit(self, pace, top)).transpose()?;
             let pending = std::mem::replace(&mut current, next).expect("one is always in flight");
             let counters = self.gpu.context.wait(pending)?;
+            loaded.balance(&counters)?;
             self.bytes += 4 * counters.len() as u64;
             let rate = f64::from(counters[BOUNDED] - bounded) / since.elapsed().as_secs_f64();
             if counters[BOUNDED] > bounded {
-                pace =
-                    ((rate * SUBMISSION.as_secs_f64()) as usize).clamp(pace.div_ceil(2), 2 * pace);
-                self.gpu.pace.store(pace as u32, Relaxed);
+                pace = ((rate * aim) as usize).clamp(pace.div_ceil(2), 2 * pace);
+                self.pace = pace;
             }
             if current.is_none() {
                 self.count(&counters);
@@ -399,8 +440,10 @@ impl BoxSearch {
         }
         let (context, length) = (&self.gpu.context, words.len());
         let kernel = (self.gpu.pipeline(self.kernel)?, &loaded.bindings);
-        let mut read =
-            context.wait(context.submit(kernel, (&[], 0), &[(&self.buffers[buffer], words)])?)?;
+        // The counters come last, to show that the copy was made.
+        let reads = [(&self.buffers[buffer], words), (&self.buffers[1], 0..TILES)];
+        let mut read = context.wait(context.submit(kernel, (&[], 0), &reads)?)?;
+        loaded.balance(&read[length..])?;
         read.truncate(length);
         self.bytes += 4 * length as u64;
         Ok(read)
@@ -427,7 +470,7 @@ fn work_at(layout: &Layout) -> usize {
 }
 
 fn work_size(layout: &Layout) -> usize {
-    2 + MOST_AXES
+    3 + MOST_AXES
         + layout.starts.windows(2).skip(1).map(|ends| ends[1] - ends[0]).max().unwrap_or(0)
 }
 
@@ -454,4 +497,43 @@ fn part(record: &[u32], roots: &[Vec<Interval>]) -> Option<Part> {
         share *= last - first;
     }
     Some(Part { root, sides, share })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dropped_dispatch_is_never_taken_for_a_proof() {
+        let Some(gpu) = nnprove_testing::with_adapter(Gpu::open(|_| true)) else { return };
+        let (network, task) = super::super::probe::example();
+        for kernel in [Kernel::Fused, Kernel::Staged] {
+            let own = (Layout::of(&network).unwrap(), kernel);
+            let mut search = BoxSearch::with_kernel(gpu.clone(), own, [2, 1], 1 << 20).unwrap();
+            // The first round drops nothing, and leaves its planes behind for the others.
+            for round in 0.. {
+                let loaded =
+                    search.load(&task, &[(0.0, task.region.clone())], Aim::Refute, 0.0).unwrap();
+                let mut script = search.script(&loaded, 1);
+                if round > script.len() {
+                    break;
+                }
+                let dropped = round.checked_sub(1).map(|position| script.remove(position).0);
+                let own = (gpu.pipeline(kernel).unwrap(), &loaded.bindings);
+                let pending =
+                    gpu.context.submit(own, (&script, 1), &[(&search.buffers[1], 0..TILES)]);
+                let counters = gpu.context.wait(pending.unwrap()).unwrap();
+                // Without a step the box still waits, and without tightening it is only bounded worse.
+                let is_harmless = dropped.is_none_or(|own| {
+                    own[0] == Stage::Take as u32 || own[0] == Stage::Tighten as u32 && own[1] == 1
+                });
+                assert_eq!(
+                    loaded.balance(&counters).is_ok(),
+                    is_harmless,
+                    "{kernel:?} {dropped:?}"
+                );
+                assert!(loaded.balance(&[0; TILES]).is_err());
+            }
+        }
+    }
 }

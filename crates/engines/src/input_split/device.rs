@@ -19,6 +19,9 @@ use crate::run::Run;
 /// A slice is an eighth of the time so far, up to this. The boxes that come back feed the CPU.
 const LONGEST_SLICE: Duration = Duration::from_millis(500);
 
+/// The device's thread bounds this many boxes itself after a slice, and leaves the rest to be stolen.
+const OWN_BOXES: usize = 8;
+
 /// What the device is asked about the boxes of a case.
 pub(super) fn task(run: &Run, case: usize) -> Result<Task, String> {
     let (whole, mut atoms) = (&run.problem.cases()[case], Vec::new());
@@ -60,19 +63,21 @@ impl<'s, 'a: 's> Lane<'s, 'a> {
         Self { searcher: Searcher::new(shared, index), shared, device, appetite: 1 }
     }
 
-    /// Replaces the boxes of the first one's case by what the device leaves of them.
+    /// Replaces the boxes of the last one's case by what the device leaves of them.
     fn offload(
         &mut self,
         batch: &mut Vec<Subproblem>,
         children: &mut Vec<Subproblem>,
     ) -> ControlFlow<Halt> {
-        let (Shared { run, meter, .. }, case) = (self.shared, batch[0].case);
+        let (Shared { run, meter, .. }, case) = (self.shared, batch[batch.len() - 1].case);
+        let appetite = std::mem::replace(&mut self.appetite, 1);
         let (Some(device), Ok(task)) = (&mut self.device, task(run, case)) else {
             return ControlFlow::Continue(());
         };
         // What the CPU has struck is within rounding of a tie even in `f64`.
-        let suits =
-            |own: &mut Subproblem| own.case == case && own.strikes == 0 && own.blind_splits == 0;
+        let suits = |own: &mut Subproblem| {
+            own.case == case && !own.needs_cpu && own.strikes == 0 && own.blind_splits == 0
+        };
         let roots: Vec<_> = batch.extract_if(.., suits).collect();
         if roots.is_empty() {
             return ControlFlow::Continue(());
@@ -109,16 +114,13 @@ impl<'s, 'a: 's> Lane<'s, 'a> {
             proved -= own.share;
             own
         };
-        self.appetite = (left.open.len() / 2).max(self.appetite / 2 + 1);
+        self.appetite = (left.open.len() / 2).max(appetite / 2 + 1);
         children.extend(left.open.into_iter().map(&mut subproblem));
-        batch.extend(left.for_cpu.into_iter().map(&mut subproblem));
+        batch.extend(
+            left.for_cpu.into_iter().map(|part| Subproblem { needs_cpu: true, ..subproblem(part) }),
+        );
         let pauses = meter.add(run, start.elapsed().as_nanos() as u64, count, proved);
-        // The boxes for the CPU go first, or they would only come back from the device again.
-        if pauses && batch.is_empty() {
-            ControlFlow::Break(Halt::Paused)
-        } else {
-            ControlFlow::Continue(())
-        }
+        if pauses { ControlFlow::Break(Halt::Paused) } else { ControlFlow::Continue(()) }
     }
 }
 
@@ -128,6 +130,10 @@ impl<'s, 'a: 's> Worker for Lane<'s, 'a> {
     fn batch_size(&self) -> usize {
         let most = self.device.as_ref().and_then(|device| device.most_roots());
         most.map_or(self.searcher.batch_size(), |most| most.min(self.appetite))
+    }
+
+    fn has_long_rounds(&self) -> bool {
+        matches!(self.device, Some(Offload::Ready(_)))
     }
 
     fn expand(
@@ -142,7 +148,13 @@ impl<'s, 'a: 's> Worker for Lane<'s, 'a> {
             {
                 return ControlFlow::Break(Halt::Paused);
             }
-            Some(Offload::Ready(_)) => self.offload(batch, children)?,
+            Some(Offload::Ready(_)) => {
+                self.offload(batch, children)?;
+                let mut own = batch.split_off(batch.len().saturating_sub(OWN_BOXES));
+                let flow = self.searcher.expand(&mut own, children);
+                batch.append(&mut own);
+                return flow;
+            }
             _ => {}
         }
         self.searcher.expand(batch, children)

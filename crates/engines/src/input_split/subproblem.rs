@@ -28,6 +28,8 @@ pub(super) struct Subproblem {
     pub strikes: u8,
     /// How often it was halved blindly, because it could not be bounded.
     pub blind_splits: u8,
+    /// Whether a GPU has handed it or an ancestor back.
+    pub needs_cpu: bool,
 }
 
 impl Subproblem {

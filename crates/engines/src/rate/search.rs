@@ -143,7 +143,11 @@ impl<'a> Search<'a> {
         });
         let state = lock(&self.state);
         state.totals.rate(0.0).ok_or(Refusal::NoVolume)?;
-        Ok(state.pause.unwrap_or(Pause::Exhausted))
+        Ok(state.pause.unwrap_or(if state.store.count() == 0 {
+            Pause::Exhausted
+        } else {
+            Pause::Turn
+        }))
     }
 
     /// Holds the true rate.

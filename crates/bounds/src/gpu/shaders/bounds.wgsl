@@ -12,10 +12,12 @@ const LEAST_SIZE: f32 = 1e-10;
 const NO_AXIS: u32 = 0xffffffffu;
 const MOST_AXES: u32 = 32u;
 
-// A slot's counters: whether it failed, its open neurons, the pull of each axis on them, their list.
+// A slot's counters: whether it failed, its finished stages, its open neurons, the pull of each axis
+// on them, and their list.
 const FAILED: u32 = 0u;
-const LISTED: u32 = 1u;
-const INFLUENCE: u32 = 2u;
+const STAGES: u32 = 1u;
+const LISTED: u32 = 2u;
+const INFLUENCE: u32 = 3u;
 const LIST: u32 = INFLUENCE + MOST_AXES;
 
 // A plane: its value at the box's first corner, its slack, its least value, and a step for each axis.
@@ -93,6 +95,12 @@ fn check_loops() {
     }
     if value != 4u {
         fail();
+    }
+}
+
+fn count_stage() {
+    if thread == 0u {
+        atomicAdd(&counters[work(STAGES)], 1u);
     }
 }
 
@@ -326,6 +334,9 @@ fn bound_tile(layer: u32, tile: u32, count: u32) {
     }
     if thread == 0u {
         atomicAdd(&counters[TILES + layer], 1u);
+    }
+    if is_goal {
+        count_stage();
     }
     meet();
 }

@@ -12,7 +12,9 @@ const RETURNED: u32 = 1u;
 const TAKEN: u32 = 2u;
 const BOUNDED: u32 = 3u;
 const CANDIDATES: u32 = 4u;
-const TILES: u32 = 5u;
+const CLOSED_COUNT: u32 = 5u;
+const HALVED_COUNT: u32 = 6u;
+const TILES: u32 = 7u;
 const GREATEST: u32 = 6u;
 const STUCK: u32 = 7u;
 
@@ -30,7 +32,8 @@ const NARROWEST: f32 = 4e-6;
 // What becomes of a box.
 const CLOSED: u32 = 0u;
 const TO_CPU: u32 = 1u;
-const HALVED: u32 = 2u;
+const SKIPPED: u32 = 2u;
+const HALVED: u32 = 3u;
 
 var<workgroup> shares: array<f32, 2u * MOST_GOALS>;
 var<workgroup> sides: array<vec2f, MOST_AXES>;
@@ -190,6 +193,11 @@ fn decide() -> u32 {
     }
     check_loops();
     let has_failed = atomicLoad(&counters[work(FAILED)]) != 0u;
+    // A driver may drop a dispatch in silence. The box is then counted nowhere, which the host sees.
+    let stages = atomicExchange(&counters[work(STAGES)], 1u << 31u);
+    if stages >= (1u << 31u) || (!has_failed && stages != 1u + params.layer_count + (params.goal_count + 3u) / 4u) {
+        return SKIPPED;
+    }
     if params.aim == REFUTE {
         if !has_failed && is_empty {
             return CLOSED;
@@ -259,6 +267,7 @@ fn judge() {
         let side = sides[thread % MOST_AXES];
         let is_cut = thread == fate - HALVED;
         // Both halves take the one stored value, so no gap opens between them.
+        workgroupBarrier();
         if is_cut {
             sides[thread].x = 0.5 * (side.x + side.y);
         }
@@ -266,6 +275,9 @@ fn judge() {
         let cut = sides[thread % MOST_AXES].x;
         write_box(position, vec2f(side.x, select(side.y, cut, is_cut)));
         write_box(position + 1u, vec2f(cut, side.y));
+    }
+    if thread == 0u && (fate == CLOSED || fate >= HALVED) {
+        atomicAdd(&counters[select(HALVED_COUNT, CLOSED_COUNT, fate == CLOSED)], 1u);
     }
 }
 
@@ -297,6 +309,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
         fetch();
         meet();
         load_inputs();
+        count_stage();
         check_loops();
         return;
     }
@@ -310,6 +323,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) in
             if layer < params.layer_count {
                 open_layer(layer);
             }
+            count_stage();
             meet();
         }
         if is_whole || params.stage == TIGHTEN {
