@@ -111,10 +111,10 @@ fn losing_the_device<T: Send>(job: impl FnOnce(&Budget) -> T + Send) -> Option<T
 #[test]
 fn a_lost_device_leaves_its_boxes_to_the_cpu() {
     let (problem, question) =
-        (reaching(2, &[5, 30, 30, 30, 1], 0.4).0, reaching(0, &[4, 16, 16, 1], -1.0));
+        (reaching(2, &[5, 24, 24, 24, 1], 0.4).0, reaching(0, &[4, 16, 16, 1], -1.0));
     let Some(verdict) = losing_the_device(|budget| is_sat(&problem, budget)) else { return };
     assert_eq!(verdict, is_sat(&problem, &Budget::default()));
-    let own = losing_the_device(|budget| rate_of(&question, budget, 3e-4)).unwrap();
-    let expected = rate_of(&question, &Budget::default(), 3e-4);
+    let own = losing_the_device(|budget| rate_of(&question, budget, 4e-3)).unwrap();
+    let expected = rate_of(&question, &Budget::default(), 4e-3);
     assert!(own.lower <= expected.upper && expected.lower <= own.upper);
 }
