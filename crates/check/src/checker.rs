@@ -1,298 +1,297 @@
 //! Confirms each step of a proof, and that the steps together leave nothing open.
+//!
+//! One thread follows the tree and takes each claim on trust. Showing that claim is a *duty*, which
+//! needs only what was claimed before it, so any thread can do it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
-use nnprove_core::eval::Evaluation;
-use nnprove_core::{AtomId, Choice, Interval, Problem, Rational, exact};
+use nnprove_core::{AtomId, Conjunction, Interval, Problem, Rational};
 
-use crate::forms::{Form, Forms};
-use crate::{CutId, Linear, Slopes, Step, TreeNode};
+use crate::bound::{Form, Known, Neuron, Root};
+use crate::cuts::{self, Cut, multiplier};
+use crate::tape::{Tape, Value};
+use crate::{Checked, CutId, Linear, Relaxed, Slopes, Step, TreeNode, real, require};
+
+/// Duties go to the threads in batches of this many.
+const BATCH: usize = 32;
 
 /// Why a stream of steps is no proof.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rejection {
-    /// The position of the step at fault, or the length of the stream if something is missing.
+    /// The position of the first step at fault, or the length of the stream if something is missing.
     pub step: usize,
     /// What does not hold.
     pub cause: &'static str,
 }
 
-type Checked<T = ()> = Result<T, &'static str>;
-type Range = [Rational; 2];
+type Duty<'a> = Box<dyn FnOnce() -> Checked + Send + 'a>;
 
-/// Confirms that `steps` prove that `problem` has no solution. A graph that is not made of Relu and
-/// affine maps is rejected.
-pub fn check(problem: &Problem, steps: &[(TreeNode, Step)]) -> Result<(), Rejection> {
-    require(problem.graph().is_relu_affine(problem.observed()), "the graph is not Relu and affine")
-        .map_err(|cause| Rejection { step: 0, cause })?;
-    let (forms, observed) = Forms::of(problem);
+/// Confirms that `steps` prove that `problem` has no solution, on so many threads.
+pub fn check(
+    problem: &Problem,
+    steps: impl IntoIterator<Item = (TreeNode, Step)>,
+    threads: usize,
+) -> Result<(), Rejection> {
+    let tape = Tape::of(problem)
+        .map_err(|_| Rejection { step: 0, cause: "the checker does not cover the problem" })?;
     let mut checker =
-        Checker { problem, forms, observed, leaves: BTreeMap::new(), entered: BTreeSet::new() };
-    for (position, (node, step)) in steps.iter().enumerate() {
-        checker.step(*node, step).map_err(|cause| Rejection { step: position, cause })?;
-    }
-    let is_closed = checker.leaves.values().all(|leaf| leaf.open.is_empty());
-    require(checker.entered.len() == problem.cases().len(), "a case is not covered")
-        .and(require(is_closed, "a leaf is left open"))
-        .map_err(|cause| Rejection { step: steps.len(), cause })
-}
-
-fn require(condition: bool, cause: &'static str) -> Checked {
-    if condition { Ok(()) } else { Err(cause) }
-}
-
-fn real(value: f64) -> Checked<Rational> {
-    exact::from_float(value).ok_or("a number is not finite")
-}
-
-fn weight(value: f64) -> Checked<Rational> {
-    require(value >= 0.0, "a multiplier is negative").and(real(value))
-}
-
-fn real_box(region: &[Interval]) -> Checked<Vec<Range>> {
-    region.iter().map(|side| Ok([real(side.lower)?, real(side.upper)?])).collect()
-}
-
-struct Cut {
-    function: Form,
-    /// The atoms that must hold for the function to be at most zero.
-    premises: BTreeSet<AtomId>,
+        Checker { problem, tape: &tape, leaves: HashMap::new(), entered: BTreeSet::new() };
+    let rejections = Mutex::new(BTreeSet::new());
+    let rejected = || rejections.lock().unwrap_or_else(PoisonError::into_inner);
+    let reject = |step, result: Checked| {
+        rejected().extend(result.err().map(|cause| Rejection { step, cause }))
+    };
+    let (sender, receiver) = mpsc::sync_channel::<Vec<(usize, Duty)>>(4 * threads);
+    let receiver = Arc::new(Mutex::new(receiver));
+    std::thread::scope(|scope| {
+        // A thread that panics drops its end, and the scope passes the panic on.
+        for receiver in std::iter::repeat_n(receiver, threads.max(1)) {
+            let next = move || receiver.lock().ok()?.recv().ok();
+            scope.spawn(move || {
+                std::iter::from_fn(next).flatten().for_each(|(step, duty)| reject(step, duty()))
+            });
+        }
+        let (mut batch, mut count) = (Vec::new(), 0);
+        for (node, step) in steps.into_iter().take_while(|_| rejected().is_empty()) {
+            reject(
+                count,
+                checker.step(node, step).map(|duty| batch.extend(duty.map(|own| (count, own)))),
+            );
+            if batch.len() == BATCH {
+                _ = sender.send(std::mem::take(&mut batch));
+            }
+            count += 1;
+        }
+        _ = sender.send(batch);
+        drop(sender);
+        reject(
+            count,
+            require(checker.entered.len() == problem.cases().len(), "a case is not covered"),
+        );
+        reject(count, require(checker.leaves.is_empty(), "a leaf is left open"));
+    });
+    rejected().pop_first().map_or(Ok(()), Err)
 }
 
 /// All that is established at a node of the tree.
 #[derive(Clone)]
 struct Leaf {
     case: usize,
-    region: Vec<Range>,
+    root: Arc<Root>,
+    region: Arc<Vec<Interval>>,
+    neurons: Arc<Vec<Neuron>>,
     open: BTreeSet<usize>,
-    arguments: Vec<Option<Range>>,
-    cuts: BTreeMap<CutId, Rc<Cut>>,
+    cuts: BTreeMap<CutId, Arc<Cut>>,
 }
 
 struct Checker<'a> {
     problem: &'a Problem,
-    forms: Forms,
-    observed: Evaluation<Form>,
-    leaves: BTreeMap<TreeNode, Leaf>,
+    tape: &'a Tape,
+    /// The nodes that have an open disjunct and no children.
+    leaves: HashMap<TreeNode, Leaf>,
     entered: BTreeSet<usize>,
 }
 
-impl Checker<'_> {
-    fn step(&mut self, node: TreeNode, step: &Step) -> Checked {
+impl<'a> Checker<'a> {
+    fn step(&mut self, node: TreeNode, step: Step) -> Checked<Option<Duty<'a>>> {
         let mut leaf = match step {
-            Step::Enter { case } => self.root(*case)?,
-            _ => self.leaves.remove(&node).ok_or("the node is not a leaf of the tree")?,
+            Step::Enter { case } => self.enter(case)?,
+            _ => self.leaves.remove(&node).ok_or("the node is not an open leaf of the tree")?,
         };
-        match step {
-            Step::Enter { .. } => {}
-            Step::Tighten { neuron, range, slopes } => {
-                let position =
-                    *self.forms.positions.get(neuron).ok_or("there is no such neuron")?;
-                let [lower, upper] = [real(range.lower)?, real(range.upper)?];
-                let argument = &self.forms.neurons[position].argument;
-                let known = leaf.arguments[position].as_ref();
-                if known.is_none_or(|known| known[0] < lower) {
-                    self.confirm_bound(&leaf, argument, &lower, slopes)?;
-                }
-                if known.is_none_or(|known| known[1] > upper) {
-                    self.confirm_bound(
-                        &leaf,
-                        &argument.times(&Rational::NEG_ONE),
-                        &-&upper,
-                        slopes,
-                    )?;
-                }
-                leaf.arguments[position] = Some([lower, upper]);
-            }
+        let disjuncts = &self.problem.cases()[leaf.case].disjuncts;
+        let duty = match step {
+            Step::Enter { .. } => None,
+            Step::Relax { neurons } => Some(leaf.relax(self.tape, neurons)?),
             Step::Cut { id, atoms, slopes, claim } => {
-                let below = self.substitute(&leaf, self.weighted_atoms(atoms)?, slopes)?;
-                leaf.add_cut(*id, claim, below, atoms.iter().map(|pair| pair.0).collect())?;
+                let cut = leaf.add_cut(id, claim, atoms.iter().map(|pair| pair.0).collect())?;
+                Some(self.derive(&leaf, cut, atoms, slopes))
             }
-            Step::Combine { id, cuts, claim } => {
-                let (mut sum, mut premises) = (Form::default(), BTreeSet::new());
-                for (id, multiplier) in cuts {
-                    let cut = leaf.cuts.get(id).ok_or("there is no such cut")?;
-                    sum.add_multiple(&weight(*multiplier)?, &cut.function);
-                    premises.extend(&cut.premises);
-                }
-                leaf.add_cut(*id, claim, sum, premises)?;
-            }
+            Step::Combine { id, cuts, claim } => Some(leaf.combine(id, &cuts, claim)?),
             Step::Close { disjunct, cuts } => {
-                require(leaf.open.remove(disjunct), "the disjunct is not open")?;
-                let condition = &self.problem.cases()[leaf.case].disjuncts[*disjunct];
-                let is_refuted = leaf.refutes(cuts, &condition.atoms, &condition.choices)?;
-                require(is_refuted, "the cuts leave room for the disjunct")?;
+                require(leaf.open.remove(&disjunct), "the disjunct is not open")?;
+                Some(leaf.close(&disjuncts[disjunct], &cuts)?)
             }
-            Step::Shrink { region, cuts } => {
-                let region = real_box(region)?;
-                require(region.len() == leaf.region.len(), "the box has the wrong dimension")?;
-                for &disjunct in &leaf.open {
-                    let atoms = &self.problem.cases()[leaf.case].disjuncts[disjunct].atoms;
-                    let clipped = leaf.clipped(cuts, atoms)?.unwrap_or_default();
-                    let inside =
-                        clipped.iter().zip(&region).all(|(a, b)| a[0] >= b[0] && a[1] <= b[1]);
-                    require(inside, "the new box loses points")?;
-                }
-                let inside =
-                    region.iter().zip(&leaf.region).all(|(a, b)| a[0] >= b[0] && a[1] <= b[1]);
-                require(inside, "the new box is not within the old one")?;
-                leaf.region = region;
-            }
+            Step::Shrink { sides, cuts } => Some(leaf.shrink(disjuncts, &sides, &cuts)?),
             Step::Split { axis, at, children } => {
-                let at = real(*at)?;
-                let [lower, upper] = leaf.region.get(*axis).ok_or("there is no such axis")?;
-                require(*lower <= at && at <= *upper, "the split is outside the box")?;
-                for (child, moved_end) in children.iter().zip([1, 0]) {
+                let side = *leaf.region.get(axis).ok_or("there is no such input")?;
+                require(side.lower <= at && at <= side.upper, "the split is outside the box")?;
+                let halves = [Interval::new(side.lower, at), Interval::new(at, side.upper)];
+                for (child, half) in children.into_iter().zip(halves) {
                     let mut part = leaf.clone();
-                    part.region[*axis][moved_end] = at.clone();
-                    self.insert(*child, part)?;
+                    Arc::make_mut(&mut part.region)[axis] = half;
+                    self.insert(child, part)?;
                 }
-                return Ok(());
+                return Ok(None);
             }
-        }
-        self.insert(node, leaf)
+        };
+        self.insert(node, leaf).map(|()| duty)
     }
 
     fn insert(&mut self, node: TreeNode, leaf: Leaf) -> Checked {
-        require(self.leaves.insert(node, leaf).is_none(), "the node's name is taken")
+        require(
+            leaf.open.is_empty() || self.leaves.insert(node, leaf).is_none(),
+            "the node's name is taken",
+        )
     }
 
-    fn root(&mut self, index: usize) -> Checked<Leaf> {
+    fn enter(&mut self, index: usize) -> Checked<Leaf> {
         let case = self.problem.cases().get(index).ok_or("there is no such case")?;
+        let (root, neurons) = Root::of(self.tape, &case.region)?;
         self.entered.insert(index);
         Ok(Leaf {
             case: index,
-            region: real_box(&case.region)?,
+            root: Arc::new(root),
+            region: Arc::new(case.region.clone()),
+            neurons: Arc::new(neurons),
             open: (0..case.disjuncts.len()).collect(),
-            arguments: vec![None; self.forms.neurons.len()],
             cuts: BTreeMap::new(),
         })
     }
 
-    fn weighted_atoms(&self, atoms: &[(AtomId, f64)]) -> Checked<Form> {
-        let mut sum = Form::default();
-        for (id, multiplier) in atoms {
-            let atom =
-                self.problem.formula().atoms.get(id.index()).ok_or("there is no such atom")?;
-            let multiplier = weight(*multiplier)?;
-            sum.constant += &multiplier * &atom.constant;
-            for (variable, factor) in &atom.terms {
-                sum.add_multiple(&(&multiplier * factor), self.observed.get(*variable));
-            }
-        }
-        Ok(sum)
-    }
-
-    fn confirm_bound(
+    fn derive(
         &self,
         leaf: &Leaf,
-        form: &Form,
-        bound: &Rational,
-        slopes: &[Slopes],
-    ) -> Checked {
-        let follows = |slopes: &[Slopes]| {
-            Ok(minimum(&self.substitute(leaf, form.clone(), slopes)?, &leaf.region) >= *bound)
-        };
-        let flat: Vec<_> = slopes.iter().map(|s| Slopes { below: 0.0, above: 0.0, ..*s }).collect();
-        require(follows(slopes)? || follows(&flat)?, "the bound does not follow")
-    }
-
-    /// A form in the inputs alone that is at or below `form` on the leaf's box.
-    fn substitute(&self, leaf: &Leaf, mut form: Form, slopes: &[Slopes]) -> Checked<Form> {
-        let listed: BTreeMap<_, _> =
-            slopes.iter().map(|s| (self.forms.positions.get(&s.neuron).copied(), s)).collect();
-        while let Some(last) =
-            form.terms.last_entry().filter(|e| *e.key() >= self.forms.input_count)
-        {
-            let (column, coefficient) = last.remove_entry();
-            let position = column - self.forms.input_count;
-            if coefficient.is_zero() {
-                continue;
+        cut: Arc<Cut>,
+        atoms: Vec<(AtomId, f64)>,
+        slopes: Vec<(u32, Slopes)>,
+    ) -> Duty<'a> {
+        let (Self { problem, tape, .. }, Leaf { root, region, neurons, .. }) = (self, leaf);
+        let (problem, tape, root, region, mut neurons) =
+            (*problem, *tape, root.clone(), region.clone(), neurons.clone());
+        Box::new(move || {
+            let mut form = cuts::sum([(Rational::NEG_ONE, &cut.claim)])?;
+            for (id, weight) in atoms {
+                let atom =
+                    problem.formula().atoms.get(id.index()).ok_or("there is no such atom")?;
+                let weight = multiplier(weight)?;
+                form.constant += &weight * &atom.constant;
+                for (variable, factor) in &atom.terms {
+                    let factor = &weight * factor;
+                    match tape.value(problem.graph(), *variable).ok_or("the atom is in no case")? {
+                        Value::Cell(cell) => form.terms.push((cell, factor)),
+                        known => {
+                            let ends = known.ends().ok_or("a number is not finite")?;
+                            form.constant += (&factor * ends.0).min(factor * ends.1);
+                        }
+                    }
+                }
             }
-            let neuron = &self.forms.neurons[position];
-            let [lower, upper] =
-                leaf.arguments[position].as_ref().ok_or("a neuron has no range")?;
-            let kink = Rational::ZERO;
-            let slope = match listed.get(&Some(position)) {
-                Some(listed) if coefficient > Rational::ZERO => real(listed.below)?,
-                Some(listed) => real(listed.above)?,
-                None if *lower >= kink => Rational::ONE,
-                None => Rational::ZERO,
-            };
-            // What the line leaves over is piecewise linear, so it is least at a corner.
-            let corners = [lower, upper, (&kink).clamp(lower, upper)];
-            let left_over = corners.map(|z| &coefficient * (z.max(&kink) - &slope * z));
-            form.constant += left_over.into_iter().min().unwrap_or_default();
-            form.add_multiple(&(coefficient * slope), &neuron.argument);
-        }
-        Ok(form)
+            for (neuron, slopes) in slopes {
+                let own = Arc::make_mut(&mut neurons)
+                    .get_mut(neuron as usize)
+                    .ok_or("there is no such neuron")?;
+                own.slopes = slopes.on(own.range);
+            }
+            let known = Known { tape, root: &root, region: &region, neurons: &neurons };
+            require(known.is_non_negative(&form, false), "the cut does not follow")
+        })
     }
 }
 
 impl Leaf {
+    /// A neuron's bound rests on earlier cells alone, so all can be shown with all ranges in place.
+    fn relax<'a>(&mut self, tape: &'a Tape, listed: Vec<Relaxed>) -> Checked<Duty<'a>> {
+        let (neurons, mut claims) = (Arc::make_mut(&mut self.neurons), Vec::new());
+        neurons.iter_mut().for_each(|neuron| neuron.slopes = None);
+        self.cuts.clear();
+        for Relaxed { neuron, range, slopes } in listed {
+            let argument = tape.arguments.get(neuron as usize).copied().flatten();
+            let (cell, own) =
+                (argument.ok_or("there is no such neuron")?, &mut neurons[neuron as usize]);
+            if range.lower > own.range.lower {
+                own.range.lower = range.lower;
+                claims.push((cell, Rational::ONE, -range.lower));
+            }
+            if range.upper < own.range.upper {
+                own.range.upper = range.upper;
+                claims.push((cell, Rational::NEG_ONE, range.upper));
+            }
+            own.slopes = slopes.on(range);
+        }
+        let (root, region, neurons) =
+            (self.root.clone(), self.region.clone(), self.neurons.clone());
+        Ok(Box::new(move || {
+            let known = Known { tape, root: &root, region: &region, neurons: &neurons };
+            claims.into_iter().try_for_each(|(cell, sign, constant)| {
+                let form = Form { constant: real(constant)?, terms: vec![(cell, sign)] };
+                require(known.is_non_negative(&form, true), "the bound does not follow")
+            })
+        }))
+    }
+
     fn add_cut(
         &mut self,
         id: CutId,
-        claim: &Linear,
-        mut above: Form,
+        claim: Linear,
         premises: BTreeSet<AtomId>,
-    ) -> Checked {
-        let mut function = Form::number(real(claim.constant)?);
-        for &(input, coefficient) in &claim.terms {
-            require(input < self.region.len(), "there is no such input")?;
-            *function.terms.entry(input).or_default() += real(coefficient)?;
-        }
-        above.add_multiple(&Rational::NEG_ONE, &function);
-        require(minimum(&above, &self.region) >= Rational::ZERO, "the cut does not follow")?;
-        self.cuts.insert(id, Rc::new(Cut { function, premises }));
-        Ok(())
+    ) -> Checked<Arc<Cut>> {
+        require(
+            claim.terms.iter().all(|term| term.0 < self.region.len()),
+            "there is no such input",
+        )?;
+        let cut = Arc::new(Cut { claim, premises });
+        self.cuts.insert(id, cut.clone());
+        Ok(cut)
     }
 
-    /// What is left of the box after clipping it with each cut that `atoms` imply.
-    fn clipped(&self, cuts: &[CutId], atoms: &[AtomId]) -> Checked<Option<Vec<Range>>> {
-        let mut region = self.region.clone();
-        for id in cuts {
-            let cut = self.cuts.get(id).ok_or("there is no such cut")?;
-            if !cut.premises.iter().all(|premise| atoms.contains(premise)) {
-                continue;
-            }
-            let least = minimum(&cut.function, &region);
-            if least > Rational::ZERO {
-                return Ok(None);
-            }
-            for (&input, coefficient) in cut.function.terms.iter().filter(|term| !term.1.is_zero())
-            {
-                let ([lower, upper], reach) = (&mut region[input], -&least / coefficient);
-                if *coefficient > Rational::ZERO {
-                    *upper = (&*lower + reach).min(upper.clone());
-                } else {
-                    *lower = (&*upper + reach).max(lower.clone());
-                }
-            }
-        }
-        Ok(Some(region))
+    fn find(&self, ids: impl Iterator<Item = CutId>) -> Checked<Vec<Arc<Cut>>> {
+        ids.map(|id| self.cuts.get(&id).cloned().ok_or("there is no such cut")).collect()
     }
 
-    fn refutes(&self, cuts: &[CutId], atoms: &[AtomId], choices: &[Choice]) -> Checked<bool> {
-        if self.clipped(cuts, atoms)?.is_none() {
-            return Ok(true);
-        }
-        let Some((choice, rest)) = choices.split_first() else { return Ok(false) };
-        for branch in choice.iter() {
-            let (atoms, choices) =
-                ([atoms, &branch.atoms].concat(), [&branch.choices, rest].concat());
-            if !self.refutes(cuts, &atoms, &choices)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+    fn combine(
+        &mut self,
+        id: CutId,
+        parts: &[(CutId, f64)],
+        claim: Linear,
+    ) -> Checked<Duty<'static>> {
+        let (found, region) = (self.find(parts.iter().map(|part| part.0))?, self.region.clone());
+        let weights = parts.iter().map(|part| multiplier(part.1)).collect::<Checked<Vec<_>>>()?;
+        let cut =
+            self.add_cut(id, claim, found.iter().flat_map(|own| &own.premises).copied().collect())?;
+        Ok(Box::new(move || {
+            let parts = weights.into_iter().zip(found.iter().map(|own| &own.claim));
+            let excess = cuts::sum(parts.chain([(Rational::NEG_ONE, &cut.claim)]))?;
+            require(
+                cuts::minimum(&excess, &cuts::sides(&region)?) >= Rational::ZERO,
+                "the cut does not follow",
+            )
+        }))
     }
-}
 
-/// The least value on a box of a form in the inputs alone.
-fn minimum(form: &Form, region: &[Range]) -> Rational {
-    form.terms.iter().fold(form.constant.clone(), |sum, (&input, coefficient)| {
-        sum + coefficient * &region[input][usize::from(*coefficient < Rational::ZERO)]
-    })
+    fn close<'a>(&self, disjunct: &'a Conjunction, ids: &[CutId]) -> Checked<Duty<'a>> {
+        let (found, region) = (self.find(ids.iter().copied())?, self.region.clone());
+        Ok(Box::new(move || {
+            let is_refuted =
+                cuts::refute(&cuts::sides(&region)?, &found, &disjunct.atoms, &disjunct.choices)?;
+            require(is_refuted, "the cuts leave room for the disjunct")
+        }))
+    }
+
+    fn shrink<'a>(
+        &mut self,
+        disjuncts: &'a [Conjunction],
+        sides: &[(usize, Interval)],
+        ids: &[CutId],
+    ) -> Checked<Duty<'a>> {
+        let (found, before) = (self.find(ids.iter().copied())?, self.region.clone());
+        for &(input, new) in sides {
+            let old =
+                Arc::make_mut(&mut self.region).get_mut(input).ok_or("there is no such input")?;
+            let is_within =
+                old.lower <= new.lower && new.lower <= new.upper && new.upper <= old.upper;
+            require(is_within, "the new box is not within the old one")?;
+            *old = new;
+        }
+        let (after, open) = (self.region.clone(), self.open.clone());
+        Ok(Box::new(move || {
+            let (before, after) = (cuts::sides(&before)?, cuts::sides(&after)?);
+            open.into_iter().try_for_each(|disjunct| {
+                let left = cuts::clipped(before.clone(), &found, &disjuncts[disjunct].atoms)?;
+                let is_kept =
+                    left.iter().flatten().zip(&after).all(|(a, b)| a[0] >= b[0] && a[1] <= b[1]);
+                require(is_kept, "the new box loses points")
+            })
+        }))
+    }
 }

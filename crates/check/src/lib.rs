@@ -1,13 +1,34 @@
-//! The steps of which a proof of `unsat` consists, and a checker that replays them exactly.
+//! Certificates, and a checker that confirms them on the source graph in integer arithmetic.
 //!
-//! The checker works on the source graph in rational arithmetic. It shares no code with the
-//! engines or the kernels, and it has no tolerance. It suits small networks.
+//! The checker shares no code with the engines or the kernels, and it has no tolerance. It trusts
+//! the readers of the files, and the cases into which `core` sorts a formula.
+//! `docs/certificates.md` defines the format and the rules.
 //!
 //! This crate is internal. Programs use the `nnprove` crate, whose API is stable.
 
+#![forbid(unsafe_code)]
+
+mod bound;
 mod checker;
-mod forms;
+mod constant;
+mod cuts;
+pub mod file;
+mod number;
 mod step;
+mod tape;
 
 pub use checker::{Rejection, check};
-pub use step::{CutId, Linear, Sink, Slopes, Step, TreeNode};
+pub use step::{CutId, Linear, Relaxed, Sink, Slopes, Step, TreeNode};
+pub use tape::{first_neurons, obstacle};
+
+/// `Err` says what does not hold.
+type Checked<T = ()> = Result<T, &'static str>;
+
+fn require(condition: bool, cause: &'static str) -> Checked {
+    if condition { Ok(()) } else { Err(cause) }
+}
+
+/// A float is only a way to write a rational.
+fn real(value: f64) -> Checked<nnprove_core::Rational> {
+    nnprove_core::exact::from_float(value).ok_or("a number is not finite")
+}

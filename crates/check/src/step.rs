@@ -1,11 +1,13 @@
 //! A proof is a stream of steps, each about one node of a search tree.
 //!
 //! A step states a claim and the multipliers that show it. Later steps of that node and of its
-//! descendants may use the claim. Steps of different nodes may interleave.
+//! descendants may use the claim. Steps of different nodes may interleave. Stored certificates
+//! depend on the order of the variants and fields here, so new ones go last.
 
 use std::sync::Mutex;
 
-use nnprove_core::{AtomId, Interval, Variable};
+use nnprove_core::{AtomId, Interval};
+use serde::{Deserialize, Serialize};
 
 /// Names a node of the search tree.
 pub type TreeNode = u64;
@@ -14,19 +16,30 @@ pub type TreeNode = u64;
 /// Wherever all those atoms hold, it is therefore at most zero.
 pub type CutId = u64;
 
-/// The slopes of the lines that replace a neuron. The checker finds their best intercepts.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Slopes {
-    /// The neuron's output in the source graph.
-    pub neuron: Variable,
-    /// The slope of the line below it.
-    pub below: f64,
-    /// The slope of the line above it.
-    pub above: f64,
+/// The slopes of the lines below and above a neuron. The checker finds their best intercepts.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Slopes {
+    /// It has no lines. It is taken exactly if it is stable, and else by its range.
+    None,
+    /// 0 below, and the chord above.
+    ZeroAndChord,
+    /// 1 below, and the chord above.
+    OneAndChord,
+    /// These two.
+    Given([f64; 2]),
+}
+
+/// A neuron, a range that holds its argument, and its slopes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "described above")]
+pub struct Relaxed {
+    pub neuron: u32,
+    pub range: Interval,
+    pub slopes: Slopes,
 }
 
 /// A linear function of the scalar inputs.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Linear {
     /// Its value at the origin.
     pub constant: f64,
@@ -34,26 +47,49 @@ pub struct Linear {
     pub terms: Vec<(usize, f64)>,
 }
 
-/// One step. A neuron without listed slopes is taken exactly if it is stable, and else by its range.
-#[derive(Clone, Debug, PartialEq)]
+/// One step.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each variant describes its fields")]
 pub enum Step {
-    /// The node is the root of a case of the problem: its whole box, with all disjuncts open.
+    /// The node is the root of a case of the problem: its whole box, with all disjuncts open and each
+    /// neuron's range from intervals.
     Enter { case: usize },
-    /// On the box, the argument of `neuron` lies in `range`. Each end follows either with
-    /// `slopes` or with all of them zero.
-    Tighten { neuron: Variable, range: Interval, slopes: Vec<Slopes> },
-    /// On the box, `claim` is at or below the weighted sum of `atoms`, as follows with `slopes`.
-    Cut { id: CutId, atoms: Vec<(AtomId, f64)>, slopes: Vec<Slopes>, claim: Linear },
+    /// On the box, each of `neurons` has its range. Each end follows either with the slopes of the
+    /// earlier ones, or with those all zero. The node forgets its earlier slopes and cuts.
+    Relax { neurons: Vec<Relaxed> },
+    /// On the box, `claim` is at or below the weighted sum of `atoms`, as follows with the node's
+    /// slopes, but for these `slopes`.
+    Cut { id: CutId, atoms: Vec<(AtomId, f64)>, slopes: Vec<(u32, Slopes)>, claim: Linear },
     /// On the box, `claim` is at or below the weighted sum of `cuts`.
     Combine { id: CutId, cuts: Vec<(CutId, f64)>, claim: Linear },
     /// No point of the box satisfies `disjunct`: whichever branches its choices take, clipping
     /// the box with those of `cuts` whose atoms then hold leaves nothing.
     Close { disjunct: usize, cuts: Vec<CutId> },
-    /// For each open disjunct, clipping the box with its `cuts` leaves nothing outside `region`.
-    Shrink { region: Vec<Interval>, cuts: Vec<CutId> },
+    /// For each open disjunct, clipping the box with its `cuts` leaves nothing outside the box that
+    /// has these `sides`, each with its input, in place of its own.
+    Shrink { sides: Vec<(usize, Interval)>, cuts: Vec<CutId> },
     /// The box is divided where input `axis` equals `at`. The lower part comes first.
     Split { axis: usize, at: f64, children: [TreeNode; 2] },
+}
+
+impl Slopes {
+    /// The shortest form of two slopes, for a neuron with this range.
+    pub fn of(slopes: [f64; 2], range: Interval) -> Self {
+        let short = [Self::ZeroAndChord, Self::OneAndChord];
+        short.into_iter().find(|own| own.on(range) == Some(slopes)).unwrap_or(Self::Given(slopes))
+    }
+
+    /// Any slope gives a true line, so the rounding of the chord's does not matter.
+    pub(crate) fn on(self, Interval { lower, upper }: Interval) -> Option<[f64; 2]> {
+        let chord =
+            || Some(upper / (upper - lower)).filter(|slope| slope.is_finite()).unwrap_or(0.0);
+        match self {
+            Self::None => None,
+            Self::ZeroAndChord => Some([0.0, chord()]),
+            Self::OneAndChord => Some([1.0, chord()]),
+            Self::Given(slopes) => Some(slopes),
+        }
+    }
 }
 
 /// Receives the steps of a proof, from any thread.

@@ -94,10 +94,7 @@ impl Engine for Search {
     }
 
     fn can_record_proof(&self, problem: &Problem) -> bool {
-        *self != Self::NeuronSplit
-            && !problem.is_float()
-            && problem.grid().is_none()
-            && problem.graph().is_relu_affine(problem.observed())
+        *self != Self::NeuronSplit && nnprove_check::obstacle(problem).is_none()
     }
 
     fn solve(&self, problem: &Problem, budget: &Budget, proof: Option<&dyn Sink>) -> Outcome {

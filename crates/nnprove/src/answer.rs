@@ -118,6 +118,7 @@ pub struct Answer {
     /// The floats of the model were seen to violate the property where the reals do not.
     pub(crate) floats_disagree: bool,
     pub(crate) gpu: nnprove_core::DeviceUse,
+    pub(crate) is_certified: bool,
 }
 
 /// The JSON form of an answer.
@@ -128,6 +129,7 @@ pub(crate) struct Json<'a> {
     asserts: String,
     arithmetic: &'static str,
     engine: &'a str,
+    certified: bool,
     seconds: f64,
     subproblems: u64,
     proved_share: f64,
@@ -182,6 +184,7 @@ impl Answer {
             units: None,
             open: None,
             gpu: Default::default(),
+            is_certified: false,
             floats_disagree: outcome.warnings.iter().any(|w| matches!(w, Warning::FloatOnly(_))),
         }
     }
@@ -189,6 +192,11 @@ impl Answer {
     /// Whether the unsafe condition can be met.
     pub fn verdict(&self) -> Verdict {
         self.verdict
+    }
+
+    /// Whether [`crate::certify`] wrote a certificate of it.
+    pub fn is_certified(&self) -> bool {
+        self.is_certified
     }
 
     /// What the verdict is about.
@@ -248,6 +256,7 @@ impl Answer {
             asserts: self.asserts.to_string(),
             arithmetic: if self.is_unchecked() { "unchecked" } else { self.arithmetic.name() },
             engine: &self.engine,
+            certified: self.is_certified,
             seconds: self.elapsed.as_secs_f64(),
             subproblems: self.subproblems(),
             proved_share: self.proved_share(),

@@ -23,6 +23,12 @@ impl Error {
         Self(Box::new(Refusal::Request(format!("{cause}\n  help: {remedy}"))))
     }
 
+    pub(crate) fn cannot_write(path: &Path, error: &std::io::Error) -> Self {
+        let remedy =
+            "check that its folder exists, that you may write there, and that the disk has room";
+        InputError::new(path, format!("cannot be written: {error}"), remedy).into()
+    }
+
     /// A whole message, from the Python package.
     pub(crate) fn verbatim(message: String) -> Self {
         Self(Box::new(Refusal::Request(message)))

@@ -39,6 +39,7 @@ mod binary;
 mod bracket;
 #[doc(hidden)]
 pub mod bridge;
+mod certificate;
 mod checksum;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -79,6 +80,7 @@ pub use binary::{
     compile, count, verify_binary,
 };
 pub use bracket::{Bracket, Objective, bound, radius};
+pub use certificate::{Checked, certify, check};
 pub use device::Device;
 pub use engines::verify;
 pub use error::Error;

@@ -1,6 +1,6 @@
 //! Carries the forms through the layers, and tightens each neuron whose phase is still open.
 
-use nnprove_core::{Activation, Budget, Interval, Line, Piece, Stop};
+use nnprove_core::{Activation, Budget, Interval, Piece, Stop};
 
 use super::{Failure, LayerForms, LinearBounds, Relaxed};
 use crate::kernels::LANES;
@@ -22,8 +22,8 @@ const MOST_FLOAT_NOISE: f64 = 0.003;
 /// Up to this many columns, a layer is too quick to be worth a look at the budget.
 const QUICK_COLUMNS: usize = 400;
 
-/// Hears each range that was tightened, with the neurons and lines that showed it.
-pub type Observer<'o> = &'o mut dyn FnMut(NeuronRange, &[Relaxed], &[[Line; 2]]);
+/// Hears each range that was tightened.
+pub type Observer<'o> = &'o mut dyn FnMut(NeuronRange);
 
 impl LinearBounds<'_> {
     /// Computes all forms on `region`. `ranges` must hold on it, and are tightened and thinned out.
@@ -168,7 +168,7 @@ impl LinearBounds<'_> {
         let (layer, twin) =
             (&mut rest[0], self.network.layers[number].twin.map(|twin| &before[twin]));
         let mut differences = differences.as_mut().zip(twin);
-        let (columns, earlier) = (triangle.ranges.len(), relaxed.len());
+        let columns = triangle.ranges.len();
         layer.columns.clear();
         layer.borrowed.clear();
         layer.first_column = columns;
@@ -208,7 +208,7 @@ impl LinearBounds<'_> {
                 let entry = &mut ranges[position as usize];
                 entry.range = entry.range.intersect(rows.range(lane, slack));
                 if let Some(observer) = observer {
-                    observer(*entry, &relaxed[..earlier], &triangle.lines[..earlier]);
+                    observer(*entry);
                 }
                 let NeuronRange { neuron, range } = *entry;
                 let [low, high] = rows.coefficients.each_ref().map(|side| side.column(lane));

@@ -25,7 +25,7 @@ pub fn check(
         }
     }
 
-    let mut observer = |found, _: &_, _: &_| trial.check_range(network, &samples, found);
+    let mut observer = |found| trial.check_range(network, &samples, found);
     if bounds.propagate(region, &mut ranges, &Budget::default(), Some(&mut observer)).is_err() {
         return [widest[0], f64::INFINITY];
     }

@@ -4,7 +4,6 @@
 use std::ops::Range;
 
 use nnprove_bounds::LinearBounds;
-use nnprove_check::CutId;
 use nnprove_core::{AtomId, Interval};
 use nnprove_lp::safe;
 
@@ -16,8 +15,8 @@ pub(super) struct Cuts {
     weights: Vec<(AtomId, f64)>,
     /// Each cut's part of `weights`.
     spans: Vec<Range<usize>>,
-    /// Each cut's name in the proof, if one is recorded.
-    pub ids: Vec<CutId>,
+    /// If a proof is recorded: the slopes with which the box was relaxed.
+    pub first_slopes: Vec<[f64; 2]>,
 }
 
 impl Cuts {
@@ -26,7 +25,10 @@ impl Cuts {
         self.functions.clear();
         self.weights.clear();
         self.spans.clear();
-        self.ids.clear();
+    }
+
+    pub fn count(&self) -> usize {
+        self.spans.len()
     }
 
     #[inline]

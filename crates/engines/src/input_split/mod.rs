@@ -90,8 +90,12 @@ impl<'a> InputSearch<'a> {
             run.budget.device.explain("it knows no grids, and records no proofs");
         }
         let offload = if suits_device { Offload::Waiting } else { Offload::Declined };
-        let shared =
-            Shared { run, meter, proof: Proof::new(sink, run.network), begun: Instant::now() };
+        let shared = Shared {
+            run,
+            meter,
+            proof: Proof::new(sink, run.problem.graph(), run.network),
+            begun: Instant::now(),
+        };
         Self { shared, frontier, offload }
     }
 }

@@ -2,21 +2,27 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use nnprove_bounds::{LinearBounds, Network, NeuronRange, Relaxed};
-use nnprove_check::{Linear, Sink, Slopes, Step, TreeNode};
-use nnprove_core::{AtomId, Line};
+use nnprove_bounds::{Element, LinearBounds, Network, NeuronRange};
+use nnprove_check::{Linear, Relaxed, Sink, Slopes, Step, TreeNode, first_neurons};
+use nnprove_core::{AtomId, Graph, Line};
 
 use super::cuts::Cuts;
 
 pub(super) struct Proof<'a> {
     sink: Option<&'a dyn Sink>,
     network: &'a Network,
+    first_neurons: Vec<u32>,
     names_given: AtomicU64,
 }
 
+fn slopes([below, above]: &[Line; 2]) -> [f64; 2] {
+    [below.slope, above.slope]
+}
+
 impl<'a> Proof<'a> {
-    pub fn new(sink: Option<&'a dyn Sink>, network: &'a Network) -> Self {
-        Self { sink, network, names_given: AtomicU64::new(0) }
+    pub fn new(sink: Option<&'a dyn Sink>, graph: &Graph, network: &'a Network) -> Self {
+        let first_neurons = sink.map(|_| first_neurons(graph)).unwrap_or_default();
+        Self { sink, network, first_neurons, names_given: AtomicU64::new(0) }
     }
 
     #[inline]
@@ -24,9 +30,9 @@ impl<'a> Proof<'a> {
         self.sink.is_some()
     }
 
-    /// A fresh name for a node or a cut.
+    /// A fresh name for a node.
     #[inline]
-    pub fn name(&self) -> u64 {
+    pub fn name(&self) -> TreeNode {
         self.sink.map_or(0, |_| self.names_given.fetch_add(1, Ordering::Relaxed))
     }
 
@@ -37,75 +43,77 @@ impl<'a> Proof<'a> {
         }
     }
 
-    fn slopes(&self, relaxed: &[Relaxed], lines: &[[Line; 2]]) -> Vec<Slopes> {
-        let slopes = relaxed.iter().zip(lines).map(|(relaxed, [below, above])| Slopes {
-            neuron: self.network.source(relaxed.neuron),
-            below: below.slope,
-            above: above.slope,
-        });
-        slopes.collect()
+    fn number(&self, neuron: Element) -> u32 {
+        let source = self.network.source(neuron);
+        self.first_neurons[source.node.index()] + source.element
     }
 
+    /// Records the ranges that were `tightened`, in order, with the lines of those in the basis.
     #[inline]
-    pub fn tighten(
+    pub fn relax(
         &self,
         node: TreeNode,
-        found: NeuronRange,
-        relaxed: &[Relaxed],
-        lines: &[[Line; 2]],
+        tightened: &[NeuronRange],
+        bounds: &LinearBounds,
+        cuts: &mut Cuts,
     ) {
-        if self.is_recorded() && found.range.is_bounded() {
-            let (neuron, slopes) = (self.network.source(found.neuron), self.slopes(relaxed, lines));
-            self.record(node, || Step::Tighten { neuron, range: found.range, slopes });
-        }
+        self.record(node, || {
+            cuts.first_slopes.clear();
+            cuts.first_slopes.extend(bounds.lines().iter().map(slopes));
+            let mut basis = bounds.relaxed().iter().zip(&cuts.first_slopes).peekable();
+            let relaxed = |&NeuronRange { neuron, range }: &NeuronRange| {
+                let own = basis.next_if(|own| own.0.neuron == neuron);
+                let slopes = own.map_or(Slopes::None, |own| Slopes::of(*own.1, range));
+                Relaxed { neuron: self.number(neuron), range, slopes }
+            };
+            Step::Relax { neurons: tightened.iter().map(relaxed).collect() }
+        });
     }
 
-    /// Records the newest cut, which came from substitution or else is the sum of `parts`.
+    /// Records the newest cut, which came from substitution or else is the sum of `parts`. Its
+    /// position is its name.
     #[inline]
     pub fn cut(
         &self,
         node: TreeNode,
-        cuts: &mut Cuts,
+        cuts: &Cuts,
         bounds: &LinearBounds,
         parts: Option<&[(usize, f64)]>,
     ) {
         self.record(node, || {
-            let (cut, id) = (cuts.ids.len(), self.name());
-            cuts.ids.push(id);
-            let function = cuts.function(cut);
+            let cut = cuts.count() - 1;
+            let (id, function) = (cut as u64, cuts.function(cut));
             let inputs = bounds.free_inputs().iter().map(|&input| input as usize);
             let terms = inputs.zip(function[1..].iter().copied()).collect();
             let claim = Linear { constant: function[0], terms };
-            match parts {
-                Some(parts) => {
-                    let cuts =
-                        parts.iter().map(|&(part, weight)| (cuts.ids[part], weight)).collect();
-                    Step::Combine { id, cuts, claim }
-                }
-                None => {
-                    let slopes = self.slopes(bounds.relaxed(), bounds.lines());
-                    Step::Cut { id, atoms: cuts.atoms(cut).to_vec(), slopes, claim }
-                }
+            if let Some(parts) = parts {
+                let cuts = parts.iter().map(|&(part, weight)| (part as u64, weight)).collect();
+                return Step::Combine { id, cuts, claim };
             }
+            let all = bounds.relaxed().iter().zip(bounds.lines().iter().map(slopes));
+            let changed = all.zip(&cuts.first_slopes).filter(|((_, now), first)| now != *first);
+            let slopes = changed
+                .map(|((own, now), _)| (self.number(own.neuron), Slopes::of(now, own.range)));
+            Step::Cut { id, atoms: cuts.atoms(cut).to_vec(), slopes: slopes.collect(), claim }
         });
     }
 
     /// Closes a disjunct with the cuts at these positions.
     #[inline]
-    pub fn close(&self, node: TreeNode, disjunct: u32, cuts: &Cuts, used: &[usize]) {
-        self.record(node, || {
-            let cuts = used.iter().map(|&cut| cuts.ids[cut]).collect();
-            Step::Close { disjunct: disjunct as usize, cuts }
-        });
+    pub fn close(&self, node: TreeNode, disjunct: u32, used: &[usize]) {
+        self.record(node, || Step::Close { disjunct: disjunct as usize, cuts: names(used) });
     }
 
     /// Closes a disjunct because intervals put one of its atoms at or above `least`.
     pub fn close_by_interval(&self, node: TreeNode, disjunct: u32, atom: AtomId, least: f64) {
-        let id = self.name();
         self.record(node, || {
             let claim = Linear { constant: least, terms: Vec::new() };
-            Step::Cut { id, atoms: vec![(atom, 1.0)], slopes: Vec::new(), claim }
+            Step::Cut { id: 0, atoms: vec![(atom, 1.0)], slopes: Vec::new(), claim }
         });
-        self.record(node, || Step::Close { disjunct: disjunct as usize, cuts: vec![id] });
+        self.close(node, disjunct, &[0]);
     }
+}
+
+pub(super) fn names(cuts: &[usize]) -> Vec<u64> {
+    cuts.iter().map(|&cut| cut as u64).collect()
 }

@@ -120,7 +120,7 @@ impl<'a> Refuter<'a> {
             self.bounds.substitute_lanes(atoms.len());
             for (lane, &atom) in atoms.iter().enumerate() {
                 let cut = self.cuts.push_lane(&self.bounds, lane, &[(atom, 1.0)]);
-                cut.inspect(|_| self.shared.proof.cut(node, &mut self.cuts, &self.bounds, None));
+                cut.inspect(|_| self.shared.proof.cut(node, &self.cuts, &self.bounds, None));
                 self.first_cut[atom.index()] = cut.map_or(NO_CUT, |cut| cut as u32);
             }
         }
@@ -271,12 +271,7 @@ impl<'a> Refuter<'a> {
             [] => None,
             [(only, _)] => Some(only),
             _ => self.cuts.push_sum(&self.multipliers, &self.region).inspect(|_| {
-                self.shared.proof.cut(
-                    self.node,
-                    &mut self.cuts,
-                    &self.bounds,
-                    Some(&self.multipliers),
-                );
+                self.shared.proof.cut(self.node, &self.cuts, &self.bounds, Some(&self.multipliers));
             }),
         }
     }
@@ -310,7 +305,7 @@ impl<'a> Refuter<'a> {
         for (lane, atoms) in lanes.filter(|(_, atoms)| !atoms.is_empty()) {
             added[lane] = self.cuts.push_lane(&self.bounds, lane, atoms);
             added[lane]
-                .inspect(|_| self.shared.proof.cut(self.node, &mut self.cuts, &self.bounds, None));
+                .inspect(|_| self.shared.proof.cut(self.node, &self.cuts, &self.bounds, None));
         }
         added.into_iter().flatten().for_each(|cut| self.add_row(cut));
         count

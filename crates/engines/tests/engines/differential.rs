@@ -129,7 +129,7 @@ fn every_answer_is_confirmed_in_exact_arithmetic() {
                 Verdict::Unsat => {
                     assert_ne!(known.replace(false), Some(true), "{context}");
                     if engine.can_record_proof(&problem) {
-                        assert_eq!(check(&problem, &steps), Ok(()), "{context}");
+                        assert_eq!(check(&problem, steps.clone(), 1), Ok(()), "{context}");
                     }
                     splits +=
                         steps.iter().filter(|step| matches!(step.1, Step::Split { .. })).count();

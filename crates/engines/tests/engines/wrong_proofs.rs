@@ -1,21 +1,29 @@
 //! The checker rejects proofs that were tampered with, so its approval means something.
 
 use fastrand::Rng;
-use nnprove_check::{Step, check};
-use nnprove_core::Verdict;
-use nnprove_engines::Search;
+use nnprove_check::{Linear, Slopes, Step, TreeNode, check};
+use nnprove_core::{AtomId, ElementType, Interval, Problem, Relation, Verdict};
+use nnprove_engines::{Engine, Search};
+use nnprove_testing::operators;
+use nnprove_testing::random::{Draft, Recipe};
 
+use crate::build::{atom, network};
 use crate::differential::Drawn;
-use crate::solve_with_proof;
+use crate::{rounds, solve_with_proof};
+
+type Steps = Vec<(TreeNode, Step)>;
 
 /// Makes a step claim more than it should, or returns false if it is of another kind.
 type Tampering = fn(&mut Step) -> bool;
 
-const TAMPERINGS: [(&str, Tampering); 7] = [
+const TAMPERINGS: [(&str, Tampering); 13] = [
     ("the bound does not follow", |step| {
-        let Step::Tighten { range, .. } = step else { return false };
-        range.lower = range.upper + 1.0;
-        true
+        let Step::Relax { neurons } = step else { return false };
+        neurons.first_mut().map(|own| own.range.lower = own.range.upper + 1.0).is_some()
+    }),
+    ("there is no such neuron", |step| {
+        let Step::Relax { neurons } = step else { return false };
+        neurons.first_mut().map(|own| own.neuron = u32::MAX).is_some()
     }),
     ("the cut does not follow", |step| {
         let Step::Cut { claim, .. } = step else { return false };
@@ -23,6 +31,21 @@ const TAMPERINGS: [(&str, Tampering); 7] = [
         let is_tight = !claim.terms.is_empty();
         claim.constant += f64::from(is_tight) * 1e-6 * (1.0 + claim.constant.abs());
         is_tight
+    }),
+    ("a multiplier is negative", |step| {
+        let Step::Cut { atoms, .. } = step else { return false };
+        atoms[0].1 = -1.0;
+        true
+    }),
+    ("there is no such atom", |step| {
+        let Step::Cut { atoms, .. } = step else { return false };
+        atoms[0].0 = AtomId(u32::MAX);
+        true
+    }),
+    ("a number is not finite", |step| {
+        let Step::Cut { claim, .. } = step else { return false };
+        claim.constant = f64::NAN;
+        true
     }),
     ("the cut does not follow", |step| {
         let Step::Combine { claim, .. } = step else { return false };
@@ -39,9 +62,19 @@ const TAMPERINGS: [(&str, Tampering); 7] = [
         cuts.clear();
         true
     }),
+    ("there is no such cut", |step| {
+        let Step::Close { cuts, .. } = step else { return false };
+        cuts.push(u64::MAX);
+        true
+    }),
     ("the new box loses points", |step| {
-        let Step::Shrink { region, .. } = step else { return false };
-        region.iter_mut().for_each(|side| side.upper = side.lower);
+        let Step::Shrink { sides, .. } = step else { return false };
+        sides.iter_mut().for_each(|(_, side)| *side = Interval::point(side.middle()));
+        true
+    }),
+    ("the new box is not within the old one", |step| {
+        let Step::Shrink { sides, .. } = step else { return false };
+        sides[0].1.upper = 1e30;
         true
     }),
     ("the split is outside the box", |step| {
@@ -50,6 +83,10 @@ const TAMPERINGS: [(&str, Tampering); 7] = [
         true
     }),
 ];
+
+fn cause(problem: &Problem, steps: &[(TreeNode, Step)]) -> Option<&'static str> {
+    check(problem, steps.to_vec(), 2).err().map(|rejection| rejection.cause)
+}
 
 #[test]
 fn each_rule_rejects_a_false_claim() {
@@ -60,17 +97,102 @@ fn each_rule_rejects_a_false_claim() {
         if outcome.verdict != Verdict::Unsat || steps.is_empty() || steps.len() > 400 {
             continue;
         }
-        let cause = |steps: &[_]| check(&problem, steps).unwrap_err().cause;
-        assert_eq!(cause(&steps[..steps.len() - 1]), "a leaf is left open");
-        assert_eq!(cause(&[]), "a case is not covered");
+        assert_eq!(cause(&problem, &steps[..steps.len() - 1]), Some("a leaf is left open"));
+        assert_eq!(cause(&problem, &[]), Some("a case is not covered"));
         for (count, (expected, tamper)) in caught.iter_mut().zip(TAMPERINGS) {
             let mut steps = steps.clone();
             if let Some(position) = steps.iter_mut().position(|step| tamper(&mut step.1)) {
-                let rejection = check(&problem, &steps).unwrap_err();
+                let rejection = check(&problem, steps, 2).unwrap_err();
                 assert_eq!((rejection.step, rejection.cause), (position, expected), "seed {seed}");
                 *count += 1;
             }
         }
     }
     assert!(caught.iter().all(|&count| count > 0), "{caught:?}");
+}
+
+/// Whether `relu(x) + weight * relu(-x)` comes below `-room` between -1 and 1.
+fn below(weight: f32, room: &str, relation: Relation) -> Problem {
+    let graph = network(&[vec![vec![1.0, 0.0], vec![-1.0, 0.0]], vec![vec![1.0, weight, 0.0]]]);
+    let mut draft = Draft::new(graph, &[Interval::new(-1.0, 1.0)]);
+    let condition = atom(&mut draft, &[(1, 1.0)], room, relation);
+    draft.formula.root.and(condition);
+    draft.problem()
+}
+
+/// The left side is at least `least`, with these slopes below the two neurons.
+fn by_one_cut(node: TreeNode, least: f64, slopes: [f64; 2]) -> Steps {
+    let slopes = (0..).zip(slopes.map(|slope| Slopes::Given([slope, 0.5]))).collect();
+    let claim = Linear { constant: least, terms: Vec::new() };
+    let cut = Step::Cut { id: 0, atoms: vec![(AtomId(2), 1.0)], slopes, claim };
+    vec![(node, cut), (node, Step::Close { disjunct: 0, cuts: vec![0] })]
+}
+
+#[test]
+fn a_proof_holds_for_its_own_slopes_weights_and_property_alone() {
+    let proof =
+        |least, slopes| [vec![(0, Step::Enter { case: 0 })], by_one_cut(0, least, slopes)].concat();
+    let (problem, wrong) = (below(1.0, "0.25", Relation::AtMost), Some("the cut does not follow"));
+    assert_eq!(cause(&problem, &proof(0.25, [0.5; 2])), None);
+    assert_eq!(cause(&problem, &proof(0.25f64.next_up(), [0.5; 2])), wrong);
+    assert_eq!(cause(&problem, &proof(0.25, [0.5, 0.5f64.next_up()])), wrong);
+    assert_eq!(cause(&below(-0.5, "0.25", Relation::AtMost), &proof(0.25, [0.5; 2])), wrong);
+    assert_eq!(
+        cause(
+            &below(1.0, "0.2499999999999999999999999999999999", Relation::AtMost),
+            &proof(0.25, [0.5; 2])
+        ),
+        wrong
+    );
+    // The least value is exactly zero, which this comparison admits.
+    let tie = cause(&below(1.0, "0", Relation::AtMost), &proof(0.0, [0.5; 2]));
+    assert_eq!(tie, Some("the cuts leave room for the disjunct"));
+}
+
+#[test]
+fn no_part_of_the_tree_can_be_dropped() {
+    let problem = below(1.0, "0.25", Relation::AtMost);
+    let tree = |children, closed: &[TreeNode]| {
+        let start = [(0, Step::Enter { case: 0 }), (0, Step::Split { axis: 0, at: 0.5, children })];
+        let leaves = closed.iter().flat_map(|&node| by_one_cut(node, 0.25, [0.0; 2]));
+        cause(&problem, &start.into_iter().chain(leaves).collect::<Vec<_>>())
+    };
+    assert_eq!(tree([1, 2], &[2, 1]), None);
+    assert_eq!(tree([1, 2], &[1]), Some("a leaf is left open"));
+    assert_eq!(tree([1, 1], &[1]), Some("the node's name is taken"));
+    assert_eq!(tree([1, 2], &[1, 1]), Some("the node is not an open leaf of the tree"));
+    assert_eq!(tree([1, 2], &[0]), Some("the node is not an open leaf of the tree"));
+}
+
+#[test]
+fn proofs_through_every_piecewise_linear_operator_are_confirmed() {
+    let (all, mut confirmed) = (operators::all(), 0);
+    for seed in 0..rounds(400) {
+        let rng = &mut Rng::with_seed(seed);
+        let element_type = if rng.bool() { ElementType::F32 } else { ElementType::F64 };
+        let recipe = Recipe {
+            inputs: rng.usize(1..4),
+            depth: 0,
+            width: 4,
+            spread: [0, 0, 12][rng.usize(..3)],
+            element_type,
+        };
+        let mut layers = vec![all[seed as usize % all.len()]];
+        layers
+            .extend((0..2).map(|_| operators::PIECEWISE[rng.usize(..operators::PIECEWISE.len())]));
+        let (graph, region) = (
+            operators::graph(rng, recipe, &layers, seed % 3 == 0),
+            vec![Interval::new(-3.0, 3.0); recipe.inputs],
+        );
+        let problem = Drawn::about(rng, graph, region, element_type).draft.problem();
+        if !Search::Auto.can_record_proof(&problem) {
+            continue;
+        }
+        let (outcome, steps) = solve_with_proof(&Search::Auto, &problem, 1);
+        if outcome.verdict == Verdict::Unsat {
+            assert_eq!(check(&problem, steps, 1), Ok(()), "seed {seed}, {layers:?}");
+            confirmed += 1;
+        }
+    }
+    assert!(confirmed > rounds(400) / 40, "{confirmed}");
 }

@@ -41,6 +41,8 @@ pub(super) enum Command {
     /// Decide a property, or robustness around an input: unsat if it holds, sat with a witness if it fails
     #[command(after_help = EXIT_STATUS)]
     Verify(Box<Verify>),
+    /// Confirm the certificate of an answer in exact arithmetic, without trusting the search
+    Check(Box<super::check::Arguments>),
     /// Bracket the distance from an input to the nearest one that changes its class
     Radius(Radius),
     /// Bracket the maximum or minimum of a linear expression over a region
@@ -90,6 +92,9 @@ pub(super) struct Verify {
     /// Go on from this file if it exists, and save there what is still open if the run is stopped
     #[arg(long, value_name = "FILE")]
     pub checkpoint: Option<PathBuf>,
+    /// Also write a certificate of the answer, for `nnprove check`
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["checkpoint", "radius"])]
+    pub certificate: Option<PathBuf>,
     /// Exit with status 3 on any other answer
     #[arg(long, value_name = "VERDICT", value_parser = verdict_parser())]
     pub expect: Option<Verdict>,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::output::{OutputFile, cannot_write};
+use super::output::OutputFile;
 use crate::{Error, Problem, Witness};
 
 /// Refuses before the search what could not be written after it. It removes the files that a
@@ -14,11 +14,13 @@ pub(super) fn prepare(folder: &Path, problem: &Problem, inputs: &[&Path]) -> Res
             "leave it out, or write the property anew with `nnprove convert --to vnnlib2`",
         ));
     };
-    std::fs::create_dir_all(folder).map_err(|error| cannot_write(folder, &error))?;
+    std::fs::create_dir_all(folder).map_err(|error| Error::cannot_write(folder, &error))?;
     let paths: Vec<_> = declared.iter().map(|tensor| path(folder, tensor.name())).collect();
     paths.iter().try_for_each(|path| OutputFile::prepare(path, inputs).map(drop))?;
     let mut old = paths.iter().filter(|path| path.is_file());
-    old.try_for_each(|path| std::fs::remove_file(path).map_err(|error| cannot_write(path, &error)))
+    old.try_for_each(|path| {
+        std::fs::remove_file(path).map_err(|error| Error::cannot_write(path, &error))
+    })
 }
 
 fn path(folder: &Path, tensor: &str) -> PathBuf {

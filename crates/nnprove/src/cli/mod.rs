@@ -7,6 +7,7 @@ mod batch;
 mod binary;
 mod bindings;
 mod bracket;
+mod check;
 mod checkpoint;
 mod convert;
 mod engines;
@@ -68,6 +69,7 @@ fn dispatch(arguments: Arguments, start: Instant) -> Result<u8, Error> {
     };
     match command {
         Command::Verify(arguments) => verify::run(&arguments, start),
+        Command::Check(arguments) => check::run(*arguments),
         Command::Radius(arguments) => bracket::radius(arguments, start),
         Command::Bound(arguments) => bracket::bound(arguments, start),
         Command::Reach(arguments) => reach::run(arguments, start),

@@ -15,7 +15,7 @@ pub(super) fn print(text: &str) -> Result<(), Error> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(cannot_write(Path::new("standard output"), &error))
+            Err(Error::cannot_write(Path::new("standard output"), &error))
         }
         _ => Ok(()),
     }
@@ -24,12 +24,6 @@ pub(super) fn print(text: &str) -> Result<(), Error> {
 /// Writes a line for the user to stderr.
 pub(super) fn note(text: &str) {
     let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
-}
-
-pub(super) fn cannot_write(path: &Path, error: &io::Error) -> Error {
-    let remedy =
-        "check that its folder exists, that you may write there, and that the disk has room";
-    InputError::new(path, format!("cannot be written: {error}"), remedy).into()
 }
 
 /// A file that will appear whole or not at all.
@@ -48,7 +42,7 @@ impl OutputFile {
             return Err(InputError::new(path, cause, "name another file for the result").into());
         }
         if path.is_dir() {
-            return Err(cannot_write(path, &io::ErrorKind::IsADirectory.into()));
+            return Err(Error::cannot_write(path, &io::ErrorKind::IsADirectory.into()));
         }
         if STREAMS.iter().any(|stream| path.starts_with(stream)) || path.exists() && !path.is_file()
         {
@@ -58,8 +52,14 @@ impl OutputFile {
         let draft = target.with_added_extension(format!("{}.part", std::process::id()));
         std::fs::write(&draft, "")
             .and_then(|()| std::fs::remove_file(&draft))
-            .map_err(|error| cannot_write(path, &error))?;
+            .map_err(|error| Error::cannot_write(path, &error))?;
         Ok(Self { path: target, draft: Some(draft) })
+    }
+
+    /// Its path, for a writer that makes its own draft and so needs a regular file.
+    pub fn regular_path(self) -> Result<PathBuf, Error> {
+        let refusal = InputError::new(&self.path, "it is no regular file", "name a file on a disk");
+        self.draft.map(|_| self.path).ok_or(refusal.into())
     }
 
     pub fn write(&self, content: impl AsRef<[u8]>) -> Result<(), Error> {
@@ -72,6 +72,6 @@ impl OutputFile {
                 .and_then(|()| std::fs::rename(draft, &self.path))
                 .inspect_err(|_| drop(std::fs::remove_file(draft))),
         };
-        written.map_err(|error| cannot_write(&self.path, &error))
+        written.map_err(|error| Error::cannot_write(&self.path, &error))
     }
 }

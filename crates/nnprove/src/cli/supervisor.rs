@@ -1,5 +1,6 @@
 //! Keeps a run to its timeout, its memory limit and Ctrl-C, even while it reads its files.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
@@ -23,7 +24,7 @@ const PATIENCE: Duration = Duration::from_millis(400);
 const SAVING_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Formulas are walked recursively, up to the parser's limit on nesting.
-const STACK_BYTES: usize = 16 << 20;
+pub(super) const STACK_BYTES: usize = 16 << 20;
 
 pub(super) const STILL_READING: &str = "the files were still being read";
 
@@ -36,6 +37,8 @@ pub(super) struct Supervisor {
     interrupted: Arc<AtomicBool>,
     /// Where [`Self::run`] goes on from, and saves to.
     pub checkpoint: Option<Arc<Checkpoint>>,
+    /// Where [`Self::run`] writes a certificate.
+    pub certificate: Option<PathBuf>,
     /// The engines that [`Self::run`] compares, if there are several.
     pub engines: Vec<String>,
     /// That of its problems, for the answer of a run that is left behind.
@@ -98,6 +101,7 @@ impl Supervisor {
             asserts,
             interrupted,
             checkpoint: None,
+            certificate: None,
             engines: Vec::new(),
             numbers: Numbers::default(),
             has_work_to_save: false,
@@ -151,12 +155,14 @@ impl Supervisor {
     ) -> Result<Answer, Error> {
         let known = Arc::new(OnceLock::new());
         let (seen, checkpoint) = (known.clone(), self.checkpoint.clone());
+        let certificate = self.certificate.clone();
         let job = move |options: Options| {
             let problem = read()?;
             seen.get_or_init(|| Read::of(&problem));
             let mut frontier = checkpoint.map(|file| file.load(&problem)).transpose()?;
             let limited = options.timeout(duration(timeout).saturating_sub(start.elapsed()));
             let answer = match frontier.as_mut() {
+                None if let Some(path) = certificate => crate::certify(&problem, path, &limited)?,
                 None => engines::verify(&problem, &limited)?,
                 frontier => engines::verify_from(&problem, &limited, frontier)?,
             };

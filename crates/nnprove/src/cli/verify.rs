@@ -53,6 +53,11 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
         inputs.extend(arguments.result.as_deref());
         supervisor.checkpoint = Some(Arc::new(Checkpoint::prepare(path, &inputs, &options)?));
     }
+    if let Some(path) = &arguments.certificate {
+        arguments.search.demand_own()?;
+        inputs.extend(arguments.result.as_deref());
+        supervisor.certificate = Some(OutputFile::prepare(path, &inputs)?.regular_path()?);
+    }
     let answer = match question.center.clone().zip(question.epsilon.clone()) {
         None => {
             let (numbers, folder) =
@@ -71,6 +76,12 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
             {
                 arguments.search.demand_own()?;
                 arguments.scheduler.exclude("a data set")?;
+                if arguments.certificate.is_some() {
+                    return Err(Error::request(
+                        "a certificate is about one sample",
+                        "choose it with --sample",
+                    ));
+                }
                 return accuracy::run(arguments, data, epsilon, &supervisor, start);
             }
             Ok(Watched::Finished(data, _)) => {
@@ -156,6 +167,12 @@ pub(super) fn report(
     note(&summary(&answer, arguments.checkpoint.as_deref()));
     written.transpose()?;
     serialised.transpose()?;
+    let is_decided = matches!(answer.verdict(), Verdict::Sat | Verdict::Unsat);
+    if let Some(path) =
+        arguments.certificate.as_ref().filter(|_| is_decided && !answer.is_certified())
+    {
+        return Err(Error::cannot_write(path, &std::io::Error::other("see the warning above")));
+    }
     if answer.compared.as_ref().is_some_and(Comparison::refutes_us) {
         note("error: a wrong `unsat` of nnprove's own is a fault in nnprove; please report it");
         return Ok(OUR_FAULT);

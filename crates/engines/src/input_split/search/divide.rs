@@ -7,6 +7,7 @@ use nnprove_lp::safe;
 use super::{MOST_BLIND_SPLITS, Searcher, Subproblem};
 use crate::exact::Effort;
 use crate::input_split::branch::can_halve;
+use crate::input_split::proof::names;
 use crate::run::Run;
 
 /// A box that shrinks to this share of its volume is bounded again instead of split.
@@ -142,7 +143,7 @@ impl Searcher<'_> {
                 clipped.extend(free.iter().map(|&input| region[input as usize]));
                 if !obeyed[span.clone()].iter().all(|&cut| safe::clip(cuts.function(cut), clipped))
                 {
-                    proof.close(node, disjunct, cuts, &obeyed[span]);
+                    proof.close(node, disjunct, &obeyed[span]);
                     return false;
                 }
                 let mut sides = clipped.iter_mut().zip(free);
@@ -169,17 +170,18 @@ impl Searcher<'_> {
         }
         // A grid point stands for one step around it.
         let (before, gap) = (subproblem.share, step.map_or(0.0, exact::nearest));
+        let mut sides = Vec::new();
         for (&input, &side) in free.iter().zip(&self.hull) {
             let old = std::mem::replace(&mut subproblem.region[input as usize], side);
             if old != side {
                 subproblem.share *= (side.width() + gap) / (old.width() + gap);
+                sides.extend(proof.is_recorded().then_some((input as usize, side)));
             }
         }
         self.unreported.2 += before - subproblem.share;
-        proof.record(subproblem.node, || {
-            let cuts = self.obeyed.iter().map(|&cut| cuts.ids[cut]).collect();
-            Step::Shrink { region: subproblem.region.clone(), cuts }
-        });
+        if !sides.is_empty() {
+            proof.record(subproblem.node, || Step::Shrink { sides, cuts: names(&self.obeyed) });
+        }
         true
     }
 

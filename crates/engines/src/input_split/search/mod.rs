@@ -4,7 +4,7 @@ mod divide;
 
 use std::ops::{ControlFlow, Range};
 
-use nnprove_bounds::{Failure, IntervalBounds};
+use nnprove_bounds::{Failure, IntervalBounds, NeuronRange};
 use nnprove_check::Step;
 use nnprove_core::{Interval, Piece, Reason};
 
@@ -43,6 +43,8 @@ pub(super) struct Searcher<'a> {
     open: Vec<(u32, Range<usize>)>,
     /// Cuts that the solutions of an open disjunct obey.
     obeyed: Vec<usize>,
+    /// For a proof: the ranges that were tightened on the current box.
+    tightened: Vec<NeuronRange>,
     point: Vec<f64>,
     clipped: Vec<Interval>,
     hull: Vec<Interval>,
@@ -113,6 +115,7 @@ impl<'a> Searcher<'a> {
             spares: Vec::new(),
             open: Vec::new(),
             obeyed: Vec::new(),
+            tightened: Vec::new(),
             point: Vec::new(),
             clipped: Vec::new(),
             hull: Vec::new(),
@@ -148,7 +151,6 @@ impl<'a> Searcher<'a> {
         proof.record(root.node, || Step::Enter { case: root.case });
         let intervals = self.intervals.get_or_insert_with(|| IntervalBounds::new(network));
         let domain = intervals.propagate(&root.region, |found, piece| {
-            proof.tighten(root.node, found, &[], &[]);
             root.ranges.extend((piece != Piece::Zero).then_some(found));
         });
         root.open.retain(|&disjunct| {
@@ -177,10 +179,13 @@ impl<'a> Searcher<'a> {
             return Ok(());
         }
         let Subproblem { region, ranges, node, .. } = subproblem;
-        let mut observer =
-            |found, relaxed: &_, lines: &_| proof.tighten(*node, found, relaxed, lines);
+        self.tightened.clear();
+        let mut observer = |found| self.tightened.push(found);
         let observer = proof.is_recorded().then_some(&mut observer as _);
-        self.refuter.bounds.propagate(region, ranges, budget, observer)?;
+        let result = self.refuter.bounds.propagate(region, ranges, budget, observer);
+        // The ranges stay even after a failure.
+        proof.relax(*node, &self.tightened, &self.refuter.bounds, &mut self.refuter.cuts);
+        result?;
 
         let disjuncts = &problem.cases()[subproblem.case].disjuncts;
         self.refuter.enter(*node, region, subproblem.open.iter().map(|&d| &disjuncts[d as usize]));
@@ -193,7 +198,7 @@ impl<'a> Searcher<'a> {
             let disjunct = subproblem.open[position];
             let has_choices = !disjuncts[disjunct as usize].choices.is_empty();
             let Some(open) = self.refuter.refute(&disjuncts[disjunct as usize]) else {
-                proof.close(subproblem.node, disjunct, &self.refuter.cuts, &self.refuter.used);
+                proof.close(subproblem.node, disjunct, &self.refuter.used);
                 continue;
             };
             if self.is_worth_splitting(subproblem, disjunct, open, has_choices, &mut strike) {

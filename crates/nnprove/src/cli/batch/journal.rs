@@ -12,7 +12,6 @@ use nnprove_formats::competition::Row;
 use nnprove_formats::{File, InputError, listed};
 use serde::{Deserialize, Serialize};
 
-use crate::cli::output::cannot_write;
 use crate::comparison::Entry;
 use crate::{Answer, Asserts, Error, Grid, JSON_VERSION, answer};
 
@@ -113,7 +112,7 @@ impl Journal {
         rows: &[Row],
         settings: Settings,
     ) -> Result<(Self, Vec<Option<Done>>), Error> {
-        let failed = |error: io::Error| cannot_write(path, &error);
+        let failed = |error: io::Error| Error::cannot_write(path, &error);
         if path.exists() && !path.is_file() {
             return Err(failed(io::Error::other("it is not a regular file")));
         }
@@ -171,7 +170,9 @@ impl Journal {
             result,
         };
         let text = serde_json::to_string(&line).expect("the keys are strings") + "\n";
-        self.file.write_all(text.as_bytes()).map_err(|error| cannot_write(&self.path, &error))?;
+        self.file
+            .write_all(text.as_bytes())
+            .map_err(|error| Error::cannot_write(&self.path, &error))?;
         if self.synced.elapsed() > SYNC_INTERVAL {
             self.sync()?;
         }
@@ -181,7 +182,7 @@ impl Journal {
 
     pub fn sync(&mut self) -> Result<(), Error> {
         self.synced = Instant::now();
-        self.file.sync_data().map_err(|error| cannot_write(&self.path, &error))
+        self.file.sync_data().map_err(|error| Error::cannot_write(&self.path, &error))
     }
 }
 

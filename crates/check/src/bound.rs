@@ -1,0 +1,161 @@
+//! The two ways to bound cells on a box: intervals forwards, and substitution backwards.
+
+use nnprove_core::{Interval, Rational, exact};
+
+use crate::number::{Fixed, Number};
+use crate::tape::{Cell, Tape};
+use crate::{Checked, real};
+
+/// What holds on the whole box of a case.
+pub(crate) struct Root {
+    /// For each sum, its bias, widened by what the doubt about its weights can amount to.
+    biases: Vec<[f64; 2]>,
+    /// The largest magnitude of a cell, and the sum of those of the cells that the terms read.
+    largest: Rational,
+    read: Rational,
+}
+
+/// What a node knows of a neuron.
+#[derive(Clone, Copy)]
+pub(crate) struct Neuron {
+    /// Holds its argument.
+    pub range: Interval,
+    pub slopes: Option<[f64; 2]>,
+}
+
+/// A constant, and a coefficient for some cells.
+#[derive(Clone, Default)]
+pub(crate) struct Form {
+    pub constant: Rational,
+    pub terms: Vec<(usize, Rational)>,
+}
+
+impl Root {
+    /// With it come the neurons' ranges.
+    pub fn of(tape: &Tape, region: &[Interval]) -> Checked<(Self, Vec<Neuron>)> {
+        let found =
+            intervals::<Fixed>(tape, region).or_else(|| intervals::<Rational>(tape, region));
+        let (ends, biases) = found.ok_or("a value is beyond the range of float64")?;
+        let mut readers = vec![0u32; ends.len()];
+        tape.terms.iter().for_each(|term| readers[term.0 as usize] += 1);
+        let (mut largest, mut read) = (Rational::ZERO, Rational::ZERO);
+        for ([lower, negated_upper], readers) in ends.iter().zip(readers) {
+            let magnitude = -lower.min(negated_upper);
+            read += &magnitude * Rational::from(readers);
+            largest = largest.max(magnitude);
+        }
+        let neuron = |argument: &Option<usize>| {
+            let range = |[lower, negated_upper]: &[Rational; 2]| {
+                Interval::new(exact::enclose(lower).0, -exact::enclose(negated_upper).0)
+            };
+            Neuron {
+                range: argument.map_or(Interval::ALL, |cell| range(&ends[cell])),
+                slopes: None,
+            }
+        };
+        Ok((Self { biases, largest, read }, tape.arguments.iter().map(neuron).collect()))
+    }
+}
+
+/// For each cell, a number at or below it and one at or below its negation. Then the biases.
+type Intervals = (Vec<[Rational; 2]>, Vec<[f64; 2]>);
+
+fn intervals<N: Number>(tape: &Tape, region: &[Interval]) -> Option<Intervals> {
+    let (one, mut ends, mut biases) = (N::below(&Rational::ONE)?, Vec::<[N; 2]>::new(), Vec::new());
+    for (position, cell) in tape.cells.iter().enumerate() {
+        let mut own_bias = [0.0; 2];
+        ends.push(match cell {
+            Cell::Input => {
+                [one.times(region[position].lower)?, one.times(-region[position].upper)?]
+            }
+            Cell::Relu { argument, .. } => {
+                let [lower, negated_upper] = ends[*argument].clone();
+                [lower.max(N::ZERO), negated_upper.min(N::ZERO)]
+            }
+            Cell::Sum { terms, bias, doubt } => {
+                let terms = &tape.terms[terms.clone()];
+                own_bias = *bias;
+                if *doubt != 0.0 {
+                    let least = terms.iter().flat_map(|term| &ends[term.0 as usize]).min()?;
+                    let loss = least.times(*doubt)?.value();
+                    let widened = |end: f64| Some(exact::enclose(&(real(end).ok()? + &loss)).0);
+                    own_bias = [widened(bias[0])?, -widened(-bias[1])?];
+                }
+                let mut sums = [one.times(own_bias[0])?, one.times(-own_bias[1])?];
+                for &(source, weight) in terms {
+                    for (side, sum) in sums.iter_mut().enumerate() {
+                        let end = &ends[source as usize][side ^ usize::from(weight < 0.0)];
+                        *sum = sum.plus(&end.times(weight.abs())?)?;
+                    }
+                }
+                sums
+            }
+        });
+        biases.push(own_bias);
+    }
+    Some((ends.iter().map(|own| own.each_ref().map(N::value)).collect(), biases))
+}
+
+/// A node of the tree, as far as bounds need it.
+pub(crate) struct Known<'a> {
+    pub tape: &'a Tape,
+    pub root: &'a Root,
+    pub region: &'a [Interval],
+    pub neurons: &'a [Neuron],
+}
+
+impl Known<'_> {
+    /// Whether `form` is at least zero on the box, by the neurons' slopes or else, if `may_flatten`,
+    /// with those all zero. Rationals decide what fixed point does not show.
+    pub fn is_non_negative(&self, form: &Form, may_flatten: bool) -> bool {
+        let holds = |least: Option<Rational>| least.is_some_and(|least| least >= Rational::ZERO);
+        let ways = &[false, true][..1 + usize::from(may_flatten)];
+        ways.iter().any(|&is_flat| holds(self.least::<Fixed>(form, is_flat)))
+            || ways.iter().any(|&is_flat| holds(self.least::<Rational>(form, is_flat)))
+    }
+
+    /// A number at or below `form`. Each cell in turn is replaced by those before it.
+    fn least<N: Number>(&self, form: &Form, is_flat: bool) -> Option<Rational> {
+        let count = form.terms.iter().map(|term| term.0 + 1).max().unwrap_or(0);
+        let (mut coefficients, mut total) = (vec![N::ZERO; count], N::ZERO);
+        for (cell, coefficient) in &form.terms {
+            coefficients[*cell] = coefficients[*cell].plus(&N::below(coefficient)?)?;
+        }
+        while let Some(own) = coefficients.pop() {
+            if own == N::ZERO {
+                continue;
+            }
+            let (position, side) = (coefficients.len(), usize::from(own < N::ZERO));
+            total = total.plus(&match &self.tape.cells[position] {
+                Cell::Input => {
+                    own.times([self.region[position].lower, self.region[position].upper][side])?
+                }
+                Cell::Sum { terms, .. } => {
+                    for &(source, weight) in &self.tape.terms[terms.clone()] {
+                        let sum = &mut coefficients[source as usize];
+                        *sum = sum.plus(&own.times(weight)?)?;
+                    }
+                    own.times(self.root.biases[position][side])?
+                }
+                Cell::Relu { argument, neuron } => {
+                    let Neuron { range: Interval { lower, upper }, slopes } = self.neurons[*neuron];
+                    let inner = match slopes {
+                        Some(_) if is_flat => N::ZERO,
+                        Some(slopes) => own.times(slopes[side])?,
+                        None if lower >= 0.0 => own.clone(),
+                        None => N::ZERO,
+                    };
+                    coefficients[*argument] = coefficients[*argument].plus(&inner)?;
+                    // Whatever `inner` is, `own relu(z) - inner z` is least at an end or at the kink.
+                    let (off, on) = (inner.negated()?, own.plus(&inner.negated()?)?);
+                    let left_over = |z: f64| if z < 0.0 { off.times(z) } else { on.times(z) };
+                    let least = left_over(lower)?.min(left_over(upper)?);
+                    if lower < 0.0 && upper > 0.0 { least.min(N::ZERO) } else { least }
+                }
+            })?;
+        }
+        // Constants were rounded down. A coefficient that was is off by a unit, times its cell.
+        let rounded = &self.root.read + &self.root.largest * Rational::from(form.terms.len());
+        Some(&form.constant + total.value() - N::unit() * rounded)
+    }
+}

@@ -1,0 +1,178 @@
+//! Answers that come with a certificate, and the check of one.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use nnprove_check::file::{Reader, Record, Writer};
+use nnprove_core::{Outcome, Replay};
+use nnprove_formats::InputError;
+use serde_json::json;
+
+use crate::{Answer, Error, JSON_VERSION, Options, Problem, Verdict, cluster, engines};
+
+/// Like [`crate::verify`], and writes to `path` a certificate of `sat` or `unsat` that [`check`]
+/// confirms. For any other answer it writes nothing. It refuses a problem whose proof could not be
+/// checked before the search starts. If the file fails later, the answer has a warning, and
+/// [`Answer::is_certified`] is false.
+///
+/// ```
+/// # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../..")).unwrap();
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("brakes.cert");
+/// use nnprove::{Asserts, Network, Options, Problem, Verdict, certify, check};
+/// let network = Network::read("examples/cruise.onnx")?;
+/// let problem = Problem::read(&network, "examples/brakes_when_close.vnnlib", Asserts::Unsafe)?;
+/// assert!(certify(&problem, &path, &Options::default())?.is_certified());
+/// assert_eq!(check(&problem, &path, &Options::default())?.verdict(), Some(Verdict::Unsat));
+/// # Ok::<(), nnprove::Error>(())
+/// ```
+pub fn certify(
+    problem: &Problem,
+    path: impl AsRef<Path>,
+    options: &Options,
+) -> Result<Answer, Error> {
+    let (start, path) = (Instant::now(), path.as_ref());
+    options.exclude_gpu("a search with a certificate")?;
+    if options.cluster.is_some() {
+        return Err(cluster::refusal("a search with a certificate"));
+    }
+    let (engine, budget) = (engines::accepting(problem, options)?, options.budget(start));
+    demand_coverage(problem)?;
+    if !engine.can_record_proof(&problem.inner) {
+        let cause = format!("the engine {} writes no certificate", engine.name());
+        return Err(Error::inexpressible(&cause, "choose --engine auto or input-split"));
+    }
+    let draft = path.with_added_extension(format!("{}.part", std::process::id()));
+    let begin =
+        || File::create(&draft).map(|file| Writer::new(BufWriter::with_capacity(1 << 16, file)));
+    let writer = begin().map_err(|error| Error::cannot_write(path, &error))?;
+    let outcome = match problem.inner.cases() {
+        [] => Outcome::from(nnprove_core::Verdict::Unsat),
+        _ => engine.solve(&problem.inner, &budget, Some(&writer)),
+    };
+    let mut answer = engines::answer(problem, outcome, engine.name(), &budget);
+    let written = match (answer.verdict(), answer.witness()) {
+        (Verdict::Unsat, _) => Some(writer.finish()),
+        (_, witness) => {
+            drop(writer);
+            let inputs =
+                witness.map(|own| own.replayed.inputs().iter().map(|input| input.0).collect());
+            inputs
+                .map(|inputs| begin().inspect(|own| own.write(&Record::Witness(inputs)))?.finish())
+        }
+    };
+    match written.map(|result| result.map(drop).and_then(|()| std::fs::rename(&draft, path))) {
+        Some(Ok(())) => answer.is_certified = true,
+        Some(Err(error)) => answer.warnings.push(format!("the certificate was not saved: {error}")),
+        None => {}
+    }
+    // It is gone if it was renamed.
+    _ = std::fs::remove_file(&draft);
+    answer.elapsed = start.elapsed();
+    Ok(answer)
+}
+
+fn demand_coverage(problem: &Problem) -> Result<(), Error> {
+    nnprove_check::obstacle(&problem.inner).map_or(Ok(()), |obstacle| {
+        Err(Error::inexpressible(
+            &format!("no certificate covers {obstacle}"),
+            "verify without one; certificates cover piecewise-linear networks on bounded regions, over the reals",
+        ))
+    })
+}
+
+/// What the check of a certificate found. It displays as the line that the command prints.
+#[derive(Clone, Debug)]
+pub struct Checked {
+    result: Result<Verdict, String>,
+    pub(crate) steps: usize,
+    pub(crate) elapsed: Duration,
+}
+
+impl Checked {
+    /// The verdict that the certificate shows, or `None` if it is invalid.
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.result.as_ref().ok().copied()
+    }
+
+    /// Why it is invalid, if it is.
+    pub fn reason(&self) -> Option<&str> {
+        self.result.as_ref().err().map(String::as_str)
+    }
+
+    /// The object that `nnprove check --json` prints, on one line.
+    pub fn to_json(&self) -> String {
+        json!({
+            "version": JSON_VERSION,
+            "valid": self.result.is_ok(),
+            "verdict": self.verdict().map(|verdict| verdict.to_string()),
+            "reason": self.reason(),
+            "steps": self.steps,
+            "seconds": self.elapsed.as_secs_f64(),
+        })
+        .to_string()
+    }
+}
+
+impl fmt::Display for Checked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.verdict().map_or(Ok(()), |verdict| write!(f, "valid {verdict}"))?;
+        self.reason().map_or(Ok(()), |_| f.write_str("invalid"))
+    }
+}
+
+/// Checks a certificate that [`certify`] wrote, without trusting the search. Of the options, only
+/// the threads count. It fails if the file is no whole certificate.
+pub fn check(
+    problem: &Problem,
+    path: impl AsRef<Path>,
+    options: &Options,
+) -> Result<Checked, Error> {
+    let (start, path) = (Instant::now(), path.as_ref());
+    let refuse = |cause: String| {
+        Error::from(InputError::new(
+            path,
+            cause,
+            "write it again with `nnprove verify --certificate`",
+        ))
+    };
+    let unreadable = |error: io::Error| refuse(format!("it cannot be read: {error}"));
+    problem.demand_condition()?;
+    let mut reader =
+        Reader::new(BufReader::new(File::open(path).map_err(unreadable)?)).map_err(refuse)?;
+    let (mut next, mut steps) = (reader.read(), 0);
+    let result = if let Ok(Record::Witness(inputs)) = &next {
+        let replay = |case| nnprove_core::Witness::replay(&problem.inner, case, inputs);
+        // A replay moves its point into the case's box, which would hide a wrong one.
+        let is_own = |replay| matches!(replay, Replay::Confirmed(own) if own.inputs().iter().map(|x| &x.0).eq(inputs));
+        let is_witness = problem.inner.cases().iter().map(replay).any(is_own);
+        next = reader.read();
+        is_witness
+            .then_some(Verdict::Sat)
+            .ok_or("the witness does not meet the unsafe condition".to_owned())
+    } else {
+        demand_coverage(problem)?;
+        let stream = std::iter::from_fn(|| match std::mem::replace(&mut next, Ok(Record::End)) {
+            Ok(Record::Step(node, step)) => {
+                (next, steps) = (reader.read(), steps + 1);
+                Some((node, step))
+            }
+            other => {
+                next = other;
+                None
+            }
+        });
+        let result = nnprove_check::check(&problem.inner, stream, options.budget(start).threads);
+        result.map(|()| Verdict::Unsat).map_err(|own| match own.step < steps {
+            true => format!("at step {}, {}", own.step + 1, own.cause),
+            false => format!("at its end, {}", own.cause),
+        })
+    };
+    if next.map_err(refuse)? != Record::End && result.is_ok() {
+        return Err(refuse("it holds both a witness and other records".to_owned()));
+    }
+    Ok(Checked { result, steps, elapsed: start.elapsed() })
+}
