@@ -2,7 +2,7 @@
 //!
 //! A tighter method can narrow a layer's arguments before they are passed on.
 
-use nnprove_core::{Activation, Interval, Piece};
+use nnprove_core::{Activation, Interval, Line, Piece};
 
 use crate::kernels::Matrix;
 use crate::network::Kind;
@@ -148,6 +148,19 @@ impl<'a> IntervalBounds<'a> {
             .filter(is_undecided)
             .map(|index| Element { layer: number as u32, index: index as u32 })
             .collect()
+    }
+
+    /// The range of each neuron of a layer with an activation, and its lines in a plan if it has any.
+    pub fn relaxations(
+        &self,
+        number: usize,
+    ) -> impl Iterator<Item = (NeuronRange, Option<[Line; 2]>)> + '_ {
+        let function = self.network.layers[number].kind.function();
+        (0..).zip(&self.layers[number].arguments).map_while(move |(index, &range)| {
+            let lines = function
+                .map(|own| (own.piece(range) == Piece::Curved).then(|| own.relax(range, None)))?;
+            Some((NeuronRange { neuron: Element { layer: number as u32, index }, range }, lines))
+        })
     }
 
     /// Whether a neuron's argument is in its function's domain.

@@ -30,12 +30,13 @@ pub(crate) struct Form {
     pub terms: Vec<(usize, Rational)>,
 }
 
+const TOO_LARGE: &str = "a value is beyond the range of float64";
+
 impl Root {
     /// With it come the neurons' ranges.
     pub fn of(tape: &Tape, region: &[Interval]) -> Checked<(Self, Vec<Neuron>)> {
-        let found =
-            intervals::<Fixed>(tape, region).or_else(|| intervals::<Rational>(tape, region));
-        let (ends, biases) = found.ok_or("a value is beyond the range of float64")?;
+        let mut neurons = vec![Neuron { range: Interval::ALL, slopes: None }; tape.arguments.len()];
+        let (ends, biases) = intervals(tape, None, region, &mut neurons)?;
         let mut readers = vec![0u32; ends.len()];
         tape.terms.iter().for_each(|term| readers[term.0 as usize] += 1);
         let (mut largest, mut read) = (Rational::ZERO, Rational::ZERO);
@@ -44,23 +45,39 @@ impl Root {
             read += &magnitude * Rational::from(readers);
             largest = largest.max(magnitude);
         }
-        let neuron = |argument: &Option<usize>| {
-            let range = |[lower, negated_upper]: &[Rational; 2]| {
-                Interval::new(exact::enclose(lower).0, -exact::enclose(negated_upper).0)
-            };
-            Neuron {
-                range: argument.map_or(Interval::ALL, |cell| range(&ends[cell])),
-                slopes: None,
-            }
-        };
-        Ok((Self { biases, largest, read }, tape.arguments.iter().map(neuron).collect()))
+        Ok((Self { biases, largest, read }, neurons))
     }
+}
+
+/// Narrows the neurons' ranges by intervals.
+pub(crate) fn refresh(
+    tape: &Tape,
+    root: &Root,
+    region: &[Interval],
+    neurons: &mut [Neuron],
+) -> Checked {
+    intervals(tape, Some(root), region, neurons).map(drop)
 }
 
 /// For each cell, a number at or below it and one at or below its negation. Then the biases.
 type Intervals = (Vec<[Rational; 2]>, Vec<[f64; 2]>);
 
-fn intervals<N: Number>(tape: &Tape, region: &[Interval]) -> Option<Intervals> {
+fn intervals(
+    tape: &Tape,
+    root: Option<&Root>,
+    region: &[Interval],
+    neurons: &mut [Neuron],
+) -> Checked<Intervals> {
+    let found = intervals_in::<Fixed>(tape, root, region, neurons);
+    found.or_else(|| intervals_in::<Rational>(tape, root, region, neurons)).ok_or(TOO_LARGE)
+}
+
+fn intervals_in<N: Number>(
+    tape: &Tape,
+    root: Option<&Root>,
+    region: &[Interval],
+    neurons: &mut [Neuron],
+) -> Option<Intervals> {
     let (one, mut ends, mut biases) = (N::below(&Rational::ONE)?, Vec::<[N; 2]>::new(), Vec::new());
     for (position, cell) in tape.cells.iter().enumerate() {
         let mut own_bias = [0.0; 2];
@@ -68,14 +85,17 @@ fn intervals<N: Number>(tape: &Tape, region: &[Interval]) -> Option<Intervals> {
             Cell::Input => {
                 [one.times(region[position].lower)?, one.times(-region[position].upper)?]
             }
-            Cell::Relu { argument, .. } => {
-                let [lower, negated_upper] = ends[*argument].clone();
-                [lower.max(N::ZERO), negated_upper.min(N::ZERO)]
+            Cell::Relu { argument, neuron } => {
+                let [lower, negated_upper] =
+                    ends[*argument].each_ref().map(|end| exact::enclose(&end.value()).0);
+                let range = &mut neurons[*neuron].range;
+                *range = range.intersect(Interval::new(lower, -negated_upper));
+                [one.times(range.lower.max(0.0))?, one.times(-range.upper.max(0.0))?]
             }
             Cell::Sum { terms, bias, doubt } => {
                 let terms = &tape.terms[terms.clone()];
-                own_bias = *bias;
-                if *doubt != 0.0 {
+                own_bias = root.map_or(*bias, |root| root.biases[position]);
+                if *doubt != 0.0 && root.is_none() {
                     let least = terms.iter().flat_map(|term| &ends[term.0 as usize]).min()?;
                     let loss = least.times(*doubt)?.value();
                     let widened = |end: f64| Some(exact::enclose(&(real(end).ok()? + &loss)).0);
@@ -93,7 +113,20 @@ fn intervals<N: Number>(tape: &Tape, region: &[Interval]) -> Option<Intervals> {
         });
         biases.push(own_bias);
     }
+    // Only a root needs them.
+    ends.truncate(if root.is_some() { 0 } else { ends.len() });
     Some((ends.iter().map(|own| own.each_ref().map(N::value)).collect(), biases))
+}
+
+/// Which neurons are taken by their range, and not by lines.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Way {
+    /// Those that are unstable and have no slopes.
+    Slopes,
+    /// Those that have slopes too.
+    Flat,
+    /// All.
+    Ranges,
 }
 
 /// A node of the tree, as far as bounds need it.
@@ -105,17 +138,16 @@ pub(crate) struct Known<'a> {
 }
 
 impl Known<'_> {
-    /// Whether `form` is at least zero on the box, by the neurons' slopes or else, if `may_flatten`,
-    /// with those all zero. Rationals decide what fixed point does not show.
-    pub fn is_non_negative(&self, form: &Form, may_flatten: bool) -> bool {
+    /// Whether `form` is at least zero at the node. Rationals decide what fixed point does not show.
+    pub fn is_non_negative(&self, form: &Form) -> bool {
         let holds = |least: Option<Rational>| least.is_some_and(|least| least >= Rational::ZERO);
-        let ways = &[false, true][..1 + usize::from(may_flatten)];
-        ways.iter().any(|&is_flat| holds(self.least::<Fixed>(form, is_flat)))
-            || ways.iter().any(|&is_flat| holds(self.least::<Rational>(form, is_flat)))
+        let ways = [Way::Slopes, Way::Flat, Way::Ranges];
+        ways.iter().any(|&way| holds(self.least::<Fixed>(form, way)))
+            || ways.iter().any(|&way| holds(self.least::<Rational>(form, way)))
     }
 
     /// A number at or below `form`. Each cell in turn is replaced by those before it.
-    fn least<N: Number>(&self, form: &Form, is_flat: bool) -> Option<Rational> {
+    fn least<N: Number>(&self, form: &Form, way: Way) -> Option<Rational> {
         let count = form.terms.iter().map(|term| term.0 + 1).max().unwrap_or(0);
         let (mut coefficients, mut total) = (vec![N::ZERO; count], N::ZERO);
         for (cell, coefficient) in &form.terms {
@@ -140,7 +172,8 @@ impl Known<'_> {
                 Cell::Relu { argument, neuron } => {
                     let Neuron { range: Interval { lower, upper }, slopes } = self.neurons[*neuron];
                     let inner = match slopes {
-                        Some(_) if is_flat => N::ZERO,
+                        _ if way == Way::Ranges => N::ZERO,
+                        Some(_) if way == Way::Flat => N::ZERO,
                         Some(slopes) => own.times(slopes[side])?,
                         None if lower >= 0.0 => own.clone(),
                         None => N::ZERO,

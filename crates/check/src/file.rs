@@ -108,7 +108,9 @@ impl<R: BufRead> Reader<R> {
         let record = match postcard::take_from_bytes(self.take(length)?) {
             Ok((record, [])) => record,
             _ => {
-                return Err(format!("the record at byte {start} is damaged, or of a later release"));
+                return Err(format!(
+                    "the record at byte {start} is damaged, or of a later release"
+                ));
             }
         };
         if record == Record::End && self.take(1).is_ok() {

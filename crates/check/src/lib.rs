@@ -13,12 +13,13 @@ mod checker;
 mod constant;
 mod cuts;
 pub mod file;
+mod leaf;
 mod number;
 mod step;
 mod tape;
 
 pub use checker::{Rejection, check};
-pub use step::{CutId, Linear, Relaxed, Sink, Slopes, Step, TreeNode};
+pub use step::{CutId, Linear, Relaxed, Sink, Slopes, Step, TreeNode, TunedEnd};
 pub use tape::{first_neurons, obstacle};
 
 /// `Err` says what does not hold.

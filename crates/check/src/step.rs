@@ -38,6 +38,16 @@ pub struct Relaxed {
     pub slopes: Slopes,
 }
 
+/// One end of a neuron's argument, and a slope below for each tuned neuron with which it follows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "described above")]
+pub struct TunedEnd {
+    pub neuron: u32,
+    pub is_upper: bool,
+    pub value: f64,
+    pub below: Vec<f32>,
+}
+
 /// A linear function of the scalar inputs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Linear {
@@ -54,8 +64,8 @@ pub enum Step {
     /// The node is the root of a case of the problem: its whole box, with all disjuncts open and each
     /// neuron's range from intervals.
     Enter { case: usize },
-    /// On the box, each of `neurons` has its range. Each end follows either with the slopes of the
-    /// earlier ones, or with those all zero. The node forgets its earlier slopes and cuts.
+    /// On the box, each of `neurons` has its range. Each end follows with the slopes of the
+    /// earlier ones. The node first forgets its earlier slopes and cuts.
     Relax { neurons: Vec<Relaxed> },
     /// On the box, `claim` is at or below the weighted sum of `atoms`, as follows with the node's
     /// slopes, but for these `slopes`.
@@ -70,6 +80,28 @@ pub enum Step {
     Shrink { sides: Vec<(usize, Interval)>, cuts: Vec<CutId> },
     /// The box is divided where input `axis` equals `at`. The lower part comes first.
     Split { axis: usize, at: f64, children: [TreeNode; 2] },
+    /// Each neuron's range shrinks to what intervals make of the ranges before it.
+    Refresh,
+    /// Like `Relax`, but the node keeps its cuts and the slopes of other neurons.
+    Narrow { neurons: Vec<Relaxed> },
+    /// These `ends` hold, each with its own slopes below the `tuned` neurons.
+    Tighten { tuned: Vec<u32>, ends: Vec<TunedEnd> },
+    /// At a root: `child` is a copy that has only this `disjunct`, and starts a tree of its own. Any
+    /// one tree that closes a disjunct proves it.
+    Focus { disjunct: usize, tuned: Vec<u32>, child: TreeNode },
+    /// The last choice of the only open disjunct is made, with one child for each branch.
+    Branch { children: Vec<TreeNode> },
+    /// The points are divided where the argument of `neuron` equals `at`. The lower part comes first.
+    SplitNeuron { neuron: u32, at: f64, children: [TreeNode; 2] },
+    /// Like `Cut`, with these slopes `below` the tuned neurons. The sum also has each neuron of `ends`
+    /// less its upper end, times a multiplier above zero, or less its lower end, times one below.
+    Lagrangian {
+        id: CutId,
+        atoms: Vec<(AtomId, f64)>,
+        below: Vec<f32>,
+        ends: Vec<(u32, f32)>,
+        claim: Linear,
+    },
 }
 
 impl Slopes {

@@ -31,7 +31,7 @@ fn check_on(
         Step::Cut { id: 0, atoms: vec![(AtomId(0), 1.0)], slopes: Vec::new(), claim },
         Step::Close { disjunct: 0, cuts: vec![0] },
     ];
-    check(&problem, &steps.map(|step| (0, step)))
+    check(&problem, steps.map(|step| (0, step)), 1)
 }
 
 #[test]
@@ -63,10 +63,9 @@ fn other_nonlinearities_are_rejected() {
         check_on(|builder, x| builder.activation(Activation::Sigmoid, x), 1.0),
         check_on(|builder, x| builder.binary(Binary::Mul, x, x), 1.0),
         check_on(|builder, x| builder.binary(Binary::Div, x, x), 1.0),
-        check_on(|builder, x| builder.binary(Binary::Max, x, x), 1.0),
         check_on(|builder, x| builder.softmax(x, false), 1.0),
         check_on(|builder, x| builder.arg_max(x, vec![0, 1], false, ElementType::Int), 1.0),
     ] {
-        assert_eq!(result.unwrap_err().cause, "the graph is not Relu and affine");
+        assert_eq!(result.unwrap_err().cause, "the checker does not cover the problem");
     }
 }

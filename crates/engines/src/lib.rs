@@ -14,6 +14,7 @@ mod neuron_split;
 mod offload;
 mod parting;
 mod portfolio;
+mod proof;
 pub mod rate;
 mod run;
 mod sign;

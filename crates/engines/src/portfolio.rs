@@ -21,6 +21,7 @@ use crate::exact::{Effort, Settled, overflowing_cases};
 use crate::frontier::Frontier;
 use crate::input_split::{InputSearch, TILED_INPUTS};
 use crate::neuron_split::NeuronSearch;
+use crate::proof::Proof;
 use crate::run::{MILLISECOND, Meter, Run};
 use crate::sign::SignSearch;
 
@@ -94,7 +95,7 @@ impl Engine for Search {
     }
 
     fn can_record_proof(&self, problem: &Problem) -> bool {
-        *self != Self::NeuronSplit && nnprove_check::obstacle(problem).is_none()
+        nnprove_check::obstacle(problem).is_none()
     }
 
     fn solve(&self, problem: &Problem, budget: &Budget, proof: Option<&dyn Sink>) -> Outcome {
@@ -124,7 +125,7 @@ impl Search {
         let (network, cases) =
             (Arc::new(Network::new(problem, Isa::best()).offloading(budget)), problem.cases());
         let mut run = Run::new(problem, &network, budget);
-        (run.attacks, run.is_proved) = (attacks, proof.is_some());
+        (run.attacks, run.proof) = (attacks, Proof::new(proof, problem.graph(), &network));
         let may_overflow = match overflowing_cases(problem, budget) {
             Ok(flags) => flags,
             Err(stop) => return Verdict::Undecided(Reason::Stopped(stop)).into(),
@@ -143,8 +144,7 @@ impl Search {
         });
 
         let saved = frontier.as_deref().cloned().unwrap_or_default();
-        let by_inputs =
-            || Box::new(InputSearch::new(&run, &bounded, &saved, proof)) as Box<dyn Strategy>;
+        let by_inputs = || Box::new(InputSearch::new(&run, &bounded, &saved)) as Box<dyn Strategy>;
         let by_neurons =
             || Box::new(NeuronSearch::new(&run, &bounded, &saved)) as Box<dyn Strategy>;
         let free = bounded.iter().map(|&case| free_inputs(&cases[case])).max().unwrap_or(0);
@@ -158,8 +158,7 @@ impl Search {
         let (strategies, reserves) = match self {
             Self::InputSplit => (vec![by_inputs()], vec![]),
             Self::NeuronSplit => (vec![by_neurons()], vec![]),
-            Self::Auto if proof.is_some() => (vec![by_inputs()], vec![]),
-            Self::Auto if is_binary(problem) => {
+            Self::Auto if is_binary(problem) && proof.is_none() => {
                 let by_signs = Box::new(SignSearch::new(&run, &bounded)) as Box<dyn Strategy>;
                 let beside = (free <= FEW_INPUTS && is_small).then(by_inputs);
                 let last = beside.is_none().then(by_inputs);

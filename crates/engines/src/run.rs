@@ -10,6 +10,7 @@ use nnprove_core::{Budget, Interval, OpenPart, Problem, Progress, Reason};
 use crate::exact::{self, Tries};
 use crate::findings::Findings;
 use crate::hunt::Ledger;
+use crate::proof::Proof;
 
 /// Work is an estimate of nanoseconds. It is counted and not timed, so that a run can be repeated.
 pub(crate) const MILLISECOND: u64 = 1_000_000;
@@ -20,8 +21,7 @@ pub(crate) struct Run<'a> {
     pub budget: &'a Budget,
     /// Whether the attack runs alongside the search.
     pub attacks: bool,
-    /// Whether proof steps are recorded.
-    pub is_proved: bool,
+    pub proof: Proof<'a>,
     pub findings: Findings,
     /// For each thread and the one that drives a GPU, kept while its strategy pauses.
     pub ledgers: Mutex<Vec<Ledger>>,
@@ -39,7 +39,7 @@ impl<'a> Run<'a> {
             network,
             budget,
             attacks: true,
-            is_proved: false,
+            proof: Proof::new(None, problem.graph(), network),
             findings: Findings::default(),
             ledgers: Mutex::new(vec![Ledger::default(); budget.threads.max(1) + 1]),
             attack_plan: OnceLock::new(),
@@ -59,7 +59,8 @@ impl<'a> Run<'a> {
     /// The first resort for a disjunct that a search cannot settle. No proof step expresses it.
     pub fn intervals_refute(&self, case: usize, disjunct: u32) -> bool {
         let refute = || exact::intervals_refute(self.problem, &self.problem.cases()[case]);
-        !self.is_proved && self.refuted_by_intervals[case].get_or_init(refute)[disjunct as usize]
+        !self.proof.is_recorded()
+            && self.refuted_by_intervals[case].get_or_init(refute)[disjunct as usize]
     }
 }
 

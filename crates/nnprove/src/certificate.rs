@@ -43,7 +43,10 @@ pub fn certify(
     demand_coverage(problem)?;
     if !engine.can_record_proof(&problem.inner) {
         let cause = format!("the engine {} writes no certificate", engine.name());
-        return Err(Error::inexpressible(&cause, "choose --engine auto or input-split"));
+        return Err(Error::inexpressible(
+            &cause,
+            "choose --engine auto, input-split or neuron-split",
+        ));
     }
     let draft = path.with_added_extension(format!("{}.part", std::process::id()));
     let begin =

@@ -42,12 +42,22 @@ impl Plan {
         curved.chain(self.factors.iter().map(|factor| (factor.element, factor.range)))
     }
 
-    /// The layer and the index of a split's neuron, which do not depend on the plan.
-    pub fn name(&self, split: &Split) -> [u32; 2] {
-        let Element { layer, index } = match self.curved.get(split.neuron as usize) {
+    /// The neurons that lie between two lines, in the order of [`Dual::slopes`].
+    pub fn curved_neurons(&self) -> impl Iterator<Item = Element> + '_ {
+        self.curved.iter().map(|neuron| neuron.element)
+    }
+
+    /// A split's neuron.
+    pub fn neuron(&self, split: &Split) -> Element {
+        match self.curved.get(split.neuron as usize) {
             Some(neuron) => neuron.element,
             None => self.factors[split.neuron as usize - self.curved.len()].element,
-        };
+        }
+    }
+
+    /// Its layer and its index, which do not depend on the plan.
+    pub fn name(&self, split: &Split) -> [u32; 2] {
+        let Element { layer, index } = self.neuron(split);
         [layer, index]
     }
 

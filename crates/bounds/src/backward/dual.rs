@@ -215,6 +215,16 @@ impl Dual {
         }
     }
 
+    /// A lane's slope below each ReLU, if it was reset as tunable.
+    pub fn slopes(&self, lane: usize) -> impl Iterator<Item = f32> + '_ {
+        self.relaxations.iter().map(move |own| own.slope.value[lane])
+    }
+
+    /// The multiplier of one of the splits that a lane was loaded with.
+    pub fn multiplier(&self, lane: usize, split: &Split) -> f32 {
+        self.details[self.detail_of[split.neuron as usize] as usize].multiplier.value[lane]
+    }
+
     /// The weights of a lane's objectives, in the order in which they were added.
     pub fn weights(&self, lane: usize) -> impl Iterator<Item = f64> + '_ {
         self.goals.iter().filter(move |goal| goal.lane == lane).map(|goal| goal.weight)

@@ -92,7 +92,7 @@ impl Run<'_> {
     pub fn settle(&self, leaf: Leaf, effort: Effort, work: u64) -> Settled {
         let limit = MILLISECOND * if effort == Effort::Last { 2000 } else { 100 };
         let waste = &self.tries.waste[effort as usize];
-        if self.is_proved || waste.load(Relaxed) > limit + work / 8 {
+        if self.proof.is_recorded() || waste.load(Relaxed) > limit + work / 8 {
             return Settled::Open;
         }
         let fuel = Fuel::new(self.budget, limit);

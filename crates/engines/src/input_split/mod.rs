@@ -19,16 +19,15 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use nnprove_bounds::gpu;
-use nnprove_check::Sink;
 use nnprove_core::{Budget, OpenPart};
 
 use self::device::Lane;
-use self::proof::Proof;
 use self::subproblem::Subproblem;
 use crate::driver::{self, Halt};
 use crate::frontier::Frontier;
 use crate::offload::Offload;
 use crate::portfolio::Strategy;
+use crate::proof::Proof;
 use crate::run::{Meter, Run};
 
 /// A box of up to this many free inputs starts as tiles. Halving its sides about halves its unstable
@@ -49,7 +48,7 @@ pub(crate) struct InputSearch<'a> {
 struct Shared<'a> {
     run: &'a Run<'a>,
     meter: Meter,
-    proof: Proof<'a>,
+    proof: &'a Proof<'a>,
     begun: Instant,
 }
 
@@ -61,19 +60,14 @@ impl Shared<'_> {
 }
 
 impl<'a> InputSearch<'a> {
-    pub fn new(
-        run: &'a Run<'a>,
-        cases: &[usize],
-        saved: &Frontier,
-        sink: Option<&'a dyn Sink>,
-    ) -> Self {
+    pub fn new(run: &'a Run<'a>, cases: &[usize], saved: &Frontier) -> Self {
         let (all, meter) = (run.problem.cases(), Meter::default());
         let frontier: Vec<_> = match &saved.boxes {
             Some(boxes) => boxes.iter().map(|open| Subproblem::restored(open, all)).collect(),
             None => {
                 let roots =
                     cases.iter().map(|&case| Subproblem::root(case, 1.0 / all.len() as f64));
-                let can_tile = sink.is_none() && run.problem.grid().is_none();
+                let can_tile = !run.proof.is_recorded() && run.problem.grid().is_none();
                 let parts = if can_tile {
                     run.network.nonlinear_count() / cases.len().max(1) / NEURONS_PER_TILE
                 } else {
@@ -85,17 +79,12 @@ impl<'a> InputSearch<'a> {
         let open: f64 = frontier.iter().map(|open| open.share).sum();
         meter.set_proved_share(cases.len() as f64 / all.len() as f64 - open);
         // No proof step expresses the device's bounds, and it knows no grid.
-        let suits_device = sink.is_none() && run.problem.grid().is_none();
+        let suits_device = !run.proof.is_recorded() && run.problem.grid().is_none();
         if !suits_device {
             run.budget.device.explain("it knows no grids, and records no proofs");
         }
         let offload = if suits_device { Offload::Waiting } else { Offload::Declined };
-        let shared = Shared {
-            run,
-            meter,
-            proof: Proof::new(sink, run.problem.graph(), run.network),
-            begun: Instant::now(),
-        };
+        let shared = Shared { run, meter, proof: &run.proof, begun: Instant::now() };
         Self { shared, frontier, offload }
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use nnprove_bounds::{BATCH, Candidate, Dual, Schedule};
+use nnprove_check::Step;
 use nnprove_core::Reason;
 
 use super::leaf::LeafSolver;
@@ -71,6 +72,7 @@ impl<'a> Brancher<'a> {
         let (bounds, mut open) = (dual.certify(plan), Vec::new());
         for (lane, subproblem) in batch.iter_mut().enumerate() {
             if bounds[lane] > 0.0 {
+                self.run.proof.close_lane(subproblem, (plan, dual, lane), bounds[lane]);
                 continue;
             }
             if bounds[lane] > subproblem.bound + 1e-4 * bounds[lane].abs() {
@@ -113,7 +115,15 @@ impl<'a> Brancher<'a> {
         }
         if let Some(choice) = parent.choices.pop() {
             parent.share /= choice.len() as f64;
-            children.extend(choice.iter().map(|branch| parent.clone().and(branch)));
+            let (proof, first) = (&self.run.proof, children.len());
+            children.extend(
+                choice
+                    .iter()
+                    .map(|branch| Subproblem { node: proof.name(), ..parent.clone() }.and(branch)),
+            );
+            proof.record(parent.node, || Step::Branch {
+                children: children[first..].iter().map(|own| own.node).collect(),
+            });
             return true;
         }
         if parent.bound == f64::NEG_INFINITY {
@@ -148,6 +158,13 @@ impl<'a> Brancher<'a> {
                 }
                 parent.share /= candidate.pieces().count() as f64;
                 children.extend(candidate.pieces().map(|piece| parent.clone().confined(piece)));
+                let halves = children.len() - 2..;
+                self.run.proof.split(
+                    parent.node,
+                    &self.root.plan,
+                    candidate.halves,
+                    &mut children[halves],
+                );
             }
             None if has_stalled
                 || self.root.plan.has_products()

@@ -3,9 +3,11 @@
 //! Where every neuron is split the cuts are exact, so the LP refutes it or shows a violation.
 
 use nnprove_bounds::{BATCH, Dual, Plan, Split};
+use nnprove_check::{Linear, Step};
 use nnprove_core::{AtomId, Interval, Relation};
 use nnprove_lp::{Minimax, safe};
 
+use super::proof::over_inputs;
 use super::subproblem::Subproblem;
 use crate::run::Run;
 
@@ -24,6 +26,8 @@ pub(super) struct LeafSolver {
     lp: Minimax,
     cuts: Vec<f64>,
     softness: Vec<f64>,
+    /// If a proof is recorded: the step that derives each cut.
+    steps: Vec<Step>,
     multipliers: Vec<(usize, f64)>,
     /// The LP's point, over the plan's leaves.
     pub point: Vec<f64>,
@@ -61,6 +65,7 @@ impl LeafSolver {
         constraints.truncate(most_rows);
         self.cuts.clear();
         self.softness.clear();
+        self.steps.clear();
         constraints
             .chunks(BATCH)
             .for_each(|batch| self.add_cuts(run, plan, dual, subproblem, batch));
@@ -83,7 +88,19 @@ impl LeafSolver {
             .iter()
             .map(|&(cut, weight)| (weight, &self.cuts[cut * width..][..width]));
         safe::combine(parts, &region, &mut sum);
-        safe::minimum(&sum, &region) > 0.0
+        let least = safe::minimum(&sum, &region);
+        if least > 0.0 && run.proof.is_recorded() {
+            let (node, id) = (subproblem.node, self.steps.len());
+            self.multipliers
+                .iter()
+                .for_each(|part| run.proof.record(node, || self.steps[part.0].clone()));
+            let cuts = self.multipliers.iter().map(|&(cut, weight)| (cut as u64, weight)).collect();
+            // Half of it pays for the leaves that are no inputs.
+            let claim = Linear { constant: 0.5 * least, terms: Vec::new() };
+            run.proof.record(node, || Step::Combine { id: id as u64, cuts, claim });
+            run.proof.close(node, subproblem.disjunct, &[id]);
+        }
+        least > 0.0
     }
 
     fn add_cuts(
@@ -113,6 +130,22 @@ impl LeafSolver {
         {
             let slopes = self.cuts.len() + 1..;
             dual.append_cut(plan, lane, &mut self.cuts);
+            if run.proof.is_recorded() {
+                let atoms = if let Constraint::Atom(atom) = *constraint {
+                    vec![(atom, 1.0)]
+                } else {
+                    Vec::new()
+                };
+                let (id, claim) =
+                    (self.steps.len() as u64, over_inputs(plan, &self.cuts[slopes.start - 1..]));
+                self.steps.push(run.proof.lagrangian(
+                    id,
+                    (plan, dual, lane),
+                    atoms,
+                    &splits,
+                    claim,
+                ));
+            }
             // The point should keep away from the jumps, even where the atoms are a constant tie.
             let is_soft = match *constraint {
                 Constraint::Atom(atom) => {

@@ -10,6 +10,7 @@
 
 mod branch;
 mod leaf;
+mod proof;
 mod root;
 mod settle;
 mod subproblem;
@@ -17,6 +18,7 @@ mod tighten;
 
 use std::collections::BTreeSet;
 
+use nnprove_check::Step;
 use nnprove_core::{OpenPart, Reason, Stop};
 
 use self::branch::Brancher;
@@ -88,7 +90,8 @@ impl<'a> NeuronSearch<'a> {
         }
         let mut branches = open.branches.clone();
         if !is_entered {
-            root.case = open.case;
+            (root.case, root.node) = (open.case, run.proof.name());
+            run.proof.record(root.node, || Step::Enter { case: open.case });
             if root.ranges.propagate(&case.region, |_, _| {}).is_ok() {
                 branches.retain(|branch| !root.refutes(run, branch.disjunct));
             }
@@ -104,8 +107,7 @@ impl<'a> NeuronSearch<'a> {
         if !branches.is_empty() {
             let (steps, before) = (LEVELS[self.level].0, self.meter.work());
             root.plan_for(run, &branches);
-            let tightened =
-                tighten::tighten(run, &self.meter, &mut root.ranges, &root.plan, steps)?;
+            let tightened = tighten::tighten(run, &self.meter, root, steps)?;
             let (now, passes) = (self.meter.work(), |steps: usize| (2 * steps + 3) as f64);
             let next = LEVELS.get(self.level + 1).filter(|_| tightened.can_improve);
             self.next_level_due = next.map(|&(more, share)| {

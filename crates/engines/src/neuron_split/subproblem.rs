@@ -8,6 +8,8 @@ use crate::driver;
 #[derive(Clone, Debug)]
 pub(super) struct Subproblem {
     pub disjunct: u32,
+    /// Its name in the proof.
+    pub node: nnprove_check::TreeNode,
     /// The atoms that must hold, with their weights in the objective, and the choices left.
     pub atoms: Vec<(AtomId, f64)>,
     pub choices: Vec<Choice>,
@@ -27,6 +29,7 @@ impl Subproblem {
         let (atoms, choices, splits, slopes) = Default::default();
         Self {
             disjunct,
+            node: 0,
             atoms,
             choices,
             splits,

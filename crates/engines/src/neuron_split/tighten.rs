@@ -3,8 +3,10 @@
 use std::ops::ControlFlow;
 
 use nnprove_bounds::{BATCH, Dual, Element, IntervalBounds, NeuronRange, Plan, Schedule};
+use nnprove_check::{Step, TreeNode};
 use nnprove_core::{Activation, Interval, Stop};
 
+use super::root::Root;
 use crate::driver::{self, Halt, Subproblem, Worker};
 use crate::run::{Meter, Run};
 
@@ -15,12 +17,11 @@ pub(super) struct Tightened {
     pub can_improve: bool,
 }
 
-/// Tightens the undecided neurons that `needed` reaches, with this many gradient steps each.
+/// Tightens the undecided neurons that the root's plan reaches, with this many gradient steps each.
 pub(super) fn tighten<'a>(
     run: &Run<'a>,
     meter: &Meter,
-    ranges: &mut IntervalBounds<'a>,
-    needed: &Plan,
+    Root { node, ranges, plan: needed, .. }: &mut Root<'a>,
     steps: usize,
 ) -> Result<Tightened, Halt> {
     let (mut tightened, mut has_changed) =
@@ -28,6 +29,7 @@ pub(super) fn tighten<'a>(
     for layer in 1..run.network.depth() {
         if has_changed {
             ranges.open_layer(layer);
+            run.proof.record(*node, || Step::Refresh);
         }
         let mut neurons = ranges.undecided(layer);
         neurons.retain(|&neuron| needed.contains(neuron) || !ranges.is_in_domain(neuron));
@@ -36,6 +38,7 @@ pub(super) fn tighten<'a>(
             Tightener {
                 run,
                 meter,
+                node: *node,
                 ranges,
                 plan,
                 dual,
@@ -53,6 +56,7 @@ pub(super) fn tighten<'a>(
             has_changed |= !found.is_empty();
             found.into_iter().for_each(|range| ranges.narrow(range));
         }
+        run.proof.narrow(*node, ranges, layer);
         tightened.domain = tightened.domain.and(ranges.close_layer(layer));
     }
     Ok(tightened)
@@ -71,6 +75,7 @@ impl Subproblem for &[Element] {
 struct Tightener<'r, 'a> {
     run: &'r Run<'a>,
     meter: &'r Meter,
+    node: TreeNode,
     ranges: &'r IntervalBounds<'a>,
     plan: Plan,
     dual: Dual,
@@ -113,6 +118,9 @@ impl<'r> Worker for Tightener<'r, '_> {
                 0
             };
             let bounds = dual.certify(plan);
+            if *steps > 0 {
+                run.proof.tighten(self.node, (plan, dual), neurons, &bounds);
+            }
             let ranges = bounds
                 .as_chunks()
                 .0

@@ -3,16 +3,12 @@
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use fastrand::Rng;
-use nnprove_core::eval::Native;
-use nnprove_core::{
-    Budget, Conjunction, Device, DeviceChoice, ElementType, Interval, Problem, Relation, Verdict,
-};
+use nnprove_core::{Budget, Conjunction, Device, DeviceChoice, Interval, Problem, Verdict};
 use nnprove_engines::rate::{self, Allowance, Pause, Question, Settings};
 use nnprove_engines::{Engine, Search, gpu};
-use nnprove_testing::random::{self, Draft, real};
 use nnprove_testing::with_adapter;
 
+use crate::build::reaching;
 use crate::{budget, rounds};
 
 fn on(device: &Device) -> Option<Budget> {
@@ -24,27 +20,6 @@ fn on(device: &Device) -> Option<Budget> {
 fn on_gpu() -> Option<Budget> {
     static SHARED: OnceLock<Device> = OnceLock::new();
     on(SHARED.get_or_init(|| Device::new(DeviceChoice::Gpu)))
-}
-
-/// Whether an output reaches its sampled maximum plus `margin`, below a plane through the box. With
-/// it comes the region.
-fn reaching(seed: u64, widths: &[usize], margin: f64) -> (Problem, Conjunction) {
-    let (rng, region) = (&mut Rng::with_seed(seed), vec![Interval::new(-1.0, 1.5); widths[0]]);
-    let mut draft = Draft::new(random::chain(rng, widths), &region);
-    let (graph, output) = (draft.graph.clone(), draft.variables[widths[0]]);
-    let sample = |_| {
-        let point = random::point(rng, &region, ElementType::F32);
-        *graph.evaluate(&mut Native::Documented, &point, &[output.node]).get(output)
-    };
-    let most = (0..1000).map(sample).fold(f64::MIN, f64::max);
-    if seed % 2 == 1 {
-        let plane = draft.atom(&[(0, real(1.0)), (1, real(0.7))], real(-1.6), Relation::AtMost);
-        draft.formula.root.atoms.push(plane);
-    }
-    let within = draft.formula.root.clone();
-    let reaches = draft.atom(&[(widths[0], real(-1.0))], real(most + margin), Relation::AtMost);
-    draft.formula.root.atoms.push(reaches);
-    (draft.problem(), within)
 }
 
 fn is_sat(problem: &Problem, budget: &Budget) -> bool {

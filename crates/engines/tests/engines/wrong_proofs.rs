@@ -1,13 +1,13 @@
 //! The checker rejects proofs that were tampered with, so its approval means something.
 
 use fastrand::Rng;
-use nnprove_check::{Linear, Slopes, Step, TreeNode, check};
+use nnprove_check::{Linear, Relaxed, Slopes, Step, TreeNode, check};
 use nnprove_core::{AtomId, ElementType, Interval, Problem, Relation, Verdict};
 use nnprove_engines::{Engine, Search};
 use nnprove_testing::operators;
 use nnprove_testing::random::{Draft, Recipe};
 
-use crate::build::{atom, network};
+use crate::build::{atom, network, reaching};
 use crate::differential::Drawn;
 use crate::{rounds, solve_with_proof};
 
@@ -188,11 +188,67 @@ fn proofs_through_every_piecewise_linear_operator_are_confirmed() {
         if !Search::Auto.can_record_proof(&problem) {
             continue;
         }
-        let (outcome, steps) = solve_with_proof(&Search::Auto, &problem, 1);
+        let (outcome, steps) =
+            solve_with_proof(&[Search::Auto, Search::NeuronSplit][seed as usize % 2], &problem, 1);
         if outcome.verdict == Verdict::Unsat {
             assert_eq!(check(&problem, steps, 1), Ok(()), "seed {seed}, {layers:?}");
             confirmed += 1;
         }
     }
     assert!(confirmed > rounds(400) / 40, "{confirmed}");
+}
+
+#[test]
+fn a_split_neuron_is_confined_only_in_its_own_half() {
+    let problem = below(1.0, "0.25", Relation::AtMost);
+    // The atom plus `multiplier * x` is at least 0.25, with `x` on one side of zero.
+    let half = |node, multiplier: f32| {
+        let (atoms, claim) = (vec![(AtomId(2), 1.0)], Linear { constant: 0.25, terms: Vec::new() });
+        let below = vec![f32::from(multiplier < 0.0), f32::from(multiplier > 0.0)];
+        let cut = Step::Lagrangian { id: 0, atoms, below, ends: vec![(0, multiplier)], claim };
+        [(node, cut), (node, Step::Close { disjunct: 0, cuts: vec![0] })]
+    };
+    let proof = |halves: &[(TreeNode, f32)], focus: TreeNode| {
+        let range = Interval::new(-1.0, 1.0);
+        let neurons = (0..2).map(|neuron| Relaxed { neuron, range, slopes: Slopes::ZeroAndChord });
+        let start = [
+            (0, Step::Enter { case: 0 }),
+            (0, Step::Narrow { neurons: neurons.collect() }),
+            (0, Step::Focus { disjunct: 0, tuned: vec![0, 1], child: 1 }),
+            (1, Step::SplitNeuron { neuron: 0, at: 0.0, children: [2, 3] }),
+            (focus, Step::Focus { disjunct: 0, tuned: Vec::new(), child: 4 }),
+        ];
+        let leaves = halves.iter().flat_map(|&(node, multiplier)| half(node, multiplier));
+        cause(&problem, &start.into_iter().chain(leaves).collect::<Vec<_>>())
+    };
+    // The second tree is abandoned, which does no harm.
+    assert_eq!(proof(&[(2, 1.0), (3, -1.0)], 0), None);
+    assert_eq!(proof(&[(2, -1.0), (3, 1.0)], 0), Some("the cut does not follow"));
+    assert_eq!(proof(&[(2, 1.0), (3, -1.5)], 0), Some("the cut does not follow"));
+    assert_eq!(proof(&[(2, 1.0)], 0), Some("a leaf is left open"));
+    assert_eq!(proof(&[(4, 1.0)], 2), Some("the node is no root"));
+}
+
+#[test]
+fn tuned_proofs_of_neuron_splitting_are_confirmed() {
+    let (mut splits, mut tampered) = (0, 0);
+    for seed in 0..rounds(6) {
+        let problem = reaching(seed, &[6, 12, 12, 12, 1], 0.6).0;
+        let (outcome, mut steps) = solve_with_proof(&Search::NeuronSplit, &problem, 2);
+        if outcome.verdict != Verdict::Unsat {
+            continue;
+        }
+        assert_eq!(cause(&problem, &steps), None, "seed {seed}");
+        splits += steps.iter().filter(|step| matches!(step.1, Step::SplitNeuron { .. })).count();
+        let overstate = |(_, step): &mut (TreeNode, Step)| {
+            let Step::Tighten { ends, .. } = step else { return false };
+            ends[0].value += 100.0;
+            true
+        };
+        if steps.iter_mut().any(overstate) {
+            assert_eq!(cause(&problem, &steps), Some("the bound does not follow"));
+            tampered += 1;
+        }
+    }
+    assert!(splits > 10 && tampered > 0, "{splits} {tampered}");
 }

@@ -7,7 +7,7 @@ use nnprove_lp::safe;
 use super::{MOST_BLIND_SPLITS, Searcher, Subproblem};
 use crate::exact::Effort;
 use crate::input_split::branch::can_halve;
-use crate::input_split::proof::names;
+use crate::proof::names;
 use crate::run::Run;
 
 /// A box that shrinks to this share of its volume is bounded again instead of split.

@@ -157,9 +157,7 @@ impl<'a> Searcher<'a> {
             let least = |&atom| (atom, intervals.range(network.objective(atom)).lower);
             let mut atoms = case.disjuncts[disjunct as usize].atoms.iter().map(least);
             let refuted = atoms.find(|pair| pair.1 > 0.0 && domain.is_ok());
-            refuted
-                .inspect(|&(atom, least)| proof.close_by_interval(root.node, disjunct, atom, least))
-                .is_none()
+            refuted.inspect(|&own| proof.close_by_intervals(root.node, disjunct, &[own])).is_none()
         });
     }
 

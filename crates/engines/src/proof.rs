@@ -1,0 +1,73 @@
+//! Where the strategies of a run send their proof steps. Without a sink, each call returns at once.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use nnprove_bounds::{Element, Network};
+use nnprove_check::{Linear, Sink, Step, TreeNode, first_neurons};
+use nnprove_core::{AtomId, Graph};
+
+pub(crate) struct Proof<'a> {
+    sink: Option<&'a dyn Sink>,
+    network: &'a Network,
+    first_neurons: Vec<u32>,
+    names_given: AtomicU64,
+}
+
+impl<'a> Proof<'a> {
+    pub fn new(sink: Option<&'a dyn Sink>, graph: &Graph, network: &'a Network) -> Self {
+        let first_neurons = sink.map(|_| first_neurons(graph)).unwrap_or_default();
+        Self { sink, network, first_neurons, names_given: AtomicU64::new(0) }
+    }
+
+    #[inline]
+    pub fn is_recorded(&self) -> bool {
+        self.sink.is_some()
+    }
+
+    /// A fresh name for a node.
+    #[inline]
+    pub fn name(&self) -> TreeNode {
+        self.sink.map_or(0, |_| self.names_given.fetch_add(1, Ordering::Relaxed))
+    }
+
+    #[inline]
+    pub fn record(&self, node: TreeNode, step: impl FnOnce() -> Step) {
+        if let Some(sink) = self.sink {
+            sink.record(node, step());
+        }
+    }
+
+    /// What the checker calls a neuron.
+    pub fn number(&self, neuron: Element) -> u32 {
+        let source = self.network.source(neuron);
+        self.first_neurons[source.node.index()] + source.element
+    }
+
+    /// Closes a disjunct with the cuts at these positions.
+    #[inline]
+    pub fn close(&self, node: TreeNode, disjunct: u32, used: &[usize]) {
+        self.record(node, || Step::Close { disjunct: disjunct as usize, cuts: names(used) });
+    }
+
+    /// Closes a disjunct because intervals put each of these atoms at or above its number.
+    pub fn close_by_intervals(&self, node: TreeNode, disjunct: u32, atoms: &[(AtomId, f64)]) {
+        for (id, &(atom, least)) in (0..).zip(atoms) {
+            let claim = Linear { constant: least, terms: Vec::new() };
+            self.record(node, || Step::Cut {
+                id,
+                atoms: vec![(atom, 1.0)],
+                slopes: Vec::new(),
+                claim,
+            });
+        }
+        self.record(node, || Step::Close {
+            disjunct: disjunct as usize,
+            cuts: (0..atoms.len() as u64).collect(),
+        });
+    }
+}
+
+/// A cut's position is its name.
+pub(crate) fn names(cuts: &[usize]) -> Vec<u64> {
+    cuts.iter().map(|&cut| cut as u64).collect()
+}
