@@ -8,6 +8,7 @@ mod batch;
 mod binary;
 mod bound;
 mod centers;
+mod certificate;
 mod checkpoint;
 mod classifiers;
 mod competition;

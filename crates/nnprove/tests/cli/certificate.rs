@@ -1,0 +1,116 @@
+//! `verify --certificate` and `check`.
+
+use nnprove::{Asserts, Network, Options, Problem, Verdict, check};
+use nnprove_testing::onnx::Model;
+
+use crate::fixtures::{adder, easy, on_square};
+use crate::harness::{Folder, repository};
+
+/// The cruise control as `net.onnx`, with a property that holds and one that fails.
+fn cruise() -> Folder {
+    let folder = Folder::empty();
+    for (from, to) in [
+        ("examples/cruise.onnx", "net.onnx"),
+        ("examples/brakes_when_close.vnnlib", "holds.vnnlib"),
+        ("examples/never_brakes_hard.vnnlib", "fails.vnnlib"),
+        ("crates/nnprove/tests/samples/brakes-v1.cert", "v1.cert"),
+    ] {
+        std::fs::copy(repository().join(from), folder.path(to)).unwrap();
+    }
+    folder
+}
+
+#[test]
+fn both_verdicts_are_certified_and_checked() {
+    let folder = cruise();
+    for engine in ["auto", "input-split", "neuron-split"] {
+        for (property, verdict) in [("holds", "unsat"), ("fails", "sat")] {
+            let question = format!("net.onnx {property}.vnnlib");
+            let answer = folder
+                .run(&format!("verify {question} --engine {engine} --certificate c --json"))
+                .json();
+            assert!(answer["verdict"] == verdict && answer["certified"] == true, "{answer}");
+            folder.run(&format!("check {question} c")).answers(&format!("valid {verdict}"));
+        }
+    }
+    assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 5, "a draft is left");
+}
+
+#[test]
+fn a_certificate_of_version_1_still_checks() {
+    let answer = cruise().run("check net.onnx holds.vnnlib v1.cert --json").json();
+    assert!(answer["valid"] == true && answer["verdict"] == "unsat", "{answer}");
+}
+
+#[test]
+fn a_certificate_shows_nothing_about_another_network_or_property() {
+    let folder = easy();
+    folder.write("other.onnx", adder(3.0).bytes());
+    folder.run("verify net.onnx holds.vnnlib --certificate proof").answers("unsat");
+    folder.run("verify net.onnx fails.vnnlib --certificate witness").answers("sat");
+    for question in [
+        "net.onnx fails.vnnlib proof",
+        "other.onnx holds.vnnlib proof",
+        "net.onnx holds.vnnlib witness",
+    ] {
+        assert_eq!(folder.run(&format!("check {question}")).exits(3).stdout, "invalid\n");
+    }
+}
+
+#[test]
+fn a_file_that_is_no_whole_certificate_is_refused() {
+    let folder = cruise();
+    let whole = std::fs::read(folder.path("v1.cert")).unwrap();
+    for (bytes, cause) in [
+        (whole[..whole.len() - 5].to_vec(), "breaks off"),
+        (whole[..whole.len() / 2].to_vec(), "breaks off"),
+        ([&whole[..], b"x"].concat(), "goes on after its end"),
+        ([&whole[..12], &[9], &whole[13..]].concat(), "version 9"),
+        (b"unsat\n".to_vec(), "no certificate"),
+    ] {
+        folder.write("c", bytes);
+        folder.run("check net.onnx holds.vnnlib c").refuses().says(cause);
+    }
+}
+
+#[test]
+fn no_change_of_bytes_makes_a_certificate_of_a_false_claim() {
+    let (folder, mut rng) = (cruise(), fastrand::Rng::with_seed(3));
+    // The same atoms and nearly the same limit, but the property fails.
+    folder.write("false.vnnlib", folder.read("holds.vnnlib").replace("Y_0 -1.0", "Y_0 -1.6"));
+    folder.run("verify net.onnx false.vnnlib").answers("sat");
+    let network = Network::read(folder.path("net.onnx")).unwrap();
+    let problem = Problem::read(&network, folder.path("false.vnnlib"), Asserts::Unsafe).unwrap();
+    let (whole, mut read) = (std::fs::read(folder.path("v1.cert")).unwrap(), 0);
+    for _ in 0..300 {
+        let mut bytes = whole.clone();
+        (0..rng.usize(1..4)).for_each(|_| bytes[rng.usize(16..whole.len())] = rng.u8(..));
+        folder.write("c", bytes);
+        if let Ok(checked) = check(&problem, folder.path("c"), &Options::default().threads(1)) {
+            assert_ne!(checked.verdict(), Some(Verdict::Unsat));
+            read += 1;
+        }
+    }
+    assert!(read > 100, "{read}");
+}
+
+#[test]
+fn what_cannot_be_certified_is_refused_before_the_search() {
+    let (folder, mut model) = (easy(), Model::new(18));
+    let (input, weights) = (model.input("x", &[1, 2]), model.weights(&[2, 1], &[1.0, 1.0]));
+    let sum = model.node("MatMul", &[input, weights], &[]);
+    let output = model.node("Sin", &[sum], &[]);
+    model.output(output);
+    folder.write("wave.onnx", model.bytes());
+    folder.write("p.vnnlib", on_square("(assert (>= Y_0 2))"));
+    for (words, cause) in [
+        ("wave.onnx p.vnnlib --certificate c", "no certificate covers Sin"),
+        ("net.onnx holds.vnnlib --certificate c --arithmetic float", "float arithmetic"),
+        ("net.onnx holds.vnnlib --certificate c --engine star-exact", "writes no certificate"),
+        ("net.onnx holds.vnnlib --certificate missing/c", "cannot be written"),
+        ("net.onnx holds.vnnlib --certificate net.onnx", "would be overwritten"),
+    ] {
+        folder.run(&format!("verify {words}")).refuses().says(cause);
+    }
+    assert!(!folder.path("c").exists());
+}
