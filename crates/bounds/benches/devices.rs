@@ -1,7 +1,8 @@
 //! Boxes per second and GFLOP/s of linear bounds, on all cores and on each adapter.
 //!
 //! Every device bounds the same random boxes. Their planes must agree with the CPU's, and lie below
-//! the network at each box's centre. An adapter is then timed on its own frontier, as in a search.
+//! the network at each box's centre. An adapter also refines one box on its own frontier, as in a
+//! search, to count the bytes that cross to the host.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -121,23 +122,26 @@ impl Workload {
         let mut search =
             BoxSearch::new(gpu.clone(), &self.network, [AXES, 1], usize::MAX).unwrap().unwrap();
         let [own, cpu] = self.check(&mut search);
-        let (before, start) = ((search.boxes, search.operations, search.bytes), Instant::now());
-        // The floor sinks until a round fills the time, so the boxes stay about as large as the CPU's.
-        let mut floor = 1.0;
+        let (before, start, budget) =
+            ((search.boxes, search.operations), Instant::now(), Budget::default());
+        let mut count = 1;
         while start.elapsed() < RUN {
-            let roots: Vec<_> = self
-                .boxes
-                .iter()
-                .cycle()
-                .take(search.most_roots().min((BOXES as f32 / floor) as usize))
-                .map(|sides| (1.0, sides.clone()))
-                .collect();
-            search.measure(&self.task, &roots, floor, (&Budget::default(), start + RUN)).unwrap();
-            floor /= 4.0;
+            let roots: Vec<_> =
+                self.boxes.iter().cycle().take(count).map(|sides| (1.0, sides.clone())).collect();
+            // No box is above this floor, so none is halved.
+            search.measure(&self.task, &roots, 2.0, (&budget, start + RUN)).unwrap();
+            count = search.most_roots().min(2 * count);
         }
-        let boxes = (search.boxes - before.0) as f64;
-        report(&gpu.adapter().name, boxes, search.operations - before.1, start);
-        let bytes = (search.bytes - before.2) as f64 / boxes;
+        report(
+            &gpu.adapter().name,
+            (search.boxes - before.0) as f64,
+            search.operations - before.1,
+            start,
+        );
+        let (before, whole) =
+            ((search.boxes, search.bytes), [(1.0, self.task.region[..AXES].to_vec())]);
+        search.measure(&self.task, &whole, 1e-12, (&budget, Instant::now() + 2 * RUN)).unwrap();
+        let bytes = (search.bytes - before.1) as f64 / (search.boxes - before.0) as f64;
         println!(
             "    {bytes:.1} bytes a box to and from the host; planes {own:.4} below the network, the CPU's {cpu:.4}"
         );
