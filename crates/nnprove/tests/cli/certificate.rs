@@ -77,7 +77,7 @@ fn a_file_that_is_no_whole_certificate_is_refused() {
 fn no_change_of_bytes_makes_a_certificate_of_a_false_claim() {
     let (folder, mut rng) = (cruise(), fastrand::Rng::with_seed(3));
     // The same atoms and nearly the same limit, but the property fails.
-    folder.write("false.vnnlib", folder.read("holds.vnnlib").replace("Y_0 -1.0", "Y_0 -1.6"));
+    folder.write("false.vnnlib", folder.read("holds.vnnlib").replace("Y_0 -1.0", "Y_0 -1.4"));
     folder.run("verify net.onnx false.vnnlib").answers("sat");
     let network = Network::read(folder.path("net.onnx")).unwrap();
     let problem = Problem::read(&network, folder.path("false.vnnlib"), Asserts::Unsafe).unwrap();
