@@ -154,7 +154,11 @@ def write_whole(path: FilePath, content: bytes) -> None:
     """The file appears whole or not at all."""
     draft = Path(f"{os.fspath(path)}.{os.getpid()}.{threading.get_ident()}.part")
     try:
-        draft.write_bytes(content)
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            # Otherwise a power cut could leave the new name on an empty file.
+            os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

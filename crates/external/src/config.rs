@@ -71,7 +71,7 @@ impl Tools {
             Err(error) if optional && error.kind() == io::ErrorKind::NotFound => {}
             Err(error) => {
                 let cause = format!("cannot read the list of engines: {error}");
-                let remedy = "name a readable TOML file".into();
+                let remedy = "name a readable TOML file, saved as UTF-8".into();
                 return Err(ConfigError { file, line: None, cause, remedy });
             }
         }

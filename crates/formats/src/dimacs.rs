@@ -15,7 +15,7 @@ pub fn read(file: &File, inputs: usize) -> Result<Vec<Vec<i32>>, InputError> {
     };
     // SATLIB's files end with a line `%` and a stray 0.
     let mut lines = (text.split(['\n', '\r']).map(str::trim))
-        .filter(|line| !line.is_empty() && !line.starts_with('c'))
+        .filter(|line| !line.is_empty() && !line.starts_with(['c', 'C']))
         .take_while(|&line| line != "%");
 
     let header = lines.next().ok_or_else(|| file.error("has no DIMACS header", HEADER))?;
@@ -67,6 +67,7 @@ pub fn read(file: &File, inputs: usize) -> Result<Vec<Vec<i32>>, InputError> {
 
 /// The numbers of variables and of clauses.
 fn parse_header(line: &str) -> Option<(u32, usize)> {
+    let line = line.to_ascii_lowercase();
     let ["p", "cnf", variables, clauses] = line.split_whitespace().collect::<Vec<_>>()[..] else {
         return None;
     };

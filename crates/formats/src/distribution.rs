@@ -46,7 +46,7 @@ fn input(key: &Node, inputs: usize) -> Parsed<Option<usize>> {
             format!("there is no input {input}: the network has {inputs}"),
             "count the inputs from 0, and check that this is the right network",
         )),
-        None if key.text() == Some("default") => Ok(None),
+        None if key.spells("default") => Ok(None),
         None => Err(key.fault(
             format!("unknown key {}", key.shown()),
             "name an input as 3 or X_3, or all others as `default`",
@@ -58,8 +58,8 @@ fn law(key: &Node, node: &Node) -> Parsed<Law> {
     let what = format!("the distribution of {}", key.shown());
     let forms = format!("`uniform`, {{normal: {NORMAL}}} or {{histogram: {HISTOGRAM}}}");
     let unknown = || node.mismatch(&what, "one law", format!("write {forms}"));
-    if let Some(name) = node.text() {
-        return if name == "uniform" { Ok(Law::Uniform) } else { Err(unknown()) };
+    if node.text().is_some() {
+        return if node.spells("uniform") { Ok(Law::Uniform) } else { Err(unknown()) };
     }
     let [(name, parameters)] = node.entries(&what, &forms)? else { return Err(unknown()) };
     match name.one_of(&what, &["uniform", "normal", "histogram"])? {

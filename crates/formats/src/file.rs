@@ -1,17 +1,11 @@
 //! Loads a file, unpacks it, tells its kind from its content, and decodes text.
 
 use std::borrow::Cow;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use nnprove_core::Fingerprint;
 
-use crate::{InputError, decision};
-
-/// The most bytes that a compressed file may unpack to: protobuf's own limit.
-const UNPACKED_LIMIT: u64 = 1 << 31;
-
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+use crate::{InputError, decision, load};
 
 const HDF5_MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
 
@@ -36,23 +30,17 @@ pub struct File {
 impl File {
     /// Reads a file, and unpacks it if it is gzip-compressed.
     pub fn read(path: &Path) -> Result<Self, InputError> {
-        let bytes = std::fs::read(path).map_err(|error| {
-            let packed = path.with_added_extension("gz");
-            let remedy = match packed.exists() {
-                true => format!("did you mean {}?", packed.display()),
-                false => "check the path and its permissions".to_owned(),
-            };
-            InputError::new(path, format!("cannot be read: {error}"), remedy)
-        })?;
-        Self::from_bytes(path, bytes)
+        Self::from_bytes(path, load::read(path)?)
     }
 
     /// Takes content that is already in memory.
-    pub fn from_bytes(path: &Path, mut bytes: Vec<u8>) -> Result<Self, InputError> {
-        if bytes.starts_with(&GZIP_MAGIC) {
-            bytes = unpack(path, &bytes)?;
+    pub fn from_bytes(path: &Path, bytes: Vec<u8>) -> Result<Self, InputError> {
+        let file = Self { path: path.to_owned(), bytes: load::unpack(path, bytes)? };
+        if is_undecodable(&file.bytes) {
+            let cause = "this text is in UTF-32, or in UTF-16 without a byte-order mark";
+            return Err(file.error(cause, "save it as UTF-8"));
         }
-        Ok(Self { path: path.to_owned(), bytes })
+        Ok(file)
     }
 
     /// The path that it was read from.
@@ -113,12 +101,12 @@ impl File {
     }
 
     /// The first bytes, as text.
-    pub(crate) fn head_of(&self, bytes: usize) -> Cow<'_, str> {
+    pub fn head_of(&self, bytes: usize) -> Cow<'_, str> {
         decode(&self.bytes[..self.bytes.len().min(bytes)])
     }
 
     /// The content as text, from UTF-8 or marked UTF-16.
-    pub(crate) fn text(&self) -> Cow<'_, str> {
+    pub fn text(&self) -> Cow<'_, str> {
         decode(&self.bytes)
     }
 
@@ -138,21 +126,15 @@ pub(crate) fn with_bytes(mut hash: Fingerprint, bytes: &[u8]) -> Fingerprint {
     hash
 }
 
-fn unpack(path: &Path, packed: &[u8]) -> Result<Vec<u8>, InputError> {
-    // The trailer states the size, but only a plausible one is worth reserving.
-    let stated = packed.last_chunk().map_or(0, |&size| u32::from_le_bytes(size) as usize);
-    let mut bytes = Vec::with_capacity(stated.min(packed.len().saturating_mul(1024)).min(1 << 29));
-    let mut decoder = flate2::bufread::MultiGzDecoder::new(packed).take(UNPACKED_LIMIT + 1);
-    match decoder.read_to_end(&mut bytes) {
-        Ok(size) if size as u64 <= UNPACKED_LIMIT => Ok(bytes),
-        Ok(_) => {
-            Err(InputError::new(path, "unpacks to over 2 GiB", "check that it is the right file"))
-        }
-        Err(error) => {
-            let cause = format!("the gzip data is damaged or truncated: {error}");
-            Err(InputError::new(path, cause, "copy or compress the file again"))
-        }
-    }
+/// Whether it opens with eight characters of ASCII in two or four bytes each, and no mark of UTF-16.
+fn is_undecodable(bytes: &[u8]) -> bool {
+    let is_letter = |byte: u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+    let is_wide = |(width, place): (usize, usize)| {
+        let fits = |(at, &byte)| if at % width == place { is_letter(byte) } else { byte == 0 };
+        bytes.get(..8 * width).is_some_and(|head| head.iter().enumerate().all(fits))
+    };
+    matches!(bytes, [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..])
+        || [(2, 0), (2, 1), (4, 0), (4, 3)].into_iter().any(is_wide)
 }
 
 /// Bytes of another encoding become U+FFFD, which is harmless in a comment and refused elsewhere.

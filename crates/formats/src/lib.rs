@@ -12,6 +12,7 @@ mod error;
 mod file;
 pub mod keras;
 pub mod listed;
+mod load;
 mod network;
 pub mod onnx;
 pub mod plain;

@@ -45,7 +45,9 @@ pub fn read_network(file: &File, duelling: bool) -> Result<Network, InputError> 
                 "are the arguments swapped? The network comes first",
             ));
         }
-        None => alone(onnx::read(file)?),
+        None => {
+            alone(onnx::read(file).map_err(|error| Format::refuse_title(file).unwrap_or(error))?)
+        }
     })
 }
 

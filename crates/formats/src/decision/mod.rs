@@ -105,7 +105,9 @@ pub(crate) fn resembles(text: &str) -> bool {
     first.starts_with(in_word) && opens_with_key(first, |word| word.len() > 1)
         || lines.any(|line| {
             line.contains("input_area")
-                || opens_with_key(line, |word| PROPERTY_KEYS.contains(&word))
+                || opens_with_key(line, |word| {
+                    PROPERTY_KEYS.iter().any(|key| key.eq_ignore_ascii_case(word))
+                })
         })
 }
 

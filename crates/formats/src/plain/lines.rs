@@ -5,7 +5,10 @@ use nnprove_core::exact::parse_decimal;
 
 use crate::{File, InputError};
 
-/// The lines that are neither blank nor a `//` comment. LF, CRLF and a lone CR each end one.
+/// A spreadsheet fills its rows up with these.
+const FILLER: [char; 4] = [',', ';', '\t', ' '];
+
+/// The lines that are neither blank nor a comment. LF, CRLF and a lone CR each end one.
 pub(super) struct Lines<'a> {
     file: &'a File,
     rest: &'a str,
@@ -45,12 +48,18 @@ impl<'a> Iterator for Lines<'a> {
             self.rest = rest.strip_prefix("\r\n").unwrap_or(&rest[rest.len().min(1)..]);
             self.number += 1;
             let text = line.trim();
-            if !text.is_empty() && !text.starts_with("//") {
+            let is_comment = ["//", "\"//", "#"].iter().any(|mark| text.starts_with(mark));
+            if !is_comment && !text.trim_end_matches(FILLER).is_empty() {
                 return Some(Line { file: self.file, number: self.number, text });
             }
         }
         None
     }
+}
+
+/// The keyword that a word spells in any case, or else the word.
+pub(super) fn keyword<'a>(word: &'a str, keywords: &[&'a str]) -> &'a str {
+    keywords.iter().find(|own| own.eq_ignore_ascii_case(word)).unwrap_or(&word)
 }
 
 /// A word for a message, which is short and holds no control character.
@@ -81,9 +90,12 @@ impl<'a> Line<'a> {
         parse_decimal(word).map_err(|_| self.no_number(word))
     }
 
-    /// What commas part. One may follow the last.
+    /// What semicolons part, or else commas, or else tabs. More of them may follow the last.
     pub fn fields(self) -> impl Iterator<Item = &'a str> + Clone {
-        self.text.strip_suffix(',').unwrap_or(self.text).split(',').map(str::trim)
+        // The first keeps `0,5;` whole, so that a decimal comma never parts two numbers.
+        let delimiter = [';', ','].into_iter().find(|&own| self.text.contains(own)).unwrap_or('\t');
+        let fields = self.text.trim_end_matches(FILLER).split(delimiter);
+        fields.map(|field| field.trim().trim_matches('"'))
     }
 
     /// Exactly `count` fields, which hold `what`.

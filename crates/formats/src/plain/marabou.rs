@@ -9,9 +9,13 @@ const FORM: &str = "write a line like `x0 >= 0.5` or `+y0 -2y1 <= 0`";
 
 /// Splits `-2y1` into its factor, its letter and its number.
 fn term(word: &str) -> Option<(&str, char, usize)> {
-    let (factor, name) = word.split_at(word.find(['x', 'y'])?);
+    let (factor, name) = word.split_at(word.find(['x', 'y', 'X', 'Y'])?);
     let is_plain = name[1..].bytes().all(|byte| byte.is_ascii_digit());
-    Some((factor, name.chars().next()?, name[1..].parse().ok().filter(|_| is_plain)?))
+    Some((
+        factor,
+        name.chars().next()?.to_ascii_lowercase(),
+        name[1..].parse().ok().filter(|_| is_plain)?,
+    ))
 }
 
 /// Whether a line opens with a term and has a comparison.
@@ -19,7 +23,15 @@ pub(super) fn resembles(line: &str) -> bool {
     let is_term = |word: &str| {
         term(word).is_some_and(|term| term.0.bytes().all(|byte| b"+-.0123456789eE".contains(&byte)))
     };
-    line.split_whitespace().next().is_some_and(is_term) && line.contains(['<', '>', '='])
+    sides(line).and_then(|own| own[0].split_whitespace().next()).is_some_and(is_term)
+}
+
+/// What stands before the operator, the operator, and what follows it.
+fn sides(line: &str) -> Option<[&str; 3]> {
+    const SIGNS: [char; 3] = ['<', '>', '='];
+    let (left, rest) = line.split_at(line.find(SIGNS)?);
+    let right = rest.trim_start_matches(SIGNS);
+    Some([left, &rest[..rest.len() - right.len()], right.trim()])
 }
 
 /// Reads the unsafe condition over the inputs and outputs of `graph`.
@@ -28,16 +40,11 @@ pub fn read(file: &File, graph: &Graph) -> Result<Formula, InputError> {
         [graph.inputs(), graph.outputs()].map(|ports| graph.elements(ports).collect::<Vec<_>>());
     let (text, mut atoms) = (file.text(), Vec::new());
     for line in Lines::new(file, &text) {
-        let [ref words @ .., operator @ ("<=" | ">=" | "="), constant] =
-            line.text.split_whitespace().collect::<Vec<_>>()[..]
-        else {
-            return Err(line.error(
-                "this does not end in `<=`, `>=` or `=` and a number, with spaces between",
-                FORM,
-            ));
+        let Some([left, operator @ ("<=" | ">=" | "="), constant]) = sides(line.text) else {
+            return Err(line.error("this does not end in `<=`, `>=` or `=` and a number", FORM));
         };
-        let terms = words
-            .iter()
+        let terms = left
+            .split_whitespace()
             .map(|word| read_term(line, word, [&inputs, &outputs]))
             .collect::<Result<Vec<_>, _>>()?;
         if terms.is_empty() {

@@ -9,7 +9,7 @@ use nnprove_core::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::lines::{Line, Lines, shown};
+use super::lines::{Line, Lines, keyword, shown};
 use crate::{File, InputError};
 
 /// A layer's matrix stays below this many cells, however sparse its nodes are.
@@ -86,7 +86,9 @@ impl<'a> Query<'a> {
     }
 
     fn add(&mut self, line: Line<'a>) -> Result<(), InputError> {
-        let node = match line.text.split_whitespace().collect::<Vec<_>>()[..] {
+        let mut words: Vec<_> = line.text.split_whitespace().collect();
+        words[0] = keyword(words[0], &["Input", "ReLU", "Linear", "MaxPool", "Assert"]);
+        let node = match words[..] {
             ["Input", name] => Node { name, kind: Kind::Input, bias: 0.0, terms: Vec::new() },
             [kind @ ("ReLU" | "Linear"), name, bias, ref rest @ ..] => {
                 let kind = if kind == "ReLU" { Kind::Relu } else { Kind::Linear };

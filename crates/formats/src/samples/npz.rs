@@ -7,6 +7,7 @@ use zip::ZipArchive;
 
 use super::array::Array;
 use super::{Expected, Samples, Source, class, label_remedy, size};
+use crate::load::{SIZE_LIMIT, TOO_LARGE};
 use crate::{File, InputError};
 
 pub(super) const MAGIC: &[u8] = b"PK\x03\x04";
@@ -16,8 +17,6 @@ const INPUT_NAMES: [&str; 8] =
     ["x_test", "test_images", "x", "images", "inputs", "features", "data", "arr_0"];
 const LABEL_NAMES: [&str; 8] =
     ["y_test", "test_labels", "labels", "label", "y", "targets", "target", "arr_1"];
-
-const UNPACKED_LIMIT: u64 = 1 << 32;
 
 const FORM: &str = "save it with numpy.savez(FILE, x=INPUTS, y=LABELS)";
 
@@ -34,7 +33,12 @@ pub(super) fn read(file: &File, expected: Expected) -> Result<Samples, InputErro
     let mut load = |(index, name): &(usize, String)| {
         let mut bytes = Vec::new();
         let entry = archive.by_index(*index).map_err(|error| damaged(error.to_string()))?;
-        let unpacked = entry.take(UNPACKED_LIMIT).read_to_end(&mut bytes);
+        let stated = entry.size();
+        if stated > SIZE_LIMIT {
+            return Err(file.error(format!("`{name}` is over the limit of 4 GiB"), TOO_LARGE));
+        }
+        // Only a read past the end compares the checksum.
+        let unpacked = entry.take(stated + 1).read_to_end(&mut bytes);
         unpacked.map_err(|error| damaged(error.to_string()))?;
         Array::from_npy(bytes).map_err(|cause| file.error(format!("in `{name}`: {cause}"), FORM))
     };

@@ -175,7 +175,7 @@ impl<'a> Parser<'a> {
             return Ok(if operator.1 == "-" { result.negated() } else { result });
         }
         loop {
-            result = apply(operator, result, self.prefix(depth)?)?;
+            result = combine(operator, result, self.prefix(depth)?)?;
             if self.takes(Token::Close) {
                 return Ok(result);
             }
@@ -185,7 +185,7 @@ impl<'a> Parser<'a> {
     fn sum(&mut self, depth: usize) -> Parsed<Term> {
         let mut result = self.product(depth)?;
         while let Some(operator) = self.operator(&["+", "-"]) {
-            result = apply(operator, result, self.product(depth)?)?;
+            result = combine(operator, result, self.product(depth)?)?;
         }
         Ok(result)
     }
@@ -193,7 +193,7 @@ impl<'a> Parser<'a> {
     fn product(&mut self, depth: usize) -> Parsed<Term> {
         let mut result = self.factor(depth)?;
         while let Some(operator) = self.operator(&["*", "/"]) {
-            result = apply(operator, result, self.factor(depth)?)?;
+            result = combine(operator, result, self.factor(depth)?)?;
         }
         Ok(result)
     }
@@ -201,7 +201,7 @@ impl<'a> Parser<'a> {
     fn factor(&mut self, depth: usize) -> Parsed<Term> {
         let depth = self.descend(depth)?;
         if let Some(sign) = self.operator(&["+", "-"]) {
-            apply(sign, Term::default(), self.factor(depth)?)
+            combine(sign, Term::default(), self.factor(depth)?)
         } else if self.takes(Token::Open) {
             let inner = self.sum(depth)?;
             if self.takes(Token::Close) { Ok(inner) } else { Err(self.expected("`)`")) }
@@ -209,10 +209,4 @@ impl<'a> Parser<'a> {
             self.leaf()
         }
     }
-}
-
-fn apply((offset, operator): (usize, &str), left: Term, right: Term) -> Parsed<Term> {
-    combine(operator, left, right).map_err(|cause| {
-        Fault::new(offset, cause, "multiply and divide only by constants other than zero")
-    })
 }

@@ -35,6 +35,11 @@ impl Fault {
         )
     }
 
+    pub fn overgrown(offset: usize) -> Self {
+        let cause = "the arithmetic here gives a number that is over the limit of 65,536 bits";
+        Self::new(offset, cause, "work it out, and write a rounded decimal")
+    }
+
     pub fn in_file(self, file: &File) -> InputError {
         let place = Some(Place::of(&file.text(), self.offset));
         InputError { place, ..file.error(self.cause, self.remedy) }

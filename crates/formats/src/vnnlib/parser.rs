@@ -13,11 +13,15 @@ const FORMULAS: &str =
     "a formula is a comparison (<, <=, =, >=, >), or and, or, not, => of formulas";
 const TERMS: &str = "a term is a number, a variable, or +, -, *, / of terms";
 
+/// Negations may copy this many terms, and one more for each two bytes of the file.
+const COPY_ALLOWANCE: usize = 1 << 18;
+
 pub(super) fn parse(text: &str) -> Parsed<Query> {
     let mut parser = Parser {
         lexer: Lexer::new(text),
         command_start: 0,
         asked: false,
+        copies_left: COPY_ALLOWANCE + text.len() / 2,
         declarations: Vec::new(),
         variables: FxHashMap::default(),
         atoms: Vec::new(),
@@ -42,6 +46,8 @@ struct Parser<'a> {
     command_start: usize,
     /// Whether a `check-sat` or an `exit` has ended the question.
     asked: bool,
+    /// Each `not` copies all that is inside it, so nested ones multiply the formula.
+    copies_left: usize,
     declarations: Vec<Declaration>,
     variables: FxHashMap<&'a str, u32>,
     atoms: Vec<Atom<u32>>,
@@ -177,7 +183,8 @@ impl<'a> Parser<'a> {
                     return Err(Fault::new(start, "the number of operands is wrong", remedy));
                 }
                 let conclusion = if connective == "not" { None } else { parts.pop() };
-                let negations: Vec<_> = parts.iter().map(|part| self.negated(part)).collect();
+                let negations = parts.iter().map(|part| self.negated(part, start));
+                let negations = negations.collect::<Parsed<Vec<_>>>()?;
                 into.and(Conjunction::any(negations.into_iter().chain(conclusion)));
             }
             "<" => self.comparison(Relation::Below, false, into, depth)?,
@@ -201,8 +208,17 @@ impl<'a> Parser<'a> {
         Ok(parts)
     }
 
-    fn negated(&mut self, formula: &Conjunction) -> Conjunction {
-        formula.negated(&mut |id| self.push(self.atoms[id.index()].negated()))
+    fn negated(&mut self, formula: &Conjunction, offset: usize) -> Parsed<Conjunction> {
+        let negation = formula.negated(&mut |id| {
+            let atom = &self.atoms[id.index()];
+            self.copies_left = self.copies_left.saturating_sub(1 + atom.terms.len());
+            if self.copies_left == 0 { id } else { self.push(atom.negated()) }
+        });
+        if self.copies_left == 0 {
+            let cause = "nested negations expand the formula over the limit";
+            return Err(Fault::new(offset, cause, "move each `not` inwards, to the comparisons"));
+        }
+        Ok(negation)
     }
 
     fn push(&mut self, atom: Atom<u32>) -> AtomId {
@@ -261,13 +277,12 @@ impl<'a> Parser<'a> {
         let (mut result, mut count) = (self.term(depth)?, 1);
         while !self.lexer.closes()? {
             let next = self.term(depth)?;
-            result = combine(operator, result, next).map_err(|cause| {
-                Fault::new(start, cause, "multiply and divide only by constants other than zero")
-            })?;
+            result = combine((start, operator), result, next)?;
             count += 1;
         }
         match (operator, count) {
             ("-", 1) => Ok(result.negated()),
+            ("+" | "-", _) if result.would_overgrow() => Err(Fault::overgrown(start)),
             ("/", 1) => Err(Fault::new(start, "`/` has no divisor", "write (/ TERM NUMBER)")),
             _ => Ok(result),
         }
@@ -293,14 +308,22 @@ impl<'a> Parser<'a> {
     }
 }
 
-pub(super) fn combine(operator: &str, left: Term, right: Term) -> Result<Term, &'static str> {
-    match (operator, left.as_number().cloned(), right.as_number()) {
-        ("+", ..) => Ok(left.plus(right)),
-        ("-", ..) => Ok(left.plus(right.negated())),
-        ("*", _, Some(factor)) => Ok(left.times(factor)),
-        ("*", Some(factor), _) => Ok(right.times(&factor)),
-        ("/", _, Some(divisor)) if divisor.is_zero() => Err("this term divides by zero"),
-        ("/", _, Some(divisor)) => Ok(left.times(&(Rational::ONE / divisor))),
-        _ => Err("this term is not linear"),
+/// Applies an operator, and blames `offset` for a fault.
+pub(super) fn combine((offset, operator): (usize, &str), left: Term, right: Term) -> Parsed<Term> {
+    let refuse = |cause| {
+        Err(Fault::new(offset, cause, "multiply and divide only by constants other than zero"))
+    };
+    let result = match (operator, left.as_number().cloned(), right.as_number()) {
+        ("+", ..) => left.plus(right),
+        ("-", ..) => left.plus(right.negated()),
+        ("*", _, Some(factor)) => left.times(factor),
+        ("*", Some(factor), _) => right.times(&factor),
+        ("/", _, Some(divisor)) if divisor.is_zero() => return refuse("this term divides by zero"),
+        ("/", _, Some(divisor)) => left.times(&(Rational::ONE / divisor)),
+        _ => return refuse("this term is not linear"),
+    };
+    match result.is_overgrown(matches!(operator, "+" | "-")) {
+        true => Err(Fault::overgrown(offset)),
+        false => Ok(result),
     }
 }

@@ -27,7 +27,7 @@ impl<'a> Fields<'a> {
     }
 
     fn entry(&self, key: &str) -> Option<&'a (Node, Node)> {
-        self.entries.iter().find(|entry| entry.0.text() == Some(key))
+        self.entries.iter().find(|entry| entry.0.spells(key))
     }
 }
 
@@ -44,13 +44,12 @@ impl Node {
     pub fn fields(&self, what: &str, example: &str, known: &[&str]) -> Parsed<Fields<'_>> {
         let entries = self.entries(what, example)?;
         for (position, (key, _)) in entries.iter().enumerate() {
-            if !key.text().is_some_and(|text| known.contains(&text)) {
+            let Some(name) = known.iter().find(|name| key.spells(name)) else {
                 let all = || format!("the keys of {what} are {}", known.join(", "));
                 let remedy = suggestion(key, known).unwrap_or_else(all);
                 return Err(key.fault(format!("unknown key {}", key.shown()), remedy));
-            }
-            if let Some((first, _)) = entries[..position].iter().find(|e| e.0.text() == key.text())
-            {
+            };
+            if let Some((first, _)) = entries[..position].iter().find(|e| e.0.spells(name)) {
                 return Err(key.repeats(first));
             }
         }

@@ -84,6 +84,11 @@ impl Node {
         }
     }
 
+    /// Whether it is this word, in any case.
+    pub fn spells(&self, word: &str) -> bool {
+        self.text().is_some_and(|text| text.eq_ignore_ascii_case(word))
+    }
+
     fn plain(&self) -> Option<&str> {
         if let Value::Plain(text) = &self.value { Some(text) } else { None }
     }
@@ -98,7 +103,7 @@ impl Node {
 
     /// The one of `options` that this scalar spells.
     pub fn one_of(&self, what: &str, options: &[&'static str]) -> Parsed<&'static str> {
-        let found = options.iter().find(|&&option| self.text() == Some(option));
+        let found = options.iter().find(|&&option| self.spells(option));
         found.copied().ok_or_else(|| {
             let expected = format!("one of {}", options.join(", "));
             let remedy = map::suggestion(self, options);

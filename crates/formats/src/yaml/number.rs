@@ -45,8 +45,8 @@ impl Node {
 
     /// The position that a key such as `3` or `X_3` names. JSON puts its keys in quotes.
     pub fn position(&self, prefix: &str) -> Option<usize> {
-        let text = self.text()?;
-        let digits = text.strip_prefix(prefix).unwrap_or(text);
+        let text = self.text()?.to_ascii_uppercase();
+        let digits = text.strip_prefix(prefix).unwrap_or(&text);
         digits.parse().ok().filter(|position: &usize| position.to_string() == digits)
     }
 

@@ -117,7 +117,7 @@ impl Diagram {
 
     /// Whether a file begins as a diagram does, and no network.
     pub(crate) fn resembles(file: &File) -> bool {
-        file.bytes().trim_ascii_start().starts_with(b"{")
+        file.head_of(4096).trim_start().starts_with('{')
     }
 
     pub(crate) fn from_file(file: &File) -> Result<Self, Error> {
@@ -137,8 +137,8 @@ impl Diagram {
         let unreadable = |error: serde_json::Error| {
             damaged(&if error.is_eof() { "it is cut short".to_owned() } else { error.to_string() })
         };
-        let Version { diagram: version } =
-            serde_json::from_slice(file.bytes()).map_err(unreadable)?;
+        let text = file.text();
+        let Version { diagram: version } = serde_json::from_str(&text).map_err(unreadable)?;
         if version != VERSION {
             return Err(refuse(
                 &format!(
@@ -147,7 +147,7 @@ impl Diagram {
                 "update nnprove",
             ));
         }
-        let envelope: Envelope = serde_json::from_slice(file.bytes()).map_err(unreadable)?;
+        let envelope: Envelope = serde_json::from_str(&text).map_err(unreadable)?;
         if envelope.checksum != checksum(envelope.content) {
             return Err(damaged("its checksum does not match"));
         }

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use nnprove_core::Fingerprint;
 use nnprove_engines::{AttackEngine, Engine, Frontier};
-use nnprove_formats::InputError;
+use nnprove_formats::{File, InputError};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -87,8 +87,8 @@ impl Checkpoint {
         };
         let mut frontier = Frontier::default();
         if !bytes.is_empty() {
-            let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-            frontier = self.parse(text, problem, &name)?;
+            let file = File::from_bytes(&self.path, bytes)?;
+            frontier = self.parse(file.text().as_bytes(), problem, &name)?;
             note(&format!("Resuming from {}.", self.path.display()));
         }
         self.problem.get_or_init(|| name);

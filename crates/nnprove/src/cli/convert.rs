@@ -198,7 +198,15 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
     protect(&question.network, &plan, &conversion)?;
     let prepare = |file: &(PathBuf, _)| OutputFile::prepare(&file.0, &question.paths());
     let outputs = conversion.files.iter().map(prepare).collect::<Result<Vec<_>, _>>()?;
-    outputs.iter().zip(&conversion.files).try_for_each(|(output, file)| output.write(&file.1))?;
+    // The first file goes first and comes last, so it is never beside a part or a mix of sets.
+    if let [first, _, ..] = &outputs[..] {
+        first.withdraw()?;
+    }
+    outputs
+        .iter()
+        .zip(&conversion.files)
+        .rev()
+        .try_for_each(|(output, file)| output.write(&file.1))?;
     report(arguments, &conversion)?;
     problem
         .map_or(network.units.as_deref().map(str::to_owned), |own| own.words())

@@ -39,6 +39,7 @@ const UNEXPECTED: u8 = 3;
 /// Runs one command, and returns its exit status.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     let start = Instant::now();
+    output::survive_size_limits();
     let arguments = match Arguments::try_parse_from(bindings::respell(words)) {
         Ok(arguments) => arguments,
         Err(message) => {

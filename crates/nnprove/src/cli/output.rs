@@ -47,19 +47,26 @@ impl OutputFile {
             let cause = "this input would be overwritten by the result";
             return Err(InputError::new(path, cause, "name another file for the result").into());
         }
-        if path.is_dir() {
+        if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
             return Err(cannot_write(path, &io::ErrorKind::IsADirectory.into()));
         }
         if STREAMS.iter().any(|stream| path.starts_with(stream)) || path.exists() && !path.is_file()
         {
+            probe_stream(path).map_err(|error| cannot_write(path, &error))?;
             return Ok(Self { path: path.to_owned(), draft: None });
         }
         let target = real.unwrap_or_else(|| path.to_owned());
         let draft = target.with_added_extension(format!("{}.part", std::process::id()));
-        std::fs::write(&draft, "")
-            .and_then(|()| std::fs::remove_file(&draft))
-            .map_err(|error| cannot_write(path, &error))?;
+        probe_file(&target, &draft).map_err(|error| cannot_write(path, &error))?;
         Ok(Self { path: target, draft: Some(draft) })
+    }
+
+    /// Removes what an earlier run wrote there.
+    pub fn withdraw(&self) -> Result<(), Error> {
+        match self.draft.is_some() && self.path.exists() {
+            true => std::fs::remove_file(&self.path).map_err(|e| cannot_write(&self.path, &e)),
+            false => Ok(()),
+        }
     }
 
     pub fn write(&self, content: impl AsRef<[u8]>) -> Result<(), Error> {
@@ -67,11 +74,48 @@ impl OutputFile {
             None => std::fs::File::options()
                 .append(true)
                 .open(&self.path)
-                .and_then(|mut file| file.write_all(content.as_ref())),
-            Some(draft) => std::fs::write(draft, content)
+                .and_then(|mut file| file.write_all(content.as_ref()))
+                .or_else(|e| if e.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(e) }),
+            Some(draft) => write_draft(draft, &self.path, content.as_ref())
                 .and_then(|()| std::fs::rename(draft, &self.path))
                 .inspect_err(|_| drop(std::fs::remove_file(draft))),
         };
         written.map_err(|error| cannot_write(&self.path, &error))
     }
+}
+
+/// Opening a pipe would wait for its reader, and closing it would send the reader away.
+fn probe_stream(path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    if std::os::unix::fs::FileTypeExt::is_fifo(&path.metadata()?.file_type()) {
+        return Ok(());
+    }
+    std::fs::File::options().append(true).open(path).map(drop)
+}
+
+fn probe_file(target: &Path, draft: &Path) -> io::Result<()> {
+    // Renaming would replace it regardless.
+    if target.metadata().is_ok_and(|old| old.permissions().readonly()) {
+        return Err(io::Error::other("it is read-only"));
+    }
+    // An empty file fits even on a full disk.
+    let written = std::fs::write(draft, "\n");
+    written.and(std::fs::remove_file(draft))
+}
+
+fn write_draft(draft: &Path, target: &Path, content: &[u8]) -> io::Result<()> {
+    let mut file = std::fs::File::create(draft)?;
+    if let Ok(old) = target.metadata() {
+        // Some file systems have no permissions.
+        let _ = file.set_permissions(old.permissions());
+    }
+    file.write_all(content)?;
+    // Otherwise a power cut could leave the new name on an empty file.
+    file.sync_data()
+}
+
+/// Makes a limit on the size of files an error, like a full disk, instead of a fatal signal.
+pub(super) fn survive_size_limits() {
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
 }

@@ -58,8 +58,8 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
     answer.elapsed = start.elapsed();
     let nothing = StarSets::default();
     let stars = answer.stars().unwrap_or(&nothing);
-    // The ranges are worth showing even if the file cannot be written.
-    print(&if arguments.json { answer.to_json() + "\n" } else { answer.to_string() })?;
+    // Neither output is lost because the other cannot be written.
+    let printed = print(&if arguments.json { answer.to_json() + "\n" } else { answer.to_string() });
     if let Some(file) = file {
         file.write(stars.to_json() + "\n")?;
         if !stars.is_complete() {
@@ -67,7 +67,7 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
         }
     }
     note(&[Vec::from_iter(words), summary(&answer)].concat().join("\n"));
-    Ok(ANSWERED)
+    printed.map(|()| ANSWERED)
 }
 
 fn summary(answer: &Reach) -> Vec<String> {

@@ -43,9 +43,7 @@ pub fn inspect(path: impl AsRef<Path>) -> Result<Description, Error> {
         return Ok(Description { lines, json });
     }
     let mut description = match file.kind() {
-        _ if Diagram::resembles(&file)
-            && file.bytes().windows(9).take(64).any(|key| key == b"\"diagram\"") =>
-        {
+        _ if Diagram::resembles(&file) && file.head_of(256).contains("\"diagram\"") => {
             diagram(&Diagram::from_file(&file)?)
         }
         _ if format == Some(Format::Marabou) => sentences(vec![

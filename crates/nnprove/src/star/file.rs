@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use nnprove_core::Interval;
-use nnprove_formats::InputError;
+use nnprove_formats::{File, InputError};
 use nnprove_star::{Form, HUGE, Predicate, Row};
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -140,13 +140,13 @@ impl StarSets {
             Error::from(InputError::new(path.as_ref(), cause, remedy))
         };
         let damaged = |error| refuse(format!("this is no file of stars: {error}"));
-        let bytes =
-            std::fs::read(&path).map_err(|error| refuse(format!("cannot be read: {error}")))?;
-        let Header { version } = serde_json::from_slice(&bytes).map_err(damaged)?;
+        let file = File::read(path.as_ref())?;
+        let text = file.text();
+        let Header { version } = serde_json::from_str(&text).map_err(damaged)?;
         if version != VERSION {
             return Err(refuse(format!("its format has version {version}, not {VERSION}")));
         }
-        let stored: Stored<Vec<StoredStar>> = serde_json::from_slice(&bytes).map_err(damaged)?;
+        let stored: Stored<Vec<StoredStar>> = serde_json::from_str(&text).map_err(damaged)?;
         let restore = |stars: &Vec<StoredStar>| {
             let restored = stars.iter().map(StoredStar::restore).collect::<Option<_>>();
             restored.ok_or_else(|| refuse("a star has a reversed interval or a stray term".into()))

@@ -12,7 +12,7 @@ pub const STANFORD: &str = "// a comment\n2,2,1,2,\n2,2,1,\n0,\n0,0,\n20,4,\n10,
 const NEURIFY: &str = "2,9,1,9,\n9,4,1,\n1,0,\n1,1,2,1,0,\n1,2,3,4,\n-1,\n1,10,100,1000,\n0,\n";
 
 /// `y = 3 max(relu(a - 2 b + 0.5), a) + a + a`, with an input after the first node.
-const RLV: &str = "Input a\nLinear one 1.0\nInput b\nReLU h 0.0 1.0 a -2.0 b 0.5 one\nMaxPool m h a\nLinear y 0.0 3.0 m 1.0 a 1.0 a\n\
+pub const RLV: &str = "Input a\nLinear one 1.0\nInput b\nReLU h 0.0 1.0 a -2.0 b 0.5 one\nMaxPool m h a\nLinear y 0.0 3.0 m 1.0 a 1.0 a\n\
     Assert <= 0.0 1.0 a\nAssert >= 1.0 1.0 a\nAssert <= -1.0 1.0 b\nAssert >= 1.0 1.0 b\n";
 
 #[test]

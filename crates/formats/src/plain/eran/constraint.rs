@@ -5,7 +5,7 @@
 use nnprove_core::{Atom, Rational, Relation, Variable};
 
 use crate::InputError;
-use crate::plain::lines::{Line, shown};
+use crate::plain::lines::{Line, keyword, shown};
 
 pub(super) const FORM: &str =
     "write a line like `y0 y1 min`, `y0 max`, `y0 notmin`, `y0 notmax`, `y0 < y2` or `y0 <= 3.5`";
@@ -29,7 +29,8 @@ enum Rival {
 
 pub(super) fn is_ranking(line: &str) -> bool {
     let last = line.split_whitespace().next_back();
-    line.starts_with('y') && last.is_some_and(|word| RANKINGS.contains(&word))
+    line.starts_with(['y', 'Y'])
+        && last.is_some_and(|word| RANKINGS.contains(&keyword(word, &RANKINGS)))
 }
 
 impl Constraint {
@@ -45,7 +46,8 @@ impl Constraint {
                 None => Err(line.error(format!("`{}` is not an output", shown(word)), FORM)),
             }
         };
-        let words: Vec<_> = line.text.split_whitespace().collect();
+        let text = line.text.to_ascii_lowercase();
+        let words: Vec<_> = text.split_whitespace().collect();
         let (names, rest) =
             words.split_at(words.iter().take_while(|word| word.starts_with('y')).count());
         let mut subjects = names.iter().map(|name| output(name)).collect::<Result<Vec<_>, _>>()?;

@@ -35,7 +35,8 @@ pub(in crate::plain) fn resembles(first: &str, second: Option<&str>) -> bool {
     let opens_range = first.strip_prefix('[').is_some_and(|rest| {
         rest.trim_start().starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c))
     });
-    let is_count = first.parse::<u32>().is_ok() && second.is_none_or(|line| line.starts_with('y'));
+    let is_count =
+        first.parse::<u32>().is_ok() && second.is_none_or(|line| line.starts_with(['y', 'Y']));
     opens_range || is_count || constraint::is_ranking(first)
 }
 

@@ -3,9 +3,27 @@
 use nnprove_core::Activation;
 
 use crate::InputError;
-use crate::plain::lines::{Line, Lines, shown};
+use crate::plain::lines::{Line, Lines, keyword, shown};
 
 const LAYOUT: &str = "check the record against the file that ERAN reads";
+
+const KEYWORDS: [&str; 15] = [
+    "ReLU",
+    "Sigmoid",
+    "Tanh",
+    "Sign",
+    "Affine",
+    "LeakyRelu",
+    "Conv2D",
+    "MaxPooling2D",
+    "ParSum1",
+    "ParSum2",
+    "ParSumComplete",
+    "ParSumReLU",
+    "SkipNet1",
+    "SkipNet2",
+    "SkipCat",
+];
 
 pub(super) enum Record<'a> {
     /// The rest of its line.
@@ -48,7 +66,7 @@ pub(super) struct Window {
 
 /// `Some(None)` for the word that means no activation.
 fn function(word: &str) -> Option<Option<Activation>> {
-    match word {
+    match keyword(word, &KEYWORDS) {
         "ReLU" => Some(Some(Activation::Relu)),
         "Sigmoid" => Some(Some(Activation::Sigmoid)),
         "Tanh" => Some(Some(Activation::Tanh)),
@@ -61,14 +79,20 @@ fn function(word: &str) -> Option<Option<Activation>> {
 /// Whether a network may begin with this line.
 pub(in crate::plain) fn resembles(line: &str) -> bool {
     function(line).is_some()
-        || line.starts_with("Normalize mean")
-        || ["LeakyRelu", "Conv2D", "MaxPooling2D", "ParSum1", "SkipNet1"].contains(&line)
+        || normalisation(line).is_some_and(|rest| rest.starts_with("mean"))
+        || ["LeakyRelu", "Conv2D", "MaxPooling2D", "ParSum1", "SkipNet1"]
+            .contains(&keyword(line, &KEYWORDS))
+}
+
+/// The rest of a `Normalize` line.
+fn normalisation(line: &str) -> Option<&str> {
+    line.split_once(' ').filter(|own| own.0.eq_ignore_ascii_case("Normalize")).map(|own| own.1)
 }
 
 /// Reads the record that begins with `line`.
 pub(super) fn read<'a>(line: Line<'a>, lines: &mut Lines<'a>) -> Result<Record<'a>, InputError> {
-    Ok(match line.text {
-        text if let Some(rest) = text.strip_prefix("Normalize ") => Record::Normalize(rest),
+    Ok(match keyword(line.text, &KEYWORDS) {
+        text if let Some(rest) = normalisation(text) => Record::Normalize(rest),
         word if let Some(function) = function(word) => {
             let weights = array(lines.expect("the weights")?, &[None, None])?;
             Record::Dense {
@@ -95,8 +119,8 @@ pub(super) fn read<'a>(line: Line<'a>, lines: &mut Lines<'a>) -> Result<Record<'
         "MaxPooling2D" => {
             Record::Pool(window(lines.expect("the pooling's settings")?, "pool_size", true)?)
         }
-        "ParSum1" | "SkipNet1" => Record::Fork(usize::from(line.text == "SkipNet1")),
-        "ParSum2" | "SkipNet2" => Record::Switch(usize::from(line.text == "SkipNet2")),
+        word @ ("ParSum1" | "SkipNet1") => Record::Fork(usize::from(word == "SkipNet1")),
+        word @ ("ParSum2" | "SkipNet2") => Record::Switch(usize::from(word == "SkipNet2")),
         "ParSumComplete" => Record::Add(None),
         "ParSumReLU" => Record::Add(Some(Activation::Relu)),
         "SkipCat" => Record::Concatenate,
@@ -113,7 +137,8 @@ fn unknown(line: Line, word: &str) -> InputError {
 
 /// The numbers of `key=1` or `key=[1, 2]`, if the line has that key.
 fn setting<const N: usize>(line: Line, key: &str) -> Result<Option<[usize; N]>, InputError> {
-    let Some((_, rest)) = line.text.split_once(key) else { return Ok(None) };
+    let text = line.text.to_ascii_lowercase();
+    let Some((_, rest)) = text.split_once(key) else { return Ok(None) };
     let misspelt = || line.error(format!("`=` should follow `{key}`"), LAYOUT);
     let value = rest.trim_start().strip_prefix('=').ok_or_else(misspelt)?.trim_start();
     let list =

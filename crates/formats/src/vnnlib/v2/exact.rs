@@ -9,35 +9,41 @@ use crate::vnnlib::Fault;
 use crate::vnnlib::term::Term as Linear;
 
 pub(super) fn atom(comparison: &Comparison, steps: &mut Steps) -> Parsed<Atom<u32>> {
-    let [left, right] = comparison.sides.each_ref().map(|side| linear(side, steps));
-    let (left, right) = left.zip(right).ok_or_else(|| {
-        let cause = "a product of variables here holds a number that is too long or too large";
-        Fault::new(comparison.offset, cause, "use at most 100 digits")
-    })?;
-    Ok(left.compared_with(right, comparison.relation))
+    let [left, right] =
+        comparison.sides.each_ref().map(|side| linear(side, comparison.offset, steps));
+    Ok(left?.compared_with(right?, comparison.relation))
 }
 
-fn linear(term: &Term, steps: &mut Steps) -> Option<Linear> {
+fn linear(term: &Term, offset: usize, steps: &mut Steps) -> Parsed<Linear> {
     let (op, operands) = match term {
-        Term::Number(number) => return Some(Linear::number(number.clone())),
-        Term::Scalar(scalar) => return Some(Linear::variable(*scalar)),
-        Term::Negated(operand) => return Some(linear(operand, steps)?.negated()),
+        Term::Number(number) => return Ok(Linear::number(number.clone())),
+        Term::Scalar(scalar) => return Ok(Linear::variable(*scalar)),
+        Term::Negated(operand) => return Ok(linear(operand, offset, steps)?.negated()),
         Term::Chain(op, operands) => (op, operands),
     };
-    operands[1..].iter().try_fold(linear(&operands[0], steps)?, |left, right| {
-        let right = linear(right, steps)?;
-        Some(match (op, left.as_number().cloned(), right.as_number()) {
+    let too_long = || {
+        let cause = "a product of variables here holds a number that is too long or too large";
+        Fault::new(offset, cause, "use at most 100 digits")
+    };
+    operands[1..].iter().try_fold(linear(&operands[0], offset, steps)?, |left, right| {
+        let right = linear(right, offset, steps)?;
+        let result = match (op, left.as_number().cloned(), right.as_number()) {
             (Binary::Add, ..) => left.plus(right),
             (Binary::Sub, ..) => left.plus(right.negated()),
             (_, _, Some(factor)) => left.times(factor),
             (_, Some(factor), _) => right.times(&factor),
             _ => {
                 let cancelled = left.cancelled().plus(right.cancelled());
-                let ((a, x), (b, y)) = (factor(left, steps)?, factor(right, steps)?);
+                let (a, x) = factor(left, steps).ok_or_else(too_long)?;
+                let (b, y) = factor(right, steps).ok_or_else(too_long)?;
                 let product = super::floats::linear(steps.times(a, b, ElementType::F64));
                 product.times(&(x * y)).plus(cancelled)
             }
-        })
+        };
+        match result.is_overgrown(matches!(op, Binary::Add | Binary::Sub)) {
+            true => Err(Fault::overgrown(offset)),
+            false => Ok(result),
+        }
     })
 }
 

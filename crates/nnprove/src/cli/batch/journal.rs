@@ -12,7 +12,7 @@ use nnprove_formats::competition::Row;
 use nnprove_formats::{File, InputError, listed};
 use serde::{Deserialize, Serialize};
 
-use crate::cli::output::cannot_write;
+use crate::cli::output::{cannot_write, note};
 use crate::comparison::Entry;
 use crate::{Answer, Asserts, Error, Grid, JSON_VERSION, answer};
 
@@ -171,12 +171,24 @@ impl Journal {
             result,
         };
         let text = serde_json::to_string(&line).expect("the keys are strings") + "\n";
-        self.file.write_all(text.as_bytes()).map_err(|error| cannot_write(&self.path, &error))?;
+        if let Err(error) = self.write_whole(&text) {
+            note(&format!(
+                "Earlier rows are kept, and the same command resumes. This result was not recorded:\n{}",
+                text.trim_end()
+            ));
+            return Err(cannot_write(&self.path, &error));
+        }
         if self.synced.elapsed() > SYNC_INTERVAL {
             self.sync()?;
         }
         let compared = answer.as_ref().ok().and_then(|answer| answer.compared.clone());
         Ok(Done { verdict, engines: compared.map(|own| own.engines).unwrap_or_default() })
+    }
+
+    /// Takes back a line that does not fit on the disk.
+    fn write_whole(&mut self, text: &str) -> io::Result<()> {
+        let before = self.file.metadata()?.len();
+        self.file.write_all(text.as_bytes()).inspect_err(|_| drop(self.file.set_len(before)))
     }
 
     pub fn sync(&mut self) -> Result<(), Error> {
@@ -188,9 +200,15 @@ impl Journal {
 /// The whole lines with their numbers, and how many bytes they take.
 fn read_lines(path: &Path, bytes: &[u8]) -> Result<(Vec<(usize, Stored)>, usize), InputError> {
     let (mut stored, mut whole) = (Vec::new(), 0);
-    for (number, line) in (1..).zip(bytes.split_inclusive(|&byte| byte == b'\n')) {
+    if matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+        let cause = "results cannot be appended to a file in UTF-16";
+        return Err(InputError::new(path, cause, "save it as UTF-8"));
+    }
+    // After a power cut, zeros may stand for the last writes.
+    let written = bytes.iter().rposition(|&byte| byte != 0).map_or(bytes.len(), |last| last + 1);
+    let is_in_line = |&byte: &u8, &next: &u8| byte != b'\n' && (byte != b'\r' || next == b'\n');
+    for (number, line) in (1..).zip(bytes[..written].chunk_by(is_in_line)) {
         let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
-        let is_ours = text.starts_with(OPENING) || OPENING.starts_with(text);
         let refuse =
             |cause: &str, remedy: &str| Err(InputError::new(path, cause, remedy).at_line(number));
         match serde_json::from_slice::<Stored>(text) {
@@ -199,8 +217,7 @@ fn read_lines(path: &Path, bytes: &[u8]) -> Result<(Vec<(usize, Stored)>, usize)
                 return refuse("a later version of nnprove wrote this", "resume with that version");
             }
             Err(_) if text.is_empty() => {}
-            // A tear inside a number counts as a syntax error, not as an early end.
-            Err(error) if is_ours && !error.is_data() && !line.ends_with(b"\n") => break,
+            Err(_) if !matches!(line.last(), Some(b'\n' | b'\r')) && is_torn(text) => break,
             Err(_) => {
                 let remedy =
                     "name another results file, or delete the line if it is a damaged result";
@@ -213,6 +230,14 @@ fn read_lines(path: &Path, bytes: &[u8]) -> Result<(Vec<(usize, Stored)>, usize)
         whole += line.len();
     }
     Ok((stored, whole))
+}
+
+/// Whether it is the start of one result, and holds no finished one.
+fn is_torn(text: &[u8]) -> bool {
+    let is_ours = text.starts_with(OPENING) || OPENING.starts_with(text);
+    // A tear inside a number counts as a syntax error, not as an early end.
+    let first = serde_json::Deserializer::from_slice(text).into_iter::<Stored>().next();
+    is_ours && first.is_some_and(|first| first.is_err_and(|error| !error.is_data()))
 }
 
 /// Pairs rows with stored lines, and refuses lines that answered a different question.

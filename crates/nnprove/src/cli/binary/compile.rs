@@ -105,7 +105,7 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
     let mut compiled = result.unwrap_or_else(|| Compiled::stopped(Stop::Cancelled));
     compiled.stop = compiled.stop.map(|stop| true_stop(stop, why));
 
-    let mut lines = Vec::new();
+    let (mut lines, mut written) = (Vec::new(), Ok(()));
     if let Some(diagram) = compiled.diagram() {
         let texts: [&dyn Fn() -> Result<String, Error>; 5] = [
             &|| Ok(diagram.to_json() + "\n"),
@@ -114,8 +114,9 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
             &|| Ok(diagram.to_dimacs()),
             &|| Ok(diagram.region().to_dimacs()),
         ];
+        // A file that cannot be written does not cost the others.
         for (file, text) in files.iter().zip(texts) {
-            file.as_ref().map_or(Ok(()), |file| file.write(text()?))?;
+            written = written.and(file.as_ref().map_or(Ok(()), |file| file.write(text()?)));
         }
         lines.push(diagram.region().sentence());
         lines.extend(tie_sentence(diagram.header.ties).map(str::to_owned));
@@ -141,6 +142,7 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
         )
     });
     print(&if json { compiled.to_json() + "\n" } else { stages.collect() })?;
+    written?;
     note(&lines.join("\n"));
     Ok(ANSWERED)
 }

@@ -76,14 +76,14 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
     }
 
     let table = Table { names: &names, rates: &rates };
-    // The interval is worth showing even if the file cannot be written.
-    print(&if json {
+    // Neither output is lost because the other cannot be written.
+    let printed = print(&if json {
         table.to_json() + "\n"
     } else if csv {
         table.to_csv()
     } else {
         table.to_string()
-    })?;
+    });
     let mut lines = summary(&rates, &names);
     match (file, rates.last().and_then(Rate::guard)) {
         (Some(file), Some(guard)) => {
@@ -97,7 +97,7 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
         (None, _) => {}
     }
     note(&lines.join("\n"));
-    Ok(ANSWERED)
+    printed.map(|()| ANSWERED)
 }
 
 /// For each network: a problem for each property, and if there are several, their union.

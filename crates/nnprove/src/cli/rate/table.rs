@@ -97,10 +97,6 @@ impl Table<'_> {
     }
 
     pub fn to_csv(&self) -> String {
-        let quoted = |text: &str| match text.contains([',', '"', '\n', '\r']) {
-            true => format!("\"{}\"", text.replace('"', "\"\"")),
-            false => text.to_owned(),
-        };
         let mut text = "rank,network,property,lower,upper,estimate,confidence_lower,confidence_upper,overlaps\n".to_owned();
         for Entry { network, rates, rank, overlaps } in self.entries() {
             for (row, rate) in rates.iter().enumerate() {
@@ -109,13 +105,27 @@ impl Table<'_> {
                     .map(crate::bracket::decimal);
                 text += &format!(
                     "{rank},{},{},{},{overlaps}\n",
-                    quoted(network),
-                    quoted(self.property(row)),
+                    cell(network),
+                    cell(self.property(row)),
                     numbers.join(",")
                 );
             }
         }
         text
+    }
+}
+
+/// A name as a field of CSV. An apostrophe keeps a spreadsheet from running it as a formula.
+fn cell(name: &str) -> String {
+    // In some locales a cell also begins after a semicolon, whatever the quotes say.
+    let parts = name.split_inclusive([';', '\t', '\n', '\r']).flat_map(|part| {
+        let is_formula = part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']);
+        [if is_formula { "'" } else { "" }, part]
+    });
+    let text: String = parts.collect();
+    match text.contains([',', '"', '\n', '\r']) {
+        true => format!("\"{}\"", text.replace('"', "\"\"")),
+        false => text,
     }
 }
 

@@ -1,10 +1,13 @@
 //! The files of VNN-COMP: `instances.csv`, and the text of a witness.
 
+mod heading;
+
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use nnprove_core::{ElementType, Witness};
 
+use self::heading::Columns;
 use crate::{File, InputError, Kind, listed};
 
 /// One usable row of `instances.csv`.
@@ -33,7 +36,8 @@ pub struct Row {
 
 const ROW_FORM: &str = "write each row as NETWORK,PROPERTY,SECONDS";
 
-/// Reads rows of `onnx,vnnlib,timeout`. Blank rows, `#` comments and a header are passed over.
+/// Reads rows of `onnx,vnnlib,timeout`. Blank rows, `#` comments and titles are passed over, and
+/// a header may place the columns.
 pub fn read_instances(file: &File) -> Result<Vec<Row>, InputError> {
     let text = file.text().replace("\r\n", "\n").replace('\r', "\n");
     // An empty row of a spreadsheet opens with `;`, like a comment in a property.
@@ -41,18 +45,37 @@ pub fn read_instances(file: &File) -> Result<Vec<Row>, InputError> {
     if is_property || file.kind() == Kind::Network || text.contains('\0') {
         return Err(file.error("this is not a list of instances", ROW_FORM));
     }
-    let mut rows = Vec::new();
+    let (mut rows, mut columns, mut headers_delimiter) = (Vec::new(), Columns::USUAL, None);
     // Each line is parsed alone, so that a stray quote cannot swallow the rows after it.
-    for (index, line) in text.lines().enumerate() {
-        let (fields, delimiter) = fields(line);
+    for (number, line) in (1..).zip(text.lines()) {
+        let (fields, delimiter) = fields(line, headers_delimiter);
         let is_hint = line.starts_with("sep=") || line.trim_start().starts_with('#');
-        if fields.is_empty() || is_hint || rows.is_empty() && is_header(&fields) {
+        if fields.is_empty() || is_hint {
             continue;
         }
+        if rows.is_empty() && !fields.iter().any(|field| heading::is_file(file.path(), field)) {
+            let refuse = |cause| file.error(cause, "rename one of them").at_line(number);
+            if let Some(headed) = Columns::headed(&fields).map_err(refuse)?
+                && fields.get(headed.timeout).is_none_or(|own| own.parse::<f64>().is_err())
+            {
+                (columns, headers_delimiter) = (headed, Some(delimiter));
+                continue;
+            } else if headers_delimiter.is_none() && heading::is_title(&fields) {
+                continue;
+            }
+        }
         let field = |column: usize| fields.get(column).cloned().unwrap_or_default();
-        let instance = instance(file.path(), &fields, delimiter)
-            .map_err(|c| file.error(c, ROW_FORM).at_line(index + 1));
-        rows.push(Row { line: index + 1, onnx: field(0), vnnlib: field(1), instance });
+        let (onnx, vnnlib) = (field(columns.network), field(columns.property));
+        let is_garbled = |name: &String| {
+            name.contains(char::REPLACEMENT_CHARACTER) && !heading::is_file(file.path(), name)
+        };
+        let instance = if [&onnx, &vnnlib].into_iter().any(is_garbled) {
+            Err(file.error("a path has a letter that is not in UTF-8", "save the list as UTF-8"))
+        } else {
+            instance(file.path(), &fields, columns, delimiter).map_err(|c| file.error(c, ROW_FORM))
+        };
+        let instance = instance.map_err(|error| error.at_line(number));
+        rows.push(Row { line: number, onnx, vnnlib, instance });
     }
     if rows.is_empty() {
         return Err(file.error("it lists no instance", ROW_FORM));
@@ -61,12 +84,14 @@ pub fn read_instances(file: &File) -> Result<Vec<Row>, InputError> {
 }
 
 /// The fields of one line, without empty ones at the end, and their delimiter.
-fn fields(line: &str) -> (Vec<String>, u8) {
+fn fields(line: &str, likeliest: Option<u8>) -> (Vec<String>, u8) {
     let split = |delimiter: u8| {
+        // Under a header, a tab at the start closes an empty first cell.
+        let is_padding = |c: char| c.is_whitespace() && (c != '\t' || likeliest != Some(b'\t'));
         let mut reader = csv::ReaderBuilder::new()
             .has_headers(false)
             .delimiter(delimiter)
-            .from_reader(line.trim().as_bytes());
+            .from_reader(line.trim_matches(is_padding).as_bytes());
         let record = reader.records().next().and_then(Result::ok).unwrap_or_default();
         let unquoted = record.iter().map(|field| field.trim().trim_matches('"').to_owned());
         (unquoted.collect::<Vec<_>>(), delimiter)
@@ -74,25 +99,28 @@ fn fields(line: &str) -> (Vec<String>, u8) {
     // Semicolons and tabs come first: files that use them may have decimal commas.
     let candidates = [b';', b'\t', b','].map(split);
     let with = |count: usize| candidates.iter().find(|(fields, _)| fields.len() >= count);
-    let (mut fields, delimiter) = with(3).or(with(2)).unwrap_or(&candidates[0]).clone();
+    let headed = candidates.iter().find(|own| Some(own.1) == likeliest && own.0.len() >= 2);
+    let (mut fields, delimiter) = headed.or(with(3)).or(with(2)).unwrap_or(&candidates[0]).clone();
     while fields.last().is_some_and(String::is_empty) {
         fields.pop();
     }
     (fields, delimiter)
 }
 
-fn is_header(fields: &[String]) -> bool {
-    let is_label =
-        |field: &String| !field.contains(['.', '/', '\\']) && field.parse::<f64>().is_err();
-    fields.len() >= 2 && fields.iter().all(is_label)
-}
-
-fn instance(list: &Path, fields: &[String], delimiter: u8) -> Result<Instance, String> {
-    let (network, property, timeout) = match fields {
-        [network, property] => (network, property, None),
-        [network, property, timeout] => (network, property, Some(row_seconds(timeout, delimiter)?)),
-        _ => return Err(format!("the row has {} fields instead of 3", fields.len())),
+fn instance(
+    list: &Path,
+    fields: &[String],
+    columns: Columns,
+    delimiter: u8,
+) -> Result<Instance, String> {
+    let ([Some(network), Some(property), timeout], true) = (
+        [columns.network, columns.property, columns.timeout].map(|column| fields.get(column)),
+        fields.len() <= columns.width,
+    ) else {
+        return Err(format!("the row has {} fields instead of {}", fields.len(), columns.width));
     };
+    let timeout = timeout.filter(|text| !text.is_empty());
+    let timeout = timeout.map(|text| row_seconds(text, delimiter)).transpose()?;
     if network.is_empty() || property.is_empty() {
         return Err("a path is empty".to_owned());
     }
@@ -177,10 +205,35 @@ mod tests {
             "sep=;\r\"a b.onnx\";\"p.vnnlib\";\"2.5\";\r",
             ";;\na b.onnx;p.vnnlib;2,5\n",
             "# a comment\na b.onnx\tp.vnnlib\t2.5\n",
+            "Run 2.1 of 01/02/2025,,\n,,\nNetz,Eigenschaft,Zeit\na b.onnx,p.vnnlib,2.5\n",
+            "Tests\nTimeout (s);VNN-LIB;ONNX path\n2,5;p.vnnlib;a b.onnx\n",
+            "id,model,spec,Zeit,notes\n7,a b.onnx,p.vnnlib,2.5,slow; hard; new\n",
+            "id\tnetwork\tproperty\ttimeout\n\ta b.onnx\tp.vnnlib\t2.5\n",
         ] {
             let read: Vec<_> = rows(text).into_iter().map(|row| row.instance).collect();
             assert_eq!(read, [Ok(clean.clone())], "{text:?}");
         }
+    }
+
+    #[test]
+    fn a_row_is_never_taken_for_a_heading() {
+        assert_eq!(rows("net,prop,5\nnet,prop,5").len(), 2);
+        assert_eq!(rows("net.onnx prop.vnnlib 5\nnet,prop,5").len(), 2);
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("net"), "").unwrap();
+        let list = File::from_bytes(&folder.path().join("i.csv"), "net,prop\nnet,prop".into());
+        assert_eq!(read_instances(&list.unwrap()).unwrap().len(), 2);
+    }
+
+    #[test]
+    fn twin_headings_and_a_windows_code_page_are_named() {
+        let read = |bytes: &[u8]| {
+            read_instances(&File::from_bytes(Path::new("i.csv"), bytes.into()).unwrap())
+        };
+        let twins = read(b"model,onnx,vnnlib\nsmall,a.onnx,p").unwrap_err();
+        assert_eq!(twins.cause, "the headings `model` and `onnx` mean the same");
+        let garbled = read(b"r\xe9seau.onnx,p,1").unwrap().remove(0).instance.unwrap_err();
+        assert_eq!(garbled.remedy, "save the list as UTF-8");
     }
 
     #[test]
