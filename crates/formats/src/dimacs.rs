@@ -101,6 +101,11 @@ mod tests {
     }
 
     #[test]
+    fn letter_case_does_not_count() {
+        assert_eq!(parse("C a comment\nP CNF 3 1\n1 -3 0"), Ok(vec![vec![1, -3]]));
+    }
+
+    #[test]
     fn layout_does_not_matter() {
         for text in [
             "p cnf 3 2\n1 -2 0\n3 0\n",
