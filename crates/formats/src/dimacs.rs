@@ -15,7 +15,7 @@ pub fn read(file: &File, inputs: usize) -> Result<Vec<Vec<i32>>, InputError> {
     };
     // SATLIB's files end with a line `%` and a stray 0.
     let mut lines = (text.split(['\n', '\r']).map(str::trim))
-        .filter(|line| !line.is_empty() && !line.starts_with('c'))
+        .filter(|line| !line.is_empty() && !line.starts_with(['c', 'C']))
         .take_while(|&line| line != "%");
 
     let header = lines.next().ok_or_else(|| file.error("has no DIMACS header", HEADER))?;
@@ -67,6 +67,7 @@ pub fn read(file: &File, inputs: usize) -> Result<Vec<Vec<i32>>, InputError> {
 
 /// The numbers of variables and of clauses.
 fn parse_header(line: &str) -> Option<(u32, usize)> {
+    let line = line.to_ascii_lowercase();
     let ["p", "cnf", variables, clauses] = line.split_whitespace().collect::<Vec<_>>()[..] else {
         return None;
     };
@@ -97,6 +98,11 @@ mod tests {
 
     fn parse(text: &str) -> Result<Vec<Vec<i32>>, InputError> {
         read(&File::from_bytes("region.cnf".as_ref(), text.into())?, 3)
+    }
+
+    #[test]
+    fn letter_case_does_not_count() {
+        assert_eq!(parse("C a comment\nP CNF 3 1\n1 -3 0"), Ok(vec![vec![1, -3]]));
     }
 
     #[test]
