@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from numbers import Real
-from typing import Literal
+from typing import Literal, get_args
 
-from ._problem import choice
 from ._values import optional_whole, whole
 from .errors import refusal
 
@@ -83,7 +82,8 @@ def running(
     client: object = None,
     device: Device = "auto",
 ) -> Iterator[Run]:
-    choice(device, "device", "auto", "cpu", "gpu")
+    if not isinstance(device, str) or device not in get_args(Device):
+        raise refusal(f"`device` is {device!r}", "give 'auto', 'cpu' or 'gpu'")
     checked_timeout(timeout)
     if engine is not None and not isinstance(engine, str):
         raise refusal(f"`engine` is {engine!r}", "give a name, like 'auto'")

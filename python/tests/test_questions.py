@@ -286,3 +286,12 @@ def test_an_argument_of_the_wrong_type_is_named(name):
 def test_more_samples_than_memory_holds_are_refused():
     with pytest.raises(nnprove.InputError, match="fewer"):
         nnprove.Star([0, 0], [1, 1]).sample(10**12)
+
+
+def test_the_device_can_be_chosen():
+    holds = on_cube(2, "(>= Y_0 2.5)")
+    assert nnprove.verify(ADDER, holds, device="cpu").json["gpu_adapter"] is None
+    with pytest.raises(nnprove.InputError, match="'auto', 'cpu' or 'gpu'"):
+        nnprove.verify(ADDER, holds, device="cuda")
+    with pytest.raises(nnprove.InputError, match="CPU alone"):
+        nnprove.verify(ADDER, holds, device="gpu", engine="star-exact")

@@ -53,7 +53,7 @@ struct Line<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum RowResult<'a> {
-    Answered(answer::Json<'a>),
+    Answered(Box<answer::Json<'a>>),
     Refused {
         version: u32,
         verdict: &'a str,
@@ -150,7 +150,7 @@ impl Journal {
         let verdict =
             answer.as_ref().map_or("error".to_owned(), |answer| answer.verdict().to_string());
         let result = match answer {
-            Ok(answer) => RowResult::Answered(answer.json()),
+            Ok(answer) => RowResult::Answered(Box::new(answer.json())),
             Err(error) => RowResult::Refused {
                 version: JSON_VERSION,
                 verdict: &verdict,
