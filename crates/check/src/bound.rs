@@ -30,6 +30,8 @@ pub(crate) struct Form {
     pub terms: Vec<(usize, Rational)>,
 }
 
+const FINEST: f64 = 1e-9;
+
 const TOO_LARGE: &str = "a value is beyond the range of float64";
 
 impl Root {
@@ -88,6 +90,11 @@ fn intervals_in<N: Number>(
             Cell::Relu { argument, neuron } => {
                 let [lower, negated_upper] =
                     ends[*argument].each_ref().map(|end| exact::enclose(&end.value()).0);
+                // Fixed point is too coarse for a range this near to zero.
+                let size = -lower.min(negated_upper);
+                if 0.0 < size && size < FINEST && !N::unit().is_zero() {
+                    return None;
+                }
                 let range = &mut neurons[*neuron].range;
                 *range = range.intersect(Interval::new(lower, -negated_upper));
                 [one.times(range.lower.max(0.0))?, one.times(-range.upper.max(0.0))?]

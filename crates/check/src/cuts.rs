@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use nnprove_core::{AtomId, Choice, Interval, Rational};
+use nnprove_core::{AtomId, Choice, Interval, Rational, exact};
 
 use crate::bound::Form;
 use crate::{Checked, Linear, real, require};
 
-pub(crate) type Side = [Rational; 2];
+/// The most branches for one disjunct, and the deepest that they nest.
+const MOST_BRANCHES: usize = 100_000;
+const MOST_DEPTH: usize = 1000;
 
 pub(crate) struct Cut {
     pub claim: Linear,
@@ -18,10 +20,6 @@ pub(crate) struct Cut {
 
 pub(crate) fn multiplier(value: f64) -> Checked<Rational> {
     require(value >= 0.0, "a multiplier is negative").and(real(value))
-}
-
-pub(crate) fn sides(region: &[Interval]) -> Checked<Vec<Side>> {
-    region.iter().map(|side| Ok([real(side.lower)?, real(side.upper)?])).collect()
 }
 
 /// The sum of functions, each times its weight. It names each input once.
@@ -37,30 +35,33 @@ pub(crate) fn sum<'a>(parts: impl IntoIterator<Item = (Rational, &'a Linear)>) -
 }
 
 /// The least value on a box of a form in the inputs alone.
-pub(crate) fn minimum(form: &Form, region: &[Side]) -> Rational {
-    form.terms.iter().fold(form.constant.clone(), |sum, (input, coefficient)| {
-        sum + coefficient * &region[*input][usize::from(*coefficient < Rational::ZERO)]
+pub(crate) fn minimum(form: &Form, region: &[Interval]) -> Checked<Rational> {
+    form.terms.iter().try_fold(form.constant.clone(), |sum, (input, coefficient)| {
+        let Interval { lower, upper } = region[*input];
+        Ok(sum + coefficient * real(if *coefficient < Rational::ZERO { upper } else { lower })?)
     })
 }
 
-/// What is left of a box after clipping it with each of `cuts` that `atoms` imply.
+/// What is left of a box after clipping it with each of `cuts` that `atoms` imply. Each new end is
+/// rounded outwards to a float, so that the numbers cannot grow.
 pub(crate) fn clipped(
-    mut region: Vec<Side>,
+    region: &[Interval],
     cuts: &[Arc<Cut>],
     atoms: &[AtomId],
-) -> Checked<Option<Vec<Side>>> {
+) -> Checked<Option<Vec<Interval>>> {
+    let mut region = region.to_vec();
     for cut in cuts.iter().filter(|cut| cut.premises.iter().all(|own| atoms.contains(own))) {
         let function = sum([(Rational::ONE, &cut.claim)])?;
-        let least = minimum(&function, &region);
+        let least = minimum(&function, &region)?;
         if least > Rational::ZERO {
             return Ok(None);
         }
         for (input, coefficient) in function.terms.iter().filter(|term| !term.1.is_zero()) {
-            let ([lower, upper], reach) = (&mut region[*input], -&least / coefficient);
+            let (Interval { lower, upper }, reach) = (&mut region[*input], -&least / coefficient);
             if *coefficient > Rational::ZERO {
-                *upper = (&*lower + reach).min(upper.clone());
+                *upper = upper.min(exact::enclose(&(real(*lower)? + reach)).1);
             } else {
-                *lower = (&*upper + reach).max(lower.clone());
+                *lower = lower.max(exact::enclose(&(real(*upper)? + reach)).0);
             }
         }
     }
@@ -69,30 +70,37 @@ pub(crate) fn clipped(
 
 /// Whether clipping leaves nothing, whichever branches the choices take.
 pub(crate) fn refute(
-    region: &[Side],
+    region: &[Interval],
     cuts: &[Arc<Cut>],
     atoms: &[AtomId],
     choices: &[Choice],
 ) -> Checked<bool> {
-    if clipped(region.to_vec(), cuts, atoms)?.is_none() {
-        return Ok(true);
-    }
-    let Some((choice, rest)) = choices.split_first() else { return Ok(false) };
+    let known: BTreeSet<_> = cuts.iter().flat_map(|cut| &cut.premises).collect();
     // A choice that no cut knows of would only multiply the work.
-    let mut matters = choice.is_empty();
-    for branch in choice.iter() {
-        branch.for_each_atom(&mut |atom| {
-            matters |= cuts.iter().any(|cut| cut.premises.contains(&atom))
-        });
-    }
-    if !matters {
-        return refute(region, cuts, atoms, rest);
-    }
-    for branch in choice.iter() {
-        let (atoms, choices) = ([atoms, &branch.atoms].concat(), [&branch.choices, rest].concat());
-        if !refute(region, cuts, &atoms, &choices)? {
-            return Ok(false);
+    let matters = |choice: &&Choice| {
+        let mut matters = choice.is_empty();
+        choice
+            .iter()
+            .for_each(|own| own.for_each_atom(&mut |atom| matters |= known.contains(&atom)));
+        matters
+    };
+    let atoms: Vec<_> = atoms.iter().filter(|atom| known.contains(atom)).copied().collect();
+    let mut open = vec![(atoms, choices.iter().rev().filter(matters).collect::<Vec<_>>(), 0)];
+    for _ in 0..MOST_BRANCHES {
+        let Some((atoms, mut choices, depth)) = open.pop() else { return Ok(true) };
+        if clipped(region, cuts, &atoms)?.is_none() {
+            continue;
         }
+        let Some(choice) = choices.pop() else { return Ok(false) };
+        require(depth < MOST_DEPTH, "the choices nest too deeply")?;
+        open.extend(choice.iter().map(|branch| {
+            let more = branch.choices.iter().rev().filter(matters);
+            (
+                [&atoms[..], &branch.atoms].concat(),
+                choices.iter().copied().chain(more).collect(),
+                depth + 1,
+            )
+        }));
     }
-    Ok(true)
+    Err("the choices have too many branches")
 }

@@ -232,10 +232,7 @@ impl<'a> Leaf<'a> {
         Ok(Box::new(move || {
             let parts = weights.into_iter().zip(found.iter().map(|own| &own.claim));
             let excess = cuts::sum(parts.chain([(Rational::NEG_ONE, &cut.claim)]))?;
-            require(
-                cuts::minimum(&excess, &cuts::sides(&region)?) >= Rational::ZERO,
-                "the cut does not follow",
-            )
+            require(cuts::minimum(&excess, &region)? >= Rational::ZERO, "the cut does not follow")
         }))
     }
 
@@ -243,8 +240,7 @@ impl<'a> Leaf<'a> {
         let condition = self.open.remove(&disjunct).ok_or("the disjunct is not open")?;
         let (found, region) = (self.find(ids.iter().copied())?, self.region.clone());
         Ok(Box::new(move || {
-            let is_refuted =
-                cuts::refute(&cuts::sides(&region)?, &found, &condition.atoms, &condition.choices)?;
+            let is_refuted = cuts::refute(&region, &found, &condition.atoms, &condition.choices)?;
             require(is_refuted, "the cuts leave room for the disjunct")
         }))
     }
@@ -261,11 +257,13 @@ impl<'a> Leaf<'a> {
         }
         let (after, open) = (self.region.clone(), self.open.clone());
         Ok(Box::new(move || {
-            let (before, after) = (cuts::sides(&before)?, cuts::sides(&after)?);
             open.values().try_for_each(|condition| {
-                let left = cuts::clipped(before.clone(), &found, &condition.atoms)?;
-                let is_kept =
-                    left.iter().flatten().zip(&after).all(|(a, b)| a[0] >= b[0] && a[1] <= b[1]);
+                let left = cuts::clipped(&before, &found, &condition.atoms)?;
+                let is_kept = left
+                    .iter()
+                    .flatten()
+                    .zip(&*after)
+                    .all(|(a, b)| a.lower >= b.lower && a.upper <= b.upper);
                 require(is_kept, "the new box loses points")
             })
         }))

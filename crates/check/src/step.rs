@@ -93,8 +93,8 @@ pub enum Step {
     Branch { children: Vec<TreeNode> },
     /// The points are divided where the argument of `neuron` equals `at`. The lower part comes first.
     SplitNeuron { neuron: u32, at: f64, children: [TreeNode; 2] },
-    /// Like `Cut`, with these slopes `below` the tuned neurons. The sum also has each neuron of `ends`
-    /// less its upper end, times a multiplier above zero, or less its lower end, times one below.
+    /// Like `Cut`, with these slopes `below` the tuned neurons. For each of `ends`, the sum also has
+    /// `m (z - upper)` if the multiplier `m` is above zero, and else `m (z - lower)`.
     Lagrangian {
         id: CutId,
         atoms: Vec<(AtomId, f64)>,

@@ -230,9 +230,14 @@ impl Tape {
                 }
                 (Value::Cell(cell), Value::Known(ends))
                 | (Value::Known(ends), Value::Cell(cell)) => {
-                    let weight = exact::enclose(&ends.0).0;
-                    doubt += &ends.1 - exact::from_float(weight).ok_or_else(too_large)?;
-                    self.terms.push((cell as u32, weight));
+                    // The doubt is paid at the magnitudes of a whole case, so two floats make it tiny.
+                    let mut rest = ends.0.clone();
+                    for _ in 0..2 {
+                        let part = exact::enclose(&rest).0;
+                        rest -= exact::from_float(part).ok_or_else(too_large)?;
+                        self.terms.push((cell as u32, part));
+                    }
+                    doubt += rest + &ends.1 - &ends.0;
                 }
                 (a, b) => {
                     let (a, b) =

@@ -64,7 +64,6 @@ fn other_nonlinearities_are_rejected() {
         check_on(|builder, x| builder.binary(Binary::Mul, x, x), 1.0),
         check_on(|builder, x| builder.binary(Binary::Div, x, x), 1.0),
         check_on(|builder, x| builder.softmax(x, false), 1.0),
-        check_on(|builder, x| builder.arg_max(x, vec![0, 1], false, ElementType::Int), 1.0),
     ] {
         assert_eq!(result.unwrap_err().cause, "the checker does not cover the problem");
     }

@@ -67,7 +67,9 @@ pub fn certify(
                 .map(|inputs| begin().inspect(|own| own.write(&Record::Witness(inputs)))?.finish())
         }
     };
-    match written.map(|result| result.map(drop).and_then(|()| std::fs::rename(&draft, path))) {
+    match written
+        .map(|result| result?.get_ref().sync_data().and_then(|()| std::fs::rename(&draft, path)))
+    {
         Some(Ok(())) => answer.is_certified = true,
         Some(Err(error)) => answer.warnings.push(format!("the certificate was not saved: {error}")),
         None => {}
@@ -158,6 +160,7 @@ pub fn check(
             .ok_or("the witness does not meet the unsafe condition".to_owned())
     } else {
         demand_coverage(problem)?;
+        let cores = Options::default().budget(start).threads;
         let stream = std::iter::from_fn(|| match std::mem::replace(&mut next, Ok(Record::End)) {
             Ok(Record::Step(node, step)) => {
                 (next, steps) = (reader.read(), steps + 1);
@@ -168,7 +171,8 @@ pub fn check(
                 None
             }
         });
-        let result = nnprove_check::check(&problem.inner, stream, options.budget(start).threads);
+        let result =
+            nnprove_check::check(&problem.inner, stream, options.budget(start).threads.min(cores));
         result.map(|()| Verdict::Unsat).map_err(|own| match own.step < steps {
             true => format!("at step {}, {}", own.step + 1, own.cause),
             false => format!("at its end, {}", own.cause),

@@ -93,7 +93,7 @@ pub(super) struct Verify {
     #[arg(long, value_name = "FILE")]
     pub checkpoint: Option<PathBuf>,
     /// Also write a certificate of the answer, for `nnprove check`
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["checkpoint", "radius"])]
+    #[arg(long, value_name = "FILE", conflicts_with = "checkpoint")]
     pub certificate: Option<PathBuf>,
     /// Exit with status 3 on any other answer
     #[arg(long, value_name = "VERDICT", value_parser = verdict_parser())]

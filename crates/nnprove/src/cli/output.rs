@@ -37,7 +37,12 @@ impl OutputFile {
     /// Checks that the file can be written, and that it is none of `inputs`.
     pub fn prepare(path: &Path, inputs: &[&Path]) -> Result<Self, Error> {
         let real = path.canonicalize().ok();
-        if real.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == real) {
+        // Another output may not exist yet.
+        let place = |path: &Path| {
+            let folder = std::path::absolute(path).ok()?.parent()?.canonicalize().ok();
+            path.canonicalize().ok().or_else(|| Some(folder?.join(path.file_name()?)))
+        };
+        if place(path).is_some() && inputs.iter().any(|input| place(input) == place(path)) {
             let cause = "this input would be overwritten by the result";
             return Err(InputError::new(path, cause, "name another file for the result").into());
         }
