@@ -147,10 +147,27 @@ pub(crate) struct Known<'a> {
 impl Known<'_> {
     /// Whether `form` is at least zero at the node. Rationals decide what fixed point does not show.
     pub fn is_non_negative(&self, form: &Form) -> bool {
-        let holds = |least: Option<Rational>| least.is_some_and(|least| least >= Rational::ZERO);
-        let ways = [Way::Slopes, Way::Flat, Way::Ranges];
-        ways.iter().any(|&way| holds(self.least::<Fixed>(form, way)))
-            || ways.iter().any(|&way| holds(self.least::<Rational>(form, way)))
+        self.shows::<Fixed>(form)
+            || self.shows::<Rational>(form)
+            || self
+                .own_root()
+                .is_some_and(|root| Known { root: &root, ..*self }.shows::<Rational>(form))
+    }
+
+    fn shows<N: Number>(&self, form: &Form) -> bool {
+        let holds = |way| self.least::<N>(form, way).is_some_and(|least| least >= Rational::ZERO);
+        [Way::Slopes, Way::Flat, Way::Ranges].into_iter().any(holds)
+    }
+
+    /// The root, with the doubt paid at this node's magnitudes. Behind a dead neuron there is none.
+    fn own_root(&self) -> Option<Root> {
+        let Self { tape, root, region, neurons } = *self;
+        let (_, biases) = intervals_in::<Rational>(tape, None, region, &mut neurons.to_vec())?;
+        (biases != root.biases).then(|| Root {
+            biases,
+            largest: root.largest.clone(),
+            read: root.read.clone(),
+        })
     }
 
     /// A number at or below `form`. Each cell in turn is replaced by those before it.

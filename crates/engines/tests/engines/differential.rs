@@ -111,7 +111,8 @@ impl Drawn {
 fn every_answer_is_confirmed_in_exact_arithmetic() {
     let rounds = rounds(300);
     let (mut sat, mut unsat, mut undecided, mut splits, mut sums) = (0, 0, 0, 0, 0);
-    for seed in 0..rounds {
+    // The last seed divides the result of a dead neuron, and claims that it is still zero.
+    for seed in (0..rounds).chain([1375]) {
         let drawn = Drawn::new(&mut Rng::with_seed(seed));
         let problem = drawn.draft.problem();
         let mut known = drawn.has_sampled_witness().then_some(true);
