@@ -63,6 +63,10 @@ impl View<'_> {
     }
 }
 
+fn stable_slope(range: Interval) -> Option<f64> {
+    (range.lower >= 0.0).then_some(1.0).or((range.upper <= 0.0).then_some(0.0))
+}
+
 /// How far a neuron's argument is inside an end.
 fn beyond(tape: &Tape, neuron: u32, is_upper: bool, end: f64) -> Checked<Form> {
     let cell = tape.arguments.get(neuron as usize).copied().flatten().ok_or(NO_NEURON)?;
@@ -177,9 +181,8 @@ impl<'a> Leaf<'a> {
             for (neuron, range) in splits {
                 let own = view.neuron(neuron)?;
                 own.range = own.range.intersect(range);
-                let above = (own.range.lower >= 0.0)
-                    .then_some(1.0)
-                    .or((own.range.upper <= 0.0).then_some(0.0));
+                // The split comes first: a range of zero alone is on both sides.
+                let above = stable_slope(range).or(stable_slope(own.range));
                 own.slopes.iter_mut().for_each(|slopes| slopes[1] = above.unwrap_or(slopes[1]));
             }
             let mut form = excess(problem, view.tape, &atoms, &cut.claim)?;

@@ -111,8 +111,8 @@ impl Drawn {
 fn every_answer_is_confirmed_in_exact_arithmetic() {
     let rounds = rounds(300);
     let (mut sat, mut unsat, mut undecided, mut splits, mut sums) = (0, 0, 0, 0, 0);
-    // The last seed divides the result of a dead neuron, and claims that it is still zero.
-    for seed in (0..rounds).chain([1375]) {
+    // The last two divide the result of a dead neuron, and split a range down to zero alone.
+    for seed in (0..rounds).chain([1375, 1654]) {
         let drawn = Drawn::new(&mut Rng::with_seed(seed));
         let problem = drawn.draft.problem();
         let mut known = drawn.has_sampled_witness().then_some(true);
