@@ -17,8 +17,17 @@ if TYPE_CHECKING:
     from ._binary import Diagram, compile, count, explain
     from ._guard import Guard
     from ._network import Network
-    from ._questions import accuracy, radius, rate, reach, verify
-    from ._results import Accuracy, Answer, Count, Explanation, Radius, Rate, Reach
+    from ._questions import accuracy, check, radius, rate, reach, verify
+    from ._results import (
+        Accuracy,
+        Answer,
+        Checked,
+        Count,
+        Explanation,
+        Radius,
+        Rate,
+        Reach,
+    )
     from ._star import Star
 
 __version__: str = _native.VERSION
@@ -29,10 +38,11 @@ _MODULES = {
     "_binary": ["Diagram", "compile", "count", "explain"],
     "_guard": ["Guard"],
     "_network": ["Network"],
-    "_questions": ["accuracy", "radius", "rate", "reach", "verify"],
+    "_questions": ["accuracy", "check", "radius", "rate", "reach", "verify"],
     "_results": [
         "Accuracy",
         "Answer",
+        "Checked",
         "Count",
         "Explanation",
         "Radius",
@@ -43,9 +53,10 @@ _MODULES = {
 }
 
 __all__ = [
-    "Accuracy", "Answer", "Count", "Diagram", "Error", "Explanation", "Guard", "InexpressibleError",
-    "InputError", "InternalError", "Network", "PropertyError", "Radius", "Rate", "Reach", "Star",
-    "accuracy", "batch", "compile", "count", "explain", "radius", "rate", "reach", "verify",
+    "Accuracy", "Answer", "Checked", "Count", "Diagram", "Error", "Explanation", "Guard",
+    "InexpressibleError", "InputError", "InternalError", "Network", "PropertyError", "Radius", "Rate",
+    "Reach", "Star", "accuracy", "batch", "check", "compile", "count", "explain", "radius", "rate",
+    "reach", "verify",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

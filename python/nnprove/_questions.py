@@ -32,7 +32,7 @@ from ._problem import (
     choice,
     is_text,
 )
-from ._results import Accuracy, Answer, Json, Radius, Rate, Reach
+from ._results import Accuracy, Answer, Checked, Json, Radius, Rate, Reach
 from ._run import Device, Progress, running
 from ._star import Star
 from ._values import FilePath, Quantity, array, exact_text, floats, packed, ports, split
@@ -54,14 +54,25 @@ def witnessed(result: Json, described: Json) -> dict[str, Any]:
     return {**arrays, **rest, "warnings": tuple(result["warnings"])}
 
 
+def holds(result: Json, described: Json) -> bool | None:
+    exists: bool = described.get("exists", False)
+    return {"sat": exists, "unsat": not exists}.get(result["verdict"])
+
+
+def certificate_path(path: object) -> FilePath:
+    if not isinstance(path, (str, os.PathLike)):
+        raise refusal(f"`certificate` is {path!r}", "give a path")
+    return path
+
+
 def answer(text: str, description: str) -> Answer:
     result, described = json.loads(text), json.loads(description)
-    exists = described.get("exists", False)
     return Answer(
         verdict=result["verdict"],
-        holds={"sat": exists, "unsat": not exists}.get(result["verdict"]),
+        holds=holds(result, described),
         arithmetic=result["arithmetic"],
         is_unchecked=result["arithmetic"] == "unchecked",
+        is_certified=result["certified"],
         **witnessed(result, described),
     )
 
@@ -92,15 +103,17 @@ def verify(
     device: Device = "auto",
     progress: Progress = None,
     client: object = None,
+    certificate: FilePath | None = None,
 ) -> Answer:
     """Proves the property, or finds an input that breaks it.
 
     A formula that holds its own networks may come alone. `radius` in place of `epsilon` is the
     number of binary inputs that may flip. `client` is a Dask client, or its scheduler's address.
+    `certificate` is a file to which the proof or the witness is written, for `check`.
     """
     ball = Ball.of(label, target, clip, mean, std, layout)
     if radius is not None:
-        others = (property, epsilon, grid, arithmetic, client)
+        others = (property, epsilon, grid, arithmetic, client, certificate)
         if (
             center is None
             or ball != Ball(ball.label)
@@ -125,7 +138,49 @@ def verify(
         timeout, threads, memory, seed, progress, engine, client=client, device=device
     ) as run:
         problem, _ = question.pose()
-        return answer(_native.verify(problem, run), problem.describe())
+        if certificate is None:
+            return answer(_native.verify(problem, run), problem.describe())
+        text = _native.certify(problem, certificate_path(certificate), run)
+        return answer(text, problem.describe())
+
+
+def check(
+    network: object = None,
+    property: object = None,
+    *,
+    certificate: FilePath,
+    center: object = None,
+    epsilon: Quantity | None = None,
+    label: int | None = None,
+    target: int | None = None,
+    clip: Clip | None = None,
+    mean: Quantity | None = None,
+    std: Quantity | None = None,
+    layout: Layout | None = None,
+    arithmetic: Arithmetic | None = None,
+    example: object = None,
+    parameters: Mapping[str, object] | None = None,
+    asserts: Asserts = "unsafe",
+    threads: int | None = None,
+) -> Checked:
+    """Confirms a certificate of `verify`, whose question the other arguments repeat."""
+    ball, numbers = (
+        Ball.of(label, target, clip, mean, std, layout),
+        Numbers(None, arithmetic),
+    )
+    question = Question(
+        network, property, center, epsilon, ball, example, parameters, asserts, numbers
+    )
+    with running(None, threads, None, 0, False) as run:
+        problem, _ = question.pose()
+        result = json.loads(_native.check(problem, certificate_path(certificate), run))
+    return Checked(
+        verdict=result["verdict"],
+        holds=holds(result, json.loads(problem.describe())),
+        reason=result["reason"],
+        seconds=result["seconds"],
+        json=result,
+    )
 
 
 def radius(

@@ -61,6 +61,8 @@ class Answer(Witnessed):
     arithmetic: Literal["real", "float", "unchecked"]
     #: Whether it is an `unsat` that rests on another verifier's word.
     is_unchecked: bool
+    #: Whether the certificate that `verify` was asked for is written.
+    is_certified: bool
 
     def __bool__(self) -> bool:
         raise TypeError(
@@ -73,6 +75,25 @@ class Answer(Witnessed):
         return described(
             self, self.verdict, word, *arrays, f"seconds={self.seconds:.3g}"
         )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Checked:
+    """What a certificate shows. If it is invalid, that is nothing, and `reason` says why."""
+
+    verdict: Literal["sat", "unsat"] | None
+    holds: bool | None
+    reason: str | None
+    seconds: float
+    json: Json
+
+    def __bool__(self) -> bool:
+        raise TypeError(
+            "a valid certificate may show a failure; test `checked.holds` or `checked.verdict`"
+        )
+
+    def __repr__(self) -> str:
+        return described(self, f"valid {self.verdict}" if self.verdict else "invalid")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

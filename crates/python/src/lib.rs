@@ -23,7 +23,9 @@ mod _native {
     #[pymodule_export]
     use crate::problem::{Network, Problem, Samples};
     #[pymodule_export]
-    use crate::questions::{accuracy, batch, instances, radius, rate, reach, verify};
+    use crate::questions::{
+        accuracy, batch, certify, check, instances, radius, rate, reach, verify,
+    };
     #[pymodule_export]
     use crate::sets::{Guard, Star};
 

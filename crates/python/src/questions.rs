@@ -17,6 +17,18 @@ pub fn verify(py: Python<'_>, problem: &Problem, run: Run) -> PyResult<String> {
     run.watch(py, move |options| Ok(nnprove::verify(&problem, options)?.to_json()))
 }
 
+#[pyfunction]
+pub fn certify(py: Python<'_>, problem: &Problem, path: PathBuf, run: Run) -> PyResult<String> {
+    let problem = problem.0.clone();
+    run.watch(py, move |options| Ok(nnprove::certify(&problem, path, options)?.to_json()))
+}
+
+#[pyfunction]
+pub fn check(py: Python<'_>, problem: &Problem, path: PathBuf, run: Run) -> PyResult<String> {
+    let problem = problem.0.clone();
+    run.watch(py, move |options| Ok(nnprove::check(&problem, path, options)?.to_json()))
+}
+
 /// A list in which each error stands as its exception.
 fn listed<'py, T: IntoPyObject<'py>>(
     py: Python<'py>,
