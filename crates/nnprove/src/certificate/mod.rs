@@ -1,16 +1,19 @@
 //! Answers that come with a certificate, and the check of one.
 
+mod draft;
+
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter};
+use std::io::{self, BufReader};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use nnprove_check::file::{Reader, Record, Writer};
+use nnprove_check::file::{Reader, Record};
 use nnprove_core::{Outcome, Replay};
 use nnprove_formats::InputError;
 use serde_json::json;
 
+pub(crate) use self::draft::Draft;
 use crate::{Answer, Error, JSON_VERSION, Options, Problem, Verdict, cluster, engines};
 
 /// Like [`crate::verify`], and writes to `path` a certificate of `sat` or `unsat` that [`check`]
@@ -48,36 +51,25 @@ pub fn certify(
             "choose --engine auto, input-split or neuron-split",
         ));
     }
-    let draft = path.with_added_extension(format!("{}.part", std::process::id()));
-    let begin =
-        || File::create(&draft).map(|file| Writer::new(BufWriter::with_capacity(1 << 16, file)));
-    let writer = begin().map_err(|error| Error::cannot_write(path, &error))?;
+    let draft = Draft::create(path)?;
     let outcome = match problem.inner.cases() {
         [] => Outcome::from(nnprove_core::Verdict::Unsat),
-        _ => engine.solve(&problem.inner, &budget, Some(&writer)),
+        _ => engine.solve(&problem.inner, &budget, Some(draft.writer())),
     };
     let mut answer = engines::answer(problem, outcome, engine.name(), &budget);
-    let written = match (answer.verdict(), answer.witness()) {
-        (Verdict::Unsat, _) => Some(writer.finish()),
-        (_, witness) => {
-            drop(writer);
-            let inputs =
-                witness.map(|own| own.replayed.inputs().iter().map(|input| input.0).collect());
-            inputs
-                .map(|inputs| begin().inspect(|own| own.write(&Record::Witness(inputs)))?.finish())
-        }
-    };
-    match written
-        .map(|result| result?.get_ref().sync_data().and_then(|()| std::fs::rename(&draft, path)))
-    {
-        Some(Ok(())) => answer.is_certified = true,
-        Some(Err(error)) => answer.warnings.push(format!("the certificate was not saved: {error}")),
-        None => {}
+    if let Some(witness) = answer.witness() {
+        let inputs = witness.replayed.inputs().iter().map(|input| input.0).collect();
+        note_saving(&mut answer, draft.finish_with_only(&Record::Witness(inputs)));
+    } else if answer.verdict() == Verdict::Unsat {
+        note_saving(&mut answer, draft.finish());
     }
-    // It is gone if it was renamed.
-    _ = std::fs::remove_file(&draft);
     answer.elapsed = start.elapsed();
     Ok(answer)
+}
+
+fn note_saving(answer: &mut Answer, saved: io::Result<()>) {
+    answer.is_certified = saved.is_ok();
+    answer.warnings.extend(saved.err().map(|own| format!("the certificate was not saved: {own}")));
 }
 
 fn demand_coverage(problem: &Problem) -> Result<(), Error> {
