@@ -163,7 +163,7 @@ def check(
     asserts: Asserts = "unsafe",
     threads: int | None = None,
 ) -> Checked:
-    """Confirms a certificate of `verify`, whose question the other arguments repeat."""
+    """Confirms a certificate of `verify` or `rate`, whose question the rest repeats."""
     ball, numbers = (
         Ball.of(label, target, clip, mean, std, layout),
         Numbers(None, arithmetic),
@@ -177,6 +177,7 @@ def check(
     return Checked(
         verdict=result["verdict"],
         holds=holds(result, json.loads(problem.describe())),
+        rate=result["rate"] and tuple(result["rate"]),
         reason=result["reason"],
         seconds=result["seconds"],
         json=result,
@@ -318,6 +319,7 @@ class Rating:
     precision: list[float] | None
     distribution: tuple[_native.Network, str | None, FilePath] | None
     regions: bool
+    certificate: FilePath | None
 
 
 def rate(
@@ -339,6 +341,7 @@ def rate(
     method: Literal["linear", "interval"] = "linear",
     precision: ArrayLike | None = None,
     regions: bool = False,
+    certificate: FilePath | None = None,
     width: float | None = None,
     timeout: float | None = None,
     threads: int | None = None,
@@ -348,7 +351,10 @@ def rate(
     progress: Progress = None,
     client: object = None,
 ) -> Rate:
-    """Encloses the share of the region that fails, until the interval is `width` wide."""
+    """Encloses the share of the region that fails, until the interval is `width` wide.
+
+    `certificate` is a file to which a proof of both ends is written, for `check`.
+    """
     ball = Ball.of(label, target, clip, mean, std, layout)
     question = Question(
         network, property, center, epsilon, ball, example, parameters, asserts
@@ -371,7 +377,11 @@ def rate(
             )
     widths = None if precision is None else floats(precision, "precision")
     settings = Rating(
-        choice(method, "method", "linear", "interval"), widths, law, bool(regions)
+        choice(method, "method", "linear", "interval"),
+        widths,
+        law,
+        bool(regions),
+        None if certificate is None else certificate_path(certificate),
     )
     with running(
         timeout, threads, memory, seed, progress, None, width, client, device=device
@@ -381,6 +391,7 @@ def rate(
     return Rate(
         guard=guard and Guard._of(guard, inputs[0].shape if len(inputs) == 1 else ()),
         warnings=tuple(result["warnings"]),
+        is_certified=result["certified"],
         json=result,
         **{
             key: result[key]

@@ -83,6 +83,8 @@ class Checked:
 
     verdict: Literal["sat", "unsat"] | None
     holds: bool | None
+    #: For a certificate of `rate`, its two ends.
+    rate: tuple[float, float] | None
     reason: str | None
     seconds: float
     json: Json
@@ -93,7 +95,8 @@ class Checked:
         )
 
     def __repr__(self) -> str:
-        return described(self, f"valid {self.verdict}" if self.verdict else "invalid")
+        shown = self.verdict or f"rate {self.rate}"
+        return described(self, "invalid" if self.reason else f"valid {shown}")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -135,6 +138,8 @@ class Rate:
     estimate: float
     #: The proved regions, if `regions=True` asked for them.
     guard: Guard | None
+    #: Whether the certificate that `rate` was asked for is written.
+    is_certified: bool
     reason: str | None
     warnings: tuple[str, ...]
     seconds: float

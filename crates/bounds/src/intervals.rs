@@ -150,16 +150,30 @@ impl<'a> IntervalBounds<'a> {
             .collect()
     }
 
-    /// The range of each neuron of a layer with an activation, and its lines in a plan if it has any.
+    /// The range of each activation or factor of a layer, and its lines in a plan if it has any.
     pub fn relaxations(
         &self,
         number: usize,
     ) -> impl Iterator<Item = (NeuronRange, Option<[Line; 2]>)> + '_ {
-        let function = self.network.layers[number].kind.function();
-        (0..).zip(&self.layers[number].arguments).map_while(move |(index, &range)| {
-            let lines = function
-                .map(|own| (own.piece(range) == Piece::Curved).then(|| own.relax(range, None)))?;
-            Some((NeuronRange { neuron: Element { layer: number as u32, index }, range }, lines))
+        let (kind, known) = (&self.network.layers[number].kind, &self.layers[number]);
+        (0..).zip(&known.arguments).take_while(|_| kind.is_ranged()).map(move |(index, &range)| {
+            let has_lines = |own: &Activation| {
+                own.piece(range) == Piece::Curved
+                    && (*own == Activation::Relu || !known.is_settled(index as usize))
+            };
+            let lines = kind.function().filter(has_lines).map(|own| own.relax(range, None));
+            (NeuronRange { neuron: Element { layer: number as u32, index }, range }, lines)
+        })
+    }
+
+    /// A layer's products, and the slopes of their factors in a plan that is not tuned.
+    pub fn products(&self, number: usize) -> impl Iterator<Item = (Element, [f64; 2])> + '_ {
+        let all = self.network.tangents(number, |layer, index| self.layers[layer].outputs[index]);
+        all.map(move |(own, slopes)| {
+            (
+                own,
+                if self.layers[number].is_settled(own.index as usize) { [0.0; 2] } else { slopes },
+            )
         })
     }
 

@@ -1,218 +1,192 @@
-//! The two ways to bound cells on a box: intervals forwards, and substitution backwards.
+//! Intervals, forwards through the cells.
 
-use nnprove_core::{Interval, Rational, exact};
+use nnprove_core::{Activation, Interval, Rational, exact};
 
+use crate::neuron::{Neuron, Range};
 use crate::number::{Fixed, Number};
+use crate::span::Span;
 use crate::tape::{Cell, Tape};
-use crate::{Checked, real};
+use crate::{Checked, curve, real};
 
 /// What holds on the whole box of a case.
+#[derive(Clone)]
 pub(crate) struct Root {
     /// For each sum, its bias, widened by what the doubt about its weights can amount to.
-    biases: Vec<[f64; 2]>,
-    /// The largest magnitude of a cell, and the sum of those of the cells that the terms read.
-    largest: Rational,
-    read: Rational,
+    pub biases: Vec<[f64; 2]>,
+    /// The largest magnitude of a cell, and the sum of those of the cells that the others read.
+    pub largest: Rational,
+    pub read: Rational,
+    /// The cells' ends, if they are in fixed point and the graph has a step.
+    ends: Vec<[Fixed; 2]>,
 }
 
-/// What a node knows of a neuron.
-#[derive(Clone, Copy)]
-pub(crate) struct Neuron {
-    /// Holds its argument.
-    pub range: Interval,
-    pub slopes: Option<[f64; 2]>,
-}
-
-/// A constant, and a coefficient for some cells.
-#[derive(Clone, Default)]
-pub(crate) struct Form {
-    pub constant: Rational,
-    pub terms: Vec<(usize, Rational)>,
+/// For each cell, a number at or below it and one at or below its negation.
+pub(crate) enum Ends {
+    Fixed(Vec<[Fixed; 2]>),
+    Exact(Vec<[Rational; 2]>),
 }
 
 const FINEST: f64 = 1e-9;
 
-const TOO_LARGE: &str = "a value is beyond the range of float64";
+const TOO_LARGE: &str = "a value is undefined, or beyond the range of float64";
+
+impl Ends {
+    pub fn of(&self, cell: usize) -> [Rational; 2] {
+        match self {
+            Self::Fixed(all) => all[cell].each_ref().map(Fixed::value),
+            Self::Exact(all) => all[cell].clone(),
+        }
+    }
+}
 
 impl Root {
     /// With it come the neurons' ranges.
     pub fn of(tape: &Tape, region: &[Interval]) -> Checked<(Self, Vec<Neuron>)> {
-        let mut neurons = vec![Neuron { range: Interval::ALL, slopes: None }; tape.arguments.len()];
-        let (ends, biases) = intervals(tape, None, region, &mut neurons)?;
-        let mut readers = vec![0u32; ends.len()];
+        let range = Range::closed(f64::NEG_INFINITY, f64::INFINITY);
+        let (mut neurons, mut biases) =
+            (vec![Neuron { range, slopes: None }; tape.arguments.len()], Vec::new());
+        let ends =
+            Pass { tape, region, neurons: &mut neurons, biases: Err(&mut biases) }.run(&[])?;
+        let (mut readers, mut has_step) = (vec![0u32; tape.cells.len()], false);
         tape.terms.iter().for_each(|term| readers[term.0 as usize] += 1);
+        for cell in &tape.cells {
+            if let Cell::Function { function, argument, .. } = cell {
+                readers[*argument] += u32::from(curve::knows(*function));
+                has_step |= function.is_step();
+            }
+        }
         let (mut largest, mut read) = (Rational::ZERO, Rational::ZERO);
-        for ([lower, negated_upper], readers) in ends.iter().zip(readers) {
+        for (cell, readers) in readers.into_iter().enumerate() {
+            let [lower, negated_upper] = ends.of(cell);
             let magnitude = -lower.min(negated_upper);
             read += &magnitude * Rational::from(readers);
             largest = largest.max(magnitude);
         }
-        Ok((Self { biases, largest, read }, neurons))
+        let ends = if let (Ends::Fixed(all), true) = (ends, has_step) { all } else { Vec::new() };
+        Ok((Self { biases, largest, read, ends }, neurons))
+    }
+
+    /// Narrows the neurons' ranges by intervals. The cells before `first` may keep the case's ends.
+    pub fn refresh(
+        &self,
+        tape: &Tape,
+        region: &[Interval],
+        neurons: &mut [Neuron],
+        first: usize,
+    ) -> Checked<Ends> {
+        Pass { tape, region, neurons, biases: Ok(&self.biases) }
+            .run(self.ends.get(..first).unwrap_or(&[]))
+    }
+
+    /// The same root with the doubt paid at a node's magnitudes, if that differs. Behind a dead
+    /// neuron there is none.
+    pub fn at(&self, tape: &Tape, region: &[Interval], neurons: &[Neuron]) -> Option<Self> {
+        let (neurons, mut biases) = (&mut neurons.to_vec(), Vec::new());
+        Pass { tape, region, neurons, biases: Err(&mut biases) }.run_in::<Rational>(Vec::new())?;
+        (biases != self.biases).then(|| Self { biases, ..self.clone() })
     }
 }
 
-/// Narrows the neurons' ranges by intervals.
-pub(crate) fn refresh(
-    tape: &Tape,
-    root: &Root,
-    region: &[Interval],
-    neurons: &mut [Neuron],
-) -> Checked {
-    intervals(tape, Some(root), region, neurons).map(drop)
+/// Encloses the product of two floats.
+pub(crate) fn product(x: f64, y: f64) -> Option<[f64; 2]> {
+    let own = Span::of(x)? * Span::of(y)?;
+    Some([own.lower()?, -(-own).lower()?])
 }
 
-/// For each cell, a number at or below it and one at or below its negation. Then the biases.
-type Intervals = (Vec<[Rational; 2]>, Vec<[f64; 2]>);
-
-fn intervals(
-    tape: &Tape,
-    root: Option<&Root>,
-    region: &[Interval],
-    neurons: &mut [Neuron],
-) -> Checked<Intervals> {
-    let found = intervals_in::<Fixed>(tape, root, region, neurons);
-    found.or_else(|| intervals_in::<Rational>(tape, root, region, neurons)).ok_or(TOO_LARGE)
+/// The four corners of two ranges.
+pub(crate) fn corners([x, y]: [Interval; 2]) -> [[f64; 2]; 4] {
+    [[x.lower, y.lower], [x.lower, y.upper], [x.upper, y.lower], [x.upper, y.upper]]
 }
 
-fn intervals_in<N: Number>(
-    tape: &Tape,
-    root: Option<&Root>,
-    region: &[Interval],
-    neurons: &mut [Neuron],
-) -> Option<Intervals> {
-    let (one, mut ends, mut biases) = (N::below(&Rational::ONE)?, Vec::<[N; 2]>::new(), Vec::new());
-    for (position, cell) in tape.cells.iter().enumerate() {
-        let mut own_bias = [0.0; 2];
-        ends.push(match cell {
-            Cell::Input => {
-                [one.times(region[position].lower)?, one.times(-region[position].upper)?]
-            }
-            Cell::Relu { argument, neuron } => {
-                let [lower, negated_upper] =
-                    ends[*argument].each_ref().map(|end| exact::enclose(&end.value()).0);
-                // Fixed point is too coarse for a range this near to zero.
-                let size = -lower.min(negated_upper);
-                if 0.0 < size && size < FINEST && !N::unit().is_zero() {
-                    return None;
+struct Pass<'a> {
+    tape: &'a Tape,
+    region: &'a [Interval],
+    neurons: &'a mut [Neuron],
+    /// The biases, or else where they go.
+    biases: Result<&'a [[f64; 2]], &'a mut Vec<[f64; 2]>>,
+}
+
+impl Pass<'_> {
+    fn run(&mut self, known: &[[Fixed; 2]]) -> Checked<Ends> {
+        let fixed = self.run_in(known.to_vec()).map(Ends::Fixed);
+        fixed.or_else(|| self.run_in(Vec::new()).map(Ends::Exact)).ok_or(TOO_LARGE)
+    }
+
+    fn run_in<N: Number>(&mut self, mut ends: Vec<[N; 2]>) -> Option<Vec<[N; 2]>> {
+        let one = N::below(&Rational::ONE)?;
+        let between = |[lower, upper]: [f64; 2]| Some([one.times(lower)?, one.times(-upper)?]);
+        self.biases.as_mut().err().into_iter().for_each(|own| own.clear());
+        for (position, cell) in self.tape.cells.iter().enumerate().skip(ends.len()) {
+            let mut own_bias = [0.0; 2];
+            ends.push(match *cell {
+                Cell::Input => between([self.region[position].lower, self.region[position].upper])?,
+                Cell::Function { function, argument, neuron } => {
+                    let range = self.narrow(neuron, &ends[argument])?;
+                    let Interval { lower, upper } = range.ends;
+                    between(match function {
+                        Activation::Relu => [lower.max(0.0), upper.max(0.0)],
+                        // There is no point, so anything holds.
+                        _ if range.is_empty() => [0.0; 2],
+                        _ if function.is_step() => {
+                            hull(range.corners(function)?.iter().map(|own| [own[1]; 2]))
+                        }
+                        _ => {
+                            let end =
+                                |side| curve::intercept((neuron, function), range.ends, 0.0, side);
+                            [end(0)?, end(1)?]
+                        }
+                    })?
                 }
-                let range = &mut neurons[*neuron].range;
-                *range = range.intersect(Interval::new(lower, -negated_upper));
-                [one.times(range.lower.max(0.0))?, one.times(-range.upper.max(0.0))?]
-            }
-            Cell::Sum { terms, bias, doubt } => {
-                let terms = &tape.terms[terms.clone()];
-                own_bias = root.map_or(*bias, |root| root.biases[position]);
-                if *doubt != 0.0 && root.is_none() {
-                    let least = terms.iter().flat_map(|term| &ends[term.0 as usize]).min()?;
-                    let loss = least.times(*doubt)?.value();
-                    let widened = |end: f64| Some(exact::enclose(&(real(end).ok()? + &loss)).0);
-                    own_bias = [widened(bias[0])?, -widened(-bias[1])?];
+                Cell::Product { factors, .. } => {
+                    let [x, y] =
+                        factors.map(|(cell, own)| self.narrow(own as usize, &ends[cell as usize]));
+                    let [a, b, c, d] = corners([x?.ends, y?.ends]).map(|[x, y]| product(x, y));
+                    between(hull([a?, b?, c?, d?].into_iter()))?
                 }
-                let mut sums = [one.times(own_bias[0])?, one.times(-own_bias[1])?];
-                for &(source, weight) in terms {
-                    for (side, sum) in sums.iter_mut().enumerate() {
-                        let end = &ends[source as usize][side ^ usize::from(weight < 0.0)];
-                        *sum = sum.plus(&end.times(weight.abs())?)?;
+                Cell::Sum { ref terms, bias, doubt, larger_of } => {
+                    let terms = &self.tape.terms[terms.clone()];
+                    own_bias = self.biases.as_ref().map_or(bias, |known| known[position]);
+                    if doubt != 0.0 && self.biases.is_err() {
+                        let least = terms.iter().flat_map(|term| &ends[term.0 as usize]).min()?;
+                        let loss = least.times(doubt)?.value();
+                        let widened = |end: f64| Some(exact::enclose(&(real(end).ok()? + &loss)).0);
+                        own_bias = [widened(bias[0])?, -widened(-bias[1])?];
                     }
-                }
-                sums
-            }
-        });
-        biases.push(own_bias);
-    }
-    // Only a root needs them.
-    ends.truncate(if root.is_some() { 0 } else { ends.len() });
-    Some((ends.iter().map(|own| own.each_ref().map(N::value)).collect(), biases))
-}
-
-/// Which neurons are taken by their range, and not by lines.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Way {
-    /// Those that are unstable and have no slopes.
-    Slopes,
-    /// Those that have slopes too.
-    Flat,
-    /// All.
-    Ranges,
-}
-
-/// A node of the tree, as far as bounds need it.
-pub(crate) struct Known<'a> {
-    pub tape: &'a Tape,
-    pub root: &'a Root,
-    pub region: &'a [Interval],
-    pub neurons: &'a [Neuron],
-}
-
-impl Known<'_> {
-    /// Whether `form` is at least zero at the node. Rationals decide what fixed point does not show.
-    pub fn is_non_negative(&self, form: &Form) -> bool {
-        self.shows::<Fixed>(form)
-            || self.shows::<Rational>(form)
-            || self
-                .own_root()
-                .is_some_and(|root| Known { root: &root, ..*self }.shows::<Rational>(form))
-    }
-
-    fn shows<N: Number>(&self, form: &Form) -> bool {
-        let holds = |way| self.least::<N>(form, way).is_some_and(|least| least >= Rational::ZERO);
-        [Way::Slopes, Way::Flat, Way::Ranges].into_iter().any(holds)
-    }
-
-    /// The root, with the doubt paid at this node's magnitudes. Behind a dead neuron there is none.
-    fn own_root(&self) -> Option<Root> {
-        let Self { tape, root, region, neurons } = *self;
-        let (_, biases) = intervals_in::<Rational>(tape, None, region, &mut neurons.to_vec())?;
-        (biases != root.biases).then(|| Root {
-            biases,
-            largest: root.largest.clone(),
-            read: root.read.clone(),
-        })
-    }
-
-    /// A number at or below `form`. Each cell in turn is replaced by those before it.
-    fn least<N: Number>(&self, form: &Form, way: Way) -> Option<Rational> {
-        let count = form.terms.iter().map(|term| term.0 + 1).max().unwrap_or(0);
-        let (mut coefficients, mut total) = (vec![N::ZERO; count], N::ZERO);
-        for (cell, coefficient) in &form.terms {
-            coefficients[*cell] = coefficients[*cell].plus(&N::below(coefficient)?)?;
-        }
-        while let Some(own) = coefficients.pop() {
-            if own == N::ZERO {
-                continue;
-            }
-            let (position, side) = (coefficients.len(), usize::from(own < N::ZERO));
-            total = total.plus(&match &self.tape.cells[position] {
-                Cell::Input => {
-                    own.times([self.region[position].lower, self.region[position].upper][side])?
-                }
-                Cell::Sum { terms, .. } => {
-                    for &(source, weight) in &self.tape.terms[terms.clone()] {
-                        let sum = &mut coefficients[source as usize];
-                        *sum = sum.plus(&own.times(weight)?)?;
+                    let mut sums = between(own_bias)?;
+                    for &(source, weight) in terms {
+                        for (side, sum) in sums.iter_mut().enumerate() {
+                            let end = &ends[source as usize][side ^ usize::from(weight < 0.0)];
+                            *sum = sum.plus(&end.times(weight.abs())?)?;
+                        }
                     }
-                    own.times(self.root.biases[position][side])?
+                    if let Some([a, b]) = larger_of.map(|own| own.map(|cell| &ends[cell as usize]))
+                    {
+                        let [lower, negated_upper] = sums;
+                        sums = [
+                            lower.max((&a[0]).max(&b[0]).clone()),
+                            negated_upper.max((&a[1]).min(&b[1]).clone()),
+                        ];
+                    }
+                    sums
                 }
-                Cell::Relu { argument, neuron } => {
-                    let Neuron { range: Interval { lower, upper }, slopes } = self.neurons[*neuron];
-                    let inner = match slopes {
-                        _ if way == Way::Ranges => N::ZERO,
-                        Some(_) if way == Way::Flat => N::ZERO,
-                        Some(slopes) => own.times(slopes[side])?,
-                        None if lower >= 0.0 => own.clone(),
-                        None => N::ZERO,
-                    };
-                    coefficients[*argument] = coefficients[*argument].plus(&inner)?;
-                    // Whatever `inner` is, `own relu(z) - inner z` is least at an end or at the kink.
-                    let (off, on) = (inner.negated()?, own.plus(&inner.negated()?)?);
-                    let left_over = |z: f64| if z < 0.0 { off.times(z) } else { on.times(z) };
-                    let least = left_over(lower)?.min(left_over(upper)?);
-                    if lower < 0.0 && upper > 0.0 { least.min(N::ZERO) } else { least }
-                }
-            })?;
+            });
+            self.biases.as_mut().err().into_iter().for_each(|own| own.push(own_bias));
         }
-        // Constants were rounded down. A coefficient that was is off by a unit, times its cell.
-        let rounded = &self.root.read + &self.root.largest * Rational::from(form.terms.len());
-        Some(&form.constant + total.value() - N::unit() * rounded)
+        Some(ends)
     }
+
+    fn narrow<N: Number>(&mut self, neuron: usize, argument: &[N; 2]) -> Option<Range> {
+        let [lower, negated_upper] = argument.each_ref().map(N::float);
+        // Fixed point is too coarse for a range this near to zero.
+        let size = -lower.min(negated_upper);
+        if 0.0 < size && size < FINEST && !N::unit().is_zero() {
+            return None;
+        }
+        self.neurons[neuron].range.confine(Range::closed(lower, -negated_upper));
+        Some(self.neurons[neuron].range)
+    }
+}
+
+fn hull(all: impl Iterator<Item = [f64; 2]>) -> [f64; 2] {
+    all.fold([f64::INFINITY, f64::NEG_INFINITY], |[a, b], [c, d]| [a.min(c), b.max(d)])
 }

@@ -8,8 +8,9 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use nnprove_core::{Conjunction, Interval, Problem};
 
 use crate::leaf::{Duty, Leaf};
+use crate::neuron::Range;
 use crate::tape::Tape;
-use crate::{Checked, Step, TreeNode, require};
+use crate::{Checked, Goal, Step, TreeNode, require};
 
 /// Duties go to the threads in batches of this many.
 const BATCH: usize = 8;
@@ -29,9 +30,23 @@ pub fn check(
     steps: impl IntoIterator<Item = (TreeNode, Step)>,
     threads: usize,
 ) -> Result<(), Rejection> {
-    let tape = Tape::of(problem)
-        .map_err(|_| Rejection { step: 0, cause: "the checker does not cover the problem" })?;
+    let tape = covered(problem)?;
     let mut checker = Checker::new(problem, &tape);
+    let step = follow(steps, threads, |node, step| checker.step(node, step))?;
+    checker.finish().map_err(|cause| Rejection { step, cause })
+}
+
+pub(crate) fn covered(problem: &Problem) -> Result<Tape, Rejection> {
+    Tape::of(problem)
+        .map_err(|_| Rejection { step: 0, cause: "the checker does not cover the problem" })
+}
+
+/// Hands each step to `take`, and has all their duties done. Returns the number of steps.
+pub(crate) fn follow<'a>(
+    steps: impl IntoIterator<Item = (TreeNode, Step)>,
+    threads: usize,
+    mut take: impl FnMut(TreeNode, Step) -> Checked<Option<Duty<'a>>>,
+) -> Result<usize, Rejection> {
     let rejections = Mutex::new(BTreeSet::new());
     let rejected = || rejections.lock().unwrap_or_else(PoisonError::into_inner);
     let reject = |step, result: Checked| {
@@ -39,7 +54,7 @@ pub fn check(
     };
     let (sender, receiver) = mpsc::sync_channel::<Vec<(usize, Duty)>>(4 * threads);
     let receiver = Arc::new(Mutex::new(receiver));
-    std::thread::scope(|scope| {
+    let count = std::thread::scope(|scope| {
         // A thread that panics drops its end, and the scope passes the panic on.
         for receiver in std::iter::repeat_n(receiver, threads.max(1)) {
             let next = move || receiver.lock().ok()?.recv().ok();
@@ -49,10 +64,7 @@ pub fn check(
         }
         let (mut batch, mut count) = (Vec::new(), 0);
         for (node, step) in steps.into_iter().take_while(|_| rejected().is_empty()) {
-            reject(
-                count,
-                checker.step(node, step).map(|duty| batch.extend(duty.map(|own| (count, own)))),
-            );
+            reject(count, take(node, step).map(|duty| batch.extend(duty.map(|own| (count, own)))));
             if batch.len() == BATCH {
                 _ = sender.send(std::mem::take(&mut batch));
             }
@@ -60,9 +72,9 @@ pub fn check(
         }
         _ = sender.send(batch);
         drop(sender);
-        reject(count, checker.finish());
+        count
     });
-    rejected().pop_first().map_or(Ok(()), Err)
+    rejected().pop_first().map_or(Ok(count), Err)
 }
 
 /// A leaf, and its place.
@@ -103,7 +115,8 @@ impl<'a> Checker<'a> {
     fn step(&mut self, node: TreeNode, step: Step) -> Checked<Option<Duty<'a>>> {
         let mut placed = match step {
             Step::Enter { case } => {
-                let leaf = Leaf::of_case(self.problem, self.tape, case)?;
+                let whole = self.problem.cases().get(case).ok_or("there is no such case")?;
+                let leaf = Leaf::of_case(self.problem, self.tape, case, whole)?;
                 self.open[case].get_or_insert_with(|| leaf.open.keys().copied().collect());
                 self.plant(leaf)
             }
@@ -142,20 +155,38 @@ impl<'a> Checker<'a> {
                 self.insert(child, own).map(|()| None)?
             }
             Step::Split { axis, at, children } => {
-                let side = *leaf.region.get(axis).ok_or("there is no such input")?;
-                require(side.lower <= at && at <= side.upper, "the split is outside the box")?;
-                let halves = [Interval::new(side.lower, at), Interval::new(at, side.upper)];
-                return self.divide(placed, &children, |part, half| {
-                    Arc::make_mut(&mut part.region)[axis] = halves[half]
-                });
+                let halves = leaf.halves(axis, at)?;
+                return self
+                    .divide(placed, &children, |part, half| part.region = halves[half].clone());
             }
             Step::SplitNeuron { neuron, at, children } => {
-                require(at.is_finite(), "a number is not finite")?;
-                let halves =
-                    [Interval::new(f64::NEG_INFINITY, at), Interval::new(at, f64::INFINITY)];
-                return self.divide(placed, &children, |part, half| {
-                    part.splits.push((neuron, halves[half]))
-                });
+                return self.split_neuron(placed, (neuron, at), [false; 2], children);
+            }
+            Step::SplitStep { neuron, at, is_tie_upper, children } => {
+                return self.split_neuron(
+                    placed,
+                    (neuron, at),
+                    [is_tie_upper, !is_tie_upper],
+                    children,
+                );
+            }
+            Step::Derive { goal, from } => {
+                let closed = if let Goal::Close { disjuncts } = &goal {
+                    disjuncts.clone()
+                } else {
+                    Vec::new()
+                };
+                let duty = leaf.derive(goal, from)?;
+                closed.into_iter().for_each(|disjunct| self.count(&placed, disjunct, 0));
+                Some(duty)
+            }
+            Step::Evaluate { disjuncts } => {
+                let duty = leaf.evaluate(&disjuncts)?;
+                disjuncts.into_iter().for_each(|disjunct| self.count(&placed, disjunct, 0));
+                Some(duty)
+            }
+            Step::Survey { .. } | Step::Side { .. } | Step::Measure | Step::Rate { .. } => {
+                return Err("the step is one of a rate");
             }
             Step::Branch { children } => {
                 let only = leaf.open.first_key_value().filter(|_| leaf.open.len() == 1);
@@ -174,6 +205,22 @@ impl<'a> Checker<'a> {
             }
         };
         self.insert(node, placed).map(|()| duty)
+    }
+
+    /// Each child that `lacks_cut` is without the points at which the argument equals `at`.
+    fn split_neuron(
+        &mut self,
+        placed: Placed<'a>,
+        (neuron, at): (u32, f64),
+        lacks_cut: [bool; 2],
+        children: [TreeNode; 2],
+    ) -> Checked<Option<Duty<'a>>> {
+        require(at.is_finite(), "a number is not finite")?;
+        let halves = [
+            Range { ends: Interval::new(f64::NEG_INFINITY, at), is_open: [false, lacks_cut[0]] },
+            Range { ends: Interval::new(at, f64::INFINITY), is_open: [lacks_cut[1], false] },
+        ];
+        self.divide(placed, &children, |part, half| part.splits.push((neuron, halves[half])))
     }
 
     /// Starts a tree at a node that stands for all points of its case.

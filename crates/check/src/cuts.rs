@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nnprove_core::{AtomId, Choice, Interval, Rational, exact};
 
-use crate::bound::Form;
+use crate::substitute::Form;
 use crate::{Checked, Linear, real, require};
 
 /// The most branches for one disjunct, and the deepest that they nest.

@@ -3,19 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use nnprove_core::{AtomId, Conjunction, Interval, Problem, Rational};
+use nnprove_core::{AtomId, Case, Conjunction, Interval, Problem, Rational};
 
-use crate::bound::{self, Form, Known, Neuron, Root};
+use crate::bound::Root;
 use crate::cuts::{self, Cut, multiplier};
-use crate::tape::{Tape, Value};
-use crate::{Checked, CutId, Linear, Relaxed, Slopes, TunedEnd, real, require};
+use crate::neuron::{Neuron, Range};
+use crate::tape::Tape;
+use crate::view::{DOES_NOT_FOLLOW, NO_NEURON, View};
+use crate::{Checked, CutId, Derivation, Goal, Linear, Relaxed, Slopes, TunedEnd, require};
 
 /// What is left to show of a step. It needs only what was claimed before, so any thread can do it.
 pub(crate) type Duty<'a> = Box<dyn FnOnce() -> Checked + Send + 'a>;
 
-const NO_NEURON: &str = "there is no such neuron";
+const NOT_OPEN: &str = "the disjunct is not open";
 
-/// All that holds at the points of a node: those of its box that meet its `splits`.
+/// All that holds at the points of a node: those of its box that meet its `splits` and an open disjunct.
 #[derive(Clone)]
 pub(crate) struct Leaf<'a> {
     problem: &'a Problem,
@@ -25,7 +27,7 @@ pub(crate) struct Leaf<'a> {
     pub region: Arc<Vec<Interval>>,
     neurons: Arc<Vec<Neuron>>,
     /// Each with a range that its argument is assumed to lie in.
-    pub splits: Vec<(u32, Interval)>,
+    pub splits: Vec<(u32, Range)>,
     /// The open disjuncts, each with the branches that were taken in its choices.
     pub open: BTreeMap<usize, Arc<Conjunction>>,
     /// The neurons that a step's list of slopes is about.
@@ -33,50 +35,13 @@ pub(crate) struct Leaf<'a> {
     cuts: BTreeMap<CutId, Arc<Cut>>,
 }
 
-/// A node's box and neurons, for a duty to change as it needs.
-struct View<'a> {
-    tape: &'a Tape,
-    root: Arc<Root>,
-    region: Arc<Vec<Interval>>,
-    neurons: Arc<Vec<Neuron>>,
-}
-
-impl View<'_> {
-    fn neuron(&mut self, neuron: u32) -> Checked<&mut Neuron> {
-        Arc::make_mut(&mut self.neurons).get_mut(neuron as usize).ok_or(NO_NEURON)
-    }
-
-    fn set_below(&mut self, tuned: &[u32], below: &[f32]) -> Checked {
-        tuned.iter().zip(below).try_for_each(|(&neuron, &slope)| {
-            self.neuron(neuron)?.slopes.iter_mut().for_each(|own| own[0] = slope.into());
-            Ok(())
-        })
-    }
-
-    fn show(&self, form: &Form, cause: &'static str) -> Checked {
-        let Self { tape, root, region, neurons } = self;
-        require(Known { tape, root, region, neurons }.is_non_negative(form), cause)
-    }
-
-    fn show_end(&self, neuron: u32, is_upper: bool, value: f64) -> Checked {
-        self.show(&beyond(self.tape, neuron, is_upper, value)?, "the bound does not follow")
-    }
-}
-
-fn stable_slope(range: Interval) -> Option<f64> {
-    (range.lower >= 0.0).then_some(1.0).or((range.upper <= 0.0).then_some(0.0))
-}
-
-/// How far a neuron's argument is inside an end.
-fn beyond(tape: &Tape, neuron: u32, is_upper: bool, end: f64) -> Checked<Form> {
-    let cell = tape.arguments.get(neuron as usize).copied().flatten().ok_or(NO_NEURON)?;
-    let sign = if is_upper { Rational::NEG_ONE } else { Rational::ONE };
-    Ok(Form { constant: -&sign * real(end)?, terms: vec![(cell, sign)] })
-}
-
 impl<'a> Leaf<'a> {
-    pub fn of_case(problem: &'a Problem, tape: &'a Tape, index: usize) -> Checked<Self> {
-        let case = problem.cases().get(index).ok_or("there is no such case")?;
+    pub fn of_case(
+        problem: &'a Problem,
+        tape: &'a Tape,
+        index: usize,
+        case: &Case,
+    ) -> Checked<Self> {
         let (root, neurons) = Root::of(tape, &case.region)?;
         let (root, region, neurons) =
             (Arc::new(root), Arc::new(case.region.clone()), Arc::new(neurons));
@@ -85,9 +50,20 @@ impl<'a> Leaf<'a> {
         Ok(Self { problem, tape, case: index, root, region, neurons, splits, open, tuned, cuts })
     }
 
-    fn view(&self) -> View<'a> {
-        let Self { tape, root, region, neurons, .. } = self;
-        View { tape, root: root.clone(), region: region.clone(), neurons: neurons.clone() }
+    pub fn view(&self) -> View<'a> {
+        let Self { problem, tape, root, region, neurons, .. } = self;
+        View { problem, tape, root: root.clone(), region: region.clone(), neurons: neurons.clone() }
+    }
+
+    /// The two parts of the box, the lower first.
+    pub fn halves(&self, axis: usize, at: f64) -> Checked<[Arc<Vec<Interval>>; 2]> {
+        let side = *self.region.get(axis).ok_or("there is no such input")?;
+        require(side.lower <= at && at <= side.upper, "the split is outside the box")?;
+        Ok([Interval::new(side.lower, at), Interval::new(at, side.upper)].map(|half| {
+            let mut region = self.region.to_vec();
+            region[axis] = half;
+            Arc::new(region)
+        }))
     }
 
     pub fn forget_slopes_and_cuts(&mut self) {
@@ -96,24 +72,17 @@ impl<'a> Leaf<'a> {
     }
 
     pub fn refresh(&mut self) -> Checked {
-        bound::refresh(
-            self.tape,
-            &self.root,
-            &self.region,
-            Arc::make_mut(&mut self.neurons).as_mut_slice(),
-        )
+        let neurons = Arc::make_mut(&mut self.neurons);
+        self.root.refresh(self.tape, &self.region, neurons, 0).map(drop)
     }
 
     /// Moves an end inwards. False if it was known.
     fn claim(&mut self, neuron: u32, is_upper: bool, value: f64) -> Checked<bool> {
-        let range =
-            &mut Arc::make_mut(&mut self.neurons).get_mut(neuron as usize).ok_or(NO_NEURON)?.range;
-        let (is_new, end) = match is_upper {
-            true => (value < range.upper, &mut range.upper),
-            false => (value > range.lower, &mut range.lower),
-        };
-        *end = if is_new { value } else { *end };
-        Ok(is_new)
+        let own = Arc::make_mut(&mut self.neurons).get_mut(neuron as usize).ok_or(NO_NEURON)?;
+        Ok(own.range.confine(match is_upper {
+            true => Range::closed(f64::NEG_INFINITY, value),
+            false => Range::closed(value, f64::INFINITY),
+        }))
     }
 
     /// A neuron's bound rests on earlier cells alone, so all can be shown with all ranges in place.
@@ -127,11 +96,9 @@ impl<'a> Leaf<'a> {
             }
             Arc::make_mut(&mut self.neurons)[neuron as usize].slopes = slopes.on(range);
         }
-        let view = self.view();
+        let mut view = self.view();
         Ok(Box::new(move || {
-            claims
-                .into_iter()
-                .try_for_each(|(neuron, is_upper, value)| view.show_end(neuron, is_upper, value))
+            claims.into_iter().try_for_each(|end| view.show_end(&Derivation::default(), end))
         }))
     }
 
@@ -143,7 +110,7 @@ impl<'a> Leaf<'a> {
         Ok(Box::new(move || {
             claims.into_iter().try_for_each(|TunedEnd { neuron, is_upper, value, below }| {
                 view.set_below(&tuned, &below)?;
-                view.show_end(neuron, is_upper, value)
+                view.show_end(&Derivation::default(), (neuron, is_upper, value))
             })
         }))
     }
@@ -155,14 +122,10 @@ impl<'a> Leaf<'a> {
         slopes: Vec<(u32, Slopes)>,
         claim: Linear,
     ) -> Checked<Duty<'a>> {
-        let (cut, problem, mut view) =
-            (self.add_cut(id, claim, atoms.iter().map(|own| own.0))?, self.problem, self.view());
+        let (cut, mut view) =
+            (self.add_cut(id, claim, atoms.iter().map(|own| own.0))?, self.view());
         Ok(Box::new(move || {
-            for (neuron, slopes) in slopes {
-                let own = view.neuron(neuron)?;
-                own.slopes = slopes.on(own.range);
-            }
-            view.show(&excess(problem, view.tape, &atoms, &cut.claim)?, "the cut does not follow")
+            view.show_cut(&Derivation { atoms, slopes, ..Derivation::default() }, &cut.claim)
         }))
     }
 
@@ -173,35 +136,66 @@ impl<'a> Leaf<'a> {
         (below, ends): (Vec<f32>, Vec<(u32, f32)>),
         claim: Linear,
     ) -> Checked<Duty<'a>> {
-        let (cut, problem, mut view) =
-            (self.add_cut(id, claim, atoms.iter().map(|own| own.0))?, self.problem, self.view());
+        let (cut, mut view) =
+            (self.add_cut(id, claim, atoms.iter().map(|own| own.0))?, self.view());
         let (splits, tuned) = (self.splits.clone(), self.tuned.clone());
+        let stable_slope = |range: Range| {
+            (range.ends.lower >= 0.0).then_some(1.0).or((range.ends.upper <= 0.0).then_some(0.0))
+        };
         Ok(Box::new(move || {
             view.set_below(&tuned, &below)?;
             for (neuron, range) in splits {
                 let own = view.neuron(neuron)?;
-                own.range = own.range.intersect(range);
+                own.range.confine(range);
                 // The split comes first: a range of zero alone is on both sides.
                 let above = stable_slope(range).or(stable_slope(own.range));
                 own.slopes.iter_mut().for_each(|slopes| slopes[1] = above.unwrap_or(slopes[1]));
             }
-            let mut form = excess(problem, view.tape, &atoms, &cut.claim)?;
-            // Each argument is inside its ends, so taking that away can only lower the form.
-            for (neuron, weight) in ends {
-                let (range, is_upper) = (view.neuron(neuron)?.range, weight > 0.0);
-                let inside = beyond(
-                    view.tape,
-                    neuron,
-                    is_upper,
-                    if is_upper { range.upper } else { range.lower },
-                )?;
-                let weight = -real(weight.abs().into())?;
-                form.constant += &weight * inside.constant;
-                form.terms
-                    .extend(inside.terms.into_iter().map(|(cell, sign)| (cell, &weight * sign)));
-            }
-            view.show(&form, "the cut does not follow")
+            let ends = ends.into_iter().map(|(neuron, weight)| (neuron, weight.into())).collect();
+            view.show_cut(&Derivation { atoms, ends, ..Derivation::default() }, &cut.claim)
         }))
+    }
+
+    pub fn derive(&mut self, goal: Goal, from: Derivation) -> Checked<Duty<'a>> {
+        // The view is from before the claim, which may leave a range empty.
+        let (mut view, splits) = (self.view(), self.splits.clone());
+        let premises = || from.atoms.iter().map(|own| own.0);
+        let implies = |own: &Conjunction| premises().all(|atom| own.atoms.contains(&atom));
+        let is_implied = match goal {
+            Goal::Cut { id, ref claim } => {
+                self.add_cut(id, claim.clone(), premises()).map(|_| true)?
+            }
+            Goal::End { neuron, is_upper, value } => {
+                self.claim(neuron, is_upper, value)?;
+                from.atoms.is_empty()
+                    || self.open.len() == 1 && self.open.values().all(|own| implies(own))
+            }
+            Goal::Close { ref disjuncts } => {
+                self.take_open(disjuncts)?.iter().all(|own| implies(own))
+            }
+        };
+        require(is_implied, "an atom need not hold there")?;
+        Ok(Box::new(move || match goal {
+            _ if !view.assume(&splits)? => Ok(()),
+            Goal::Cut { claim, .. } => view.show_cut(&from, &claim),
+            Goal::End { neuron, is_upper, value } => {
+                view.show_end(&from, (neuron, is_upper, value))
+            }
+            Goal::Close { .. } => view.show_contradiction(&from),
+        }))
+    }
+
+    pub fn evaluate(&mut self, disjuncts: &[usize]) -> Checked<Duty<'a>> {
+        let conditions = self.take_open(disjuncts)?;
+        let (view, splits) = (self.view(), self.splits.clone());
+        Ok(Box::new(move || {
+            let left = view.evaluate(&splits, conditions.iter().map(|own| &**own))?;
+            require(left.open.is_empty(), "intervals leave room for the disjunct")
+        }))
+    }
+
+    fn take_open(&mut self, disjuncts: &[usize]) -> Checked<Vec<Arc<Conjunction>>> {
+        disjuncts.iter().map(|own| self.open.remove(own).ok_or(NOT_OPEN)).collect()
     }
 
     fn add_cut(
@@ -210,10 +204,7 @@ impl<'a> Leaf<'a> {
         claim: Linear,
         premises: impl Iterator<Item = AtomId>,
     ) -> Checked<Arc<Cut>> {
-        require(
-            claim.terms.iter().all(|term| term.0 < self.region.len()),
-            "there is no such input",
-        )?;
+        claim.demand_inputs(self.region.len())?;
         let cut = Arc::new(Cut { claim, premises: premises.collect::<BTreeSet<_>>() });
         self.cuts.insert(id, cut.clone());
         Ok(cut)
@@ -235,12 +226,12 @@ impl<'a> Leaf<'a> {
         Ok(Box::new(move || {
             let parts = weights.into_iter().zip(found.iter().map(|own| &own.claim));
             let excess = cuts::sum(parts.chain([(Rational::NEG_ONE, &cut.claim)]))?;
-            require(cuts::minimum(&excess, &region)? >= Rational::ZERO, "the cut does not follow")
+            require(cuts::minimum(&excess, &region)? >= Rational::ZERO, DOES_NOT_FOLLOW)
         }))
     }
 
     pub fn close(&mut self, disjunct: usize, ids: &[CutId]) -> Checked<Duty<'a>> {
-        let condition = self.open.remove(&disjunct).ok_or("the disjunct is not open")?;
+        let condition = self.open.remove(&disjunct).ok_or(NOT_OPEN)?;
         let (found, region) = (self.find(ids.iter().copied())?, self.region.clone());
         Ok(Box::new(move || {
             let is_refuted = cuts::refute(&region, &found, &condition.atoms, &condition.choices)?;
@@ -271,30 +262,4 @@ impl<'a> Leaf<'a> {
             })
         }))
     }
-}
-
-/// At or below the weighted sum of `atoms`, less `claim`.
-fn excess(
-    problem: &Problem,
-    tape: &Tape,
-    atoms: &[(AtomId, f64)],
-    claim: &Linear,
-) -> Checked<Form> {
-    let mut form = cuts::sum([(Rational::NEG_ONE, claim)])?;
-    for &(id, weight) in atoms {
-        let atom = problem.formula().atoms.get(id.index()).ok_or("there is no such atom")?;
-        let weight = multiplier(weight)?;
-        form.constant += &weight * &atom.constant;
-        for (variable, factor) in &atom.terms {
-            let factor = &weight * factor;
-            match tape.value(problem.graph(), *variable).ok_or("the atom is in no case")? {
-                Value::Cell(cell) => form.terms.push((cell, factor)),
-                known => {
-                    let ends = known.ends().ok_or("a number is not finite")?;
-                    form.constant += (&factor * ends.0).min(factor * ends.1);
-                }
-            }
-        }
-    }
-    Ok(form)
 }

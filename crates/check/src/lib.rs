@@ -11,16 +11,27 @@
 mod bound;
 mod checker;
 mod constant;
+mod coverage;
+mod curve;
 mod cuts;
 pub mod file;
 mod leaf;
+mod neuron;
 mod number;
+mod rate;
+mod span;
+mod spelling;
 mod step;
+mod substitute;
 mod tape;
+mod view;
+pub mod volume;
 
 pub use checker::{Rejection, check};
-pub use step::{CutId, Linear, Relaxed, Sink, Slopes, Step, TreeNode, TunedEnd};
-pub use tape::{first_neurons, obstacle};
+pub use coverage::{first_neurons, obstacle};
+pub use rate::check_rate;
+pub use step::{CutId, Derivation, Goal, Linear, Relaxed, Sink, Slopes, Step, TreeNode, TunedEnd};
+pub use view::{Evaluator, Left};
 
 /// `Err` says what does not hold.
 type Checked<T = ()> = Result<T, &'static str>;

@@ -3,6 +3,8 @@
 use dashu_int::IBig;
 use nnprove_core::{Rational, exact};
 
+use crate::span::Dyadic;
+
 /// Each operation gives a result at or below the true one, by less than [`Number::unit`]. `None` is
 /// an overflow, or an operand that is not finite.
 pub(crate) trait Number: Clone + Ord {
@@ -12,6 +14,8 @@ pub(crate) trait Number: Clone + Ord {
     fn below(value: &Rational) -> Option<Self>;
     fn value(&self) -> Rational;
     fn times(&self, factor: f64) -> Option<Self>;
+    /// A float at or below it, which may be infinite.
+    fn float(&self) -> f64;
     /// These two are exact.
     fn plus(&self, other: &Self) -> Option<Self>;
     fn negated(&self) -> Option<Self>;
@@ -36,6 +40,10 @@ impl Number for Fixed {
 
     fn value(&self) -> Rational {
         Rational::from_parts(self.0.into(), (1u128 << POINT).into())
+    }
+
+    fn float(&self) -> f64 {
+        Dyadic::new(self.0, -(POINT as i64)).float().expect("it is below 2^32")
     }
 
     #[inline]
@@ -79,6 +87,10 @@ impl Number for Rational {
 
     fn value(&self) -> Rational {
         self.clone()
+    }
+
+    fn float(&self) -> f64 {
+        exact::enclose(self).0
     }
 
     fn times(&self, factor: f64) -> Option<Self> {

@@ -27,6 +27,8 @@ pub enum Slopes {
     OneAndChord,
     /// These two.
     Given([f64; 2]),
+    /// 0 on both sides.
+    Flat,
 }
 
 /// A neuron, a range that holds its argument, and its slopes.
@@ -55,6 +57,32 @@ pub struct Linear {
     pub constant: f64,
     /// Positions of inputs, and their coefficients.
     pub terms: Vec<(usize, f64)>,
+}
+
+/// What a [`Derivation`] shows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum Goal {
+    /// `claim` is at or below the sum, and so a cut.
+    Cut { id: CutId, claim: Linear },
+    /// `value` is an end of the neuron's argument. The atoms must be of the only open disjunct.
+    End { neuron: u32, is_upper: bool, value: f64 },
+    /// The sum is above zero, which closes `disjuncts`. Each must have the atoms.
+    Close { disjuncts: Vec<usize> },
+}
+
+/// A weighted sum of things that are at most zero within a node's splits, where its atoms hold.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Derivation {
+    /// Atoms' left sides, with their weights.
+    pub atoms: Vec<(AtomId, f64)>,
+    /// For a neuron's argument `z` and a weight `m`: `m (z - upper)` if `m > 0`, and else `m (z - lower)`.
+    pub ends: Vec<(u32, f64)>,
+    /// For a neuron `y`, a slope and a weight `m`: `m (line - y)`, with the best line of that slope
+    /// below the neuron if `m > 0`, and else above it.
+    pub lines: Vec<(u32, f64, f64)>,
+    /// The slopes with which the sum is bounded, in place of the node's own.
+    pub slopes: Vec<(u32, Slopes)>,
 }
 
 /// One step.
@@ -102,12 +130,33 @@ pub enum Step {
         ends: Vec<(u32, f32)>,
         claim: Linear,
     },
+    /// Like `SplitNeuron`, but the points at the cut belong to one child alone.
+    SplitStep { neuron: u32, at: f64, is_tie_upper: bool, children: [TreeNode; 2] },
+    /// The `goal` follows `from` a sum.
+    Derive { goal: Goal, from: Derivation },
+    /// Intervals within the node's splits show that `disjuncts` fail, which closes them.
+    Evaluate { disjuncts: Vec<usize> },
+    /// For a rate: the node is one box of the region.
+    Survey { part: usize },
+    /// For a rate: `claim` is at or below the atom's left side or, if it `holds`, its negation. So
+    /// the atom has that truth value wherever the claim is above zero.
+    Side { atom: AtomId, holds: bool, claim: Linear },
+    /// For a rate: the node is a leaf, and its sides are added to the totals.
+    Measure,
+    /// The last step of a rate, at any node: these two ends hold it.
+    Rate { lower: f64, upper: f64 },
+}
+
+impl Linear {
+    pub(crate) fn demand_inputs(&self, count: usize) -> crate::Checked {
+        crate::require(self.terms.iter().all(|term| term.0 < count), "there is no such input")
+    }
 }
 
 impl Slopes {
     /// The shortest form of two slopes, for a neuron with this range.
     pub fn of(slopes: [f64; 2], range: Interval) -> Self {
-        let short = [Self::ZeroAndChord, Self::OneAndChord];
+        let short = [Self::Flat, Self::ZeroAndChord, Self::OneAndChord];
         short.into_iter().find(|own| own.on(range) == Some(slopes)).unwrap_or(Self::Given(slopes))
     }
 
@@ -120,6 +169,7 @@ impl Slopes {
             Self::ZeroAndChord => Some([0.0, chord()]),
             Self::OneAndChord => Some([1.0, chord()]),
             Self::Given(slopes) => Some(slopes),
+            Self::Flat => Some([0.0; 2]),
         }
     }
 }

@@ -1,13 +1,12 @@
-//! The source graph as a list of scalar cells: inputs, weighted sums of earlier cells, and ReLUs.
+//! The graph as a list of scalar cells: inputs, weighted sums of earlier cells, functions and products.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use nnprove_core::{
-    Activation, Binary, Graph, Node, NodeId, Op, Problem, Rational, Variable, exact,
-};
+use nnprove_core::{Activation, Binary, Graph, NodeId, Op, Problem, Rational, Variable, exact};
 
 use crate::constant::Ends;
+use crate::coverage::{Product, first_neurons, needed};
 
 pub(crate) enum Cell {
     Input,
@@ -16,9 +15,18 @@ pub(crate) enum Cell {
         terms: Range<usize>,
         bias: [f64; 2],
         doubt: f64,
+        /// Two cells of which it is the larger, if it is a maximum.
+        larger_of: Option<[u32; 2]>,
     },
-    Relu {
+    Function {
+        function: Activation,
         argument: usize,
+        neuron: usize,
+    },
+    /// Each factor is a cell, with the neuron that has its range. Their slopes are those of `neuron`
+    /// and the next.
+    Product {
+        factors: [(u32, u32); 2],
         neuron: usize,
     },
 }
@@ -38,90 +46,34 @@ pub(crate) struct Tape {
     pub terms: Vec<(u32, f64)>,
     /// For each neuron that the property depends on, the cell of its argument.
     pub arguments: Vec<Option<usize>>,
+    /// The same for the cell of its function.
+    pub outputs: Vec<Option<usize>>,
     /// By node. A constant's stay in the graph.
     tensors: Vec<Vec<Value>>,
 }
 
 /// What the checker cannot follow, in plain words.
-type Lowered<T> = Result<T, String>;
-
-fn has_neurons(node: &Node) -> bool {
-    node.varies && matches!(node.op, Op::Activation(_) | Op::Binary(Binary::Max))
-}
-
-/// For each node, the number of its first neuron, and at last the number of all. Each element of an
-/// activation or a maximum that depends on an input is a neuron.
-pub fn first_neurons(graph: &Graph) -> Vec<u32> {
-    let mut firsts = vec![0];
-    for node in graph.nodes() {
-        firsts.push(firsts[firsts.len() - 1] + u32::from(has_neurons(node)) * node.size() as u32);
-    }
-    firsts
-}
-
-/// Why no certificate of `unsat` can be checked for this problem, in plain words.
-pub fn obstacle(problem: &Problem) -> Option<String> {
-    let needed = match needed(problem) {
-        Ok(needed) => needed,
-        Err(cause) => return Some(cause),
-    };
-    // The sums are always possible, and on a large network they take long.
-    let constants =
-        needed.iter().zip(problem.graph().nodes()).map(|(&own, node)| own && !node.varies);
-    Tape::of_nodes(problem.graph(), &constants.collect::<Vec<_>>()).err()
-}
-
-/// The nodes that the cases depend on.
-fn needed(problem: &Problem) -> Lowered<Vec<bool>> {
-    let (graph, formula) = (problem.graph(), problem.formula());
-    let mut named = Vec::new();
-    for case in problem.cases() {
-        if case.unbounded_inputs().next().is_some() {
-            return Err("an input without bounds".to_owned());
-        }
-        for disjunct in &case.disjuncts {
-            disjunct.for_each_atom(&mut |id| {
-                named.extend(formula.atom(id).terms.iter().map(|term| term.0.node))
-            });
-            named.dedup();
-        }
-    }
-    if problem.is_float() || problem.grid().is_some() {
-        return Err(if problem.is_float() { "float arithmetic" } else { "a grid" }.to_owned());
-    }
-    let (uses, observed) = (graph.uses(&named), graph.uses(problem.observed()));
-    for (index, node) in graph.nodes().iter().enumerate().filter(|pair| pair.1.varies) {
-        let varies = |position: usize| graph.node(node.operands[position]).varies;
-        // Comparing logits may pass over a function that has a domain, which still counts.
-        return Err(match node.op {
-            _ if uses[index] == 0 && (observed[index] == 0 || !node.is_partial()) => continue,
-            Op::Activation(function) if function != Activation::Relu => function.name(),
-            Op::Binary(Binary::Div) if varies(1) => "a division by a computed value",
-            Op::Binary(Binary::Mul) | Op::MatMul(_) if varies(0) && varies(1) => {
-                "a product of two computed values"
-            }
-            Op::Softmax { .. } | Op::ArgMax { .. } => "Softmax or ArgMax",
-            _ => continue,
-        }
-        .to_owned());
-    }
-    Ok(uses.iter().map(|&count| count > 0).collect())
-}
+pub(crate) type Lowered<T> = Result<T, String>;
 
 impl Tape {
     pub fn of(problem: &Problem) -> Lowered<Self> {
-        Self::of_nodes(problem.graph(), &needed(problem)?)
+        Self::of_nodes(problem, &needed(problem)?)
     }
 
-    fn of_nodes(graph: &Graph, needed: &[bool]) -> Lowered<Self> {
-        let (firsts, mut tape) = (first_neurons(graph), Self::default());
+    pub fn of_nodes(problem: &Problem, needed: &[bool]) -> Lowered<Self> {
+        let (graph, firsts, mut tape) =
+            (problem.real_graph(), first_neurons(problem), Self::default());
         tape.cells.resize_with(graph.input_count(), || Cell::Input);
         tape.arguments = vec![None; firsts[graph.nodes().len()] as usize];
+        tape.outputs = tape.arguments.clone();
         for (index, node) in graph.nodes().iter().enumerate() {
             let size =
                 if needed[index] && !matches!(node.op, Op::Constant(_)) { node.size() } else { 0 };
-            let element =
-                |element| tape.lower(graph, NodeId(index as u32), element, firsts[index] as usize);
+            let (id, first) = (NodeId(index as u32), firsts[index] as usize);
+            let element = |element| match Product::of(graph, node) {
+                Some(product) => tape.multiply(graph, (id, element), product, first),
+                None => tape.lower(graph, id, element, first),
+            };
             let tensor = (0..size).map(element).collect::<Lowered<_>>()?;
             tape.tensors.push(tensor);
         }
@@ -143,10 +95,7 @@ impl Tape {
         first_neuron: usize,
     ) -> Lowered<Value> {
         let node = graph.node(id);
-        let read = |position: usize, element: usize| {
-            let variable = Variable { node: node.operands[position], element: element as u32 };
-            self.value(graph, variable).expect("operands come first")
-        };
+        let read = |position: usize, element: usize| self.operand(graph, id, position, element);
         let (one, minus_one) = (Value::Float(1.0), Value::Float(-1.0));
         let unknown = |name: &str| format!("a constant that is computed with {name}");
         let apply = |function: Activation, argument: Value| {
@@ -168,9 +117,8 @@ impl Tape {
                 return Ok(read(position, index));
             }
             Op::Activation(function) if !node.varies => return apply(*function, read(0, element)),
-            Op::Activation(_) => {
-                let argument = read(0, element);
-                return self.relu(argument, first_neuron + element);
+            Op::Activation(function) => {
+                return self.apply(*function, read(0, element), first_neuron + element);
             }
             Op::Binary(op) => match (op, read(0, element), read(1, element)) {
                 (Binary::Add, a, b) => vec![(a, one.clone()), (b, one)],
@@ -185,9 +133,17 @@ impl Tape {
                 (Binary::Max, a, b) => {
                     let (own, other) =
                         if graph.node(node.operands[0]).varies { (a, b) } else { (b, a) };
-                    let excess =
-                        self.sum(vec![(own, one.clone()), (other.clone(), minus_one)], true)?;
-                    vec![(self.relu(excess, first_neuron + element)?, one.clone()), (other, one)]
+                    let excess = self
+                        .sum(vec![(own.clone(), one.clone()), (other.clone(), minus_one)], true)?;
+                    let excess = self.apply(Activation::Relu, excess, first_neuron + element)?;
+                    let largest =
+                        self.sum(vec![(excess, one.clone()), (other.clone(), one)], true)?;
+                    if let (Some(Cell::Sum { larger_of, .. }), Value::Cell(a), Value::Cell(b)) =
+                        (self.cells.last_mut(), own, other)
+                    {
+                        *larger_of = Some([a as u32, b as u32]);
+                    }
+                    return Ok(largest);
                 }
             },
             Op::MatMul(product) => {
@@ -208,13 +164,63 @@ impl Tape {
         Value::Cell(self.cells.len() - 1)
     }
 
-    fn relu(&mut self, argument: Value, neuron: usize) -> Lowered<Value> {
-        let Value::Cell(argument) = argument else {
-            let own = self.sum(vec![(argument, Value::Float(1.0))], true)?;
-            return self.relu(own, neuron);
+    fn operand(&self, graph: &Graph, id: NodeId, position: usize, element: usize) -> Value {
+        let variable =
+            Variable { node: graph.node(id).operands[position], element: element as u32 };
+        self.value(graph, variable).expect("operands come first")
+    }
+
+    /// The cell of a neuron's argument, which is `value` unless the neuron has one.
+    fn argument(&mut self, value: Value, neuron: usize) -> Lowered<usize> {
+        match (self.arguments[neuron], value) {
+            (Some(cell), _) | (_, Value::Cell(cell)) => Ok(*self.arguments[neuron].insert(cell)),
+            (_, known) => {
+                let own = self.sum(vec![(known, Value::Float(1.0))], true)?;
+                self.argument(own, neuron)
+            }
+        }
+    }
+
+    fn apply(&mut self, function: Activation, argument: Value, neuron: usize) -> Lowered<Value> {
+        let argument = self.argument(argument, neuron)?;
+        self.outputs[neuron] = Some(self.cells.len());
+        Ok(self.push(Cell::Function { function, argument, neuron }))
+    }
+
+    fn multiply(
+        &mut self,
+        graph: &Graph,
+        (id, element): (NodeId, usize),
+        product: Product,
+        first: usize,
+    ) -> Lowered<Value> {
+        let (node, mut summands) = (graph.node(id), Vec::new());
+        let [functions, lefts, rights, _] = product.runs(graph, node);
+        let pairs: Vec<_> = match node.op {
+            Op::MatMul(own) => own.factors(element).collect(),
+            _ => vec![(element, element)],
         };
-        self.arguments[neuron] = Some(argument);
-        Ok(self.push(Cell::Relu { argument, neuron }))
+        for (position, &(l, r)) in (element * pairs.len()..).zip(&pairs) {
+            let (left, mut right) = (self.operand(graph, id, 0, l), self.operand(graph, id, 1, r));
+            match product {
+                Product::Square => {
+                    return self.apply(Activation::Power(2.0), left, first + element);
+                }
+                Product::Pairs(_) => {}
+                _ => right = self.apply(Activation::Reciprocal, right, first + element)?,
+            }
+            if product == Product::Reciprocal {
+                return self.sum(vec![(left, right)], true);
+            }
+            let (l, r) = (first + functions + l, first + functions + lefts + r);
+            let factors = [
+                (self.argument(left, l)? as u32, l as u32),
+                (self.argument(right, r)? as u32, r as u32),
+            ];
+            let neuron = first + functions + lefts + rights + 2 * position;
+            summands.push((self.push(Cell::Product { factors, neuron }), Value::Float(1.0)));
+        }
+        self.sum(summands, true)
     }
 
     /// The sum of the products of `pairs`, which is a cell if it `varies`.
@@ -254,6 +260,7 @@ impl Tape {
             terms: first..self.terms.len(),
             bias,
             doubt: exact::enclose(&doubt).1,
+            larger_of: None,
         }))
     }
 }

@@ -58,11 +58,24 @@ fn a_convolution_is_affine() {
 }
 
 #[test]
+fn functions_and_products_are_bounded_to_the_last_digits() {
+    let sigmoid = |builder: &mut GraphBuilder, x| builder.activation(Activation::Sigmoid, x);
+    let cosine = |builder: &mut GraphBuilder, x| builder.activation(Activation::Cos, x);
+    let square = |builder: &mut GraphBuilder, x| builder.binary(Binary::Mul, x, x);
+    let all: [(fn(&mut GraphBuilder, NodeId) -> _, f64); 3] =
+        [(sigmoid, 5.5), (cosine, 5.0 + 1f64.cos()), (square, 5.0)];
+    for (network, least) in all {
+        assert_eq!(check_on(network, least - 4e-15), Ok(()));
+        assert!(check_on(network, least + 2e-15).is_err());
+    }
+}
+
+#[test]
 fn other_nonlinearities_are_rejected() {
+    // The divisor may be zero.
+    assert!(check_on(|builder, x| builder.binary(Binary::Div, x, x), 1.0).is_err());
     for result in [
-        check_on(|builder, x| builder.activation(Activation::Sigmoid, x), 1.0),
-        check_on(|builder, x| builder.binary(Binary::Mul, x, x), 1.0),
-        check_on(|builder, x| builder.binary(Binary::Div, x, x), 1.0),
+        check_on(|builder, x| builder.activation(Activation::Gelu, x), 1.0),
         check_on(|builder, x| builder.softmax(x, false), 1.0),
     ] {
         assert_eq!(result.unwrap_err().cause, "the checker does not cover the problem");

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use nnprove_boolean::is_binary;
 use nnprove_bounds::gpu::MOST_AXES;
-use nnprove_bounds::{Isa, Network};
 use nnprove_check::Sink;
 use nnprove_core::{
     Budget, Case, OpenPart, Outcome, Problem, Reason, Statistics, Stop, Verdict, Warning,
@@ -21,9 +20,9 @@ use crate::exact::{Effort, Settled, overflowing_cases};
 use crate::frontier::Frontier;
 use crate::input_split::{InputSearch, TILED_INPUTS};
 use crate::neuron_split::NeuronSearch;
-use crate::proof::Proof;
+use crate::proof::{self, Proof};
 use crate::run::{MILLISECOND, Meter, Run};
-use crate::sign::SignSearch;
+use crate::sign::{PatternProof, SignSearch};
 
 /// The rounds of attack for all the cases together that no search can cover.
 const LAST_ROUNDS: u32 = 400;
@@ -122,10 +121,17 @@ impl Search {
         {
             return outcome;
         }
+        // The Sign search records nothing, so its `unsat` is proved again, pattern by pattern.
+        if *self == Self::Auto && proof.is_some() && is_binary(problem) {
+            let outcome = self.run(problem, budget, None, None, attacks);
+            if outcome.verdict != Verdict::Unsat {
+                return outcome;
+            }
+        }
         let (network, cases) =
-            (Arc::new(Network::new(problem, Isa::best()).offloading(budget)), problem.cases());
+            (Arc::new(proof::network(problem, proof).offloading(budget)), problem.cases());
         let mut run = Run::new(problem, &network, budget);
-        (run.attacks, run.proof) = (attacks, Proof::new(proof, problem.graph(), &network));
+        (run.attacks, run.proof) = (attacks, Proof::new(proof, problem, &network));
         let may_overflow = match overflowing_cases(problem, budget) {
             Ok(flags) => flags,
             Err(stop) => return Verdict::Undecided(Reason::Stopped(stop)).into(),
@@ -158,7 +164,11 @@ impl Search {
         let (strategies, reserves) = match self {
             Self::InputSplit => (vec![by_inputs()], vec![]),
             Self::NeuronSplit => (vec![by_neurons()], vec![]),
-            Self::Auto if is_binary(problem) && proof.is_none() => {
+            Self::Auto if is_binary(problem) && proof.is_some() => {
+                let by_patterns = Box::new(PatternProof::new(&run, &bounded)) as Box<dyn Strategy>;
+                (vec![by_patterns, by_neurons()], vec![by_inputs()])
+            }
+            Self::Auto if is_binary(problem) => {
                 let by_signs = Box::new(SignSearch::new(&run, &bounded)) as Box<dyn Strategy>;
                 let beside = (free <= FEW_INPUTS && is_small).then(by_inputs);
                 let last = beside.is_none().then(by_inputs);

@@ -2,9 +2,17 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use nnprove_bounds::{Element, Network};
-use nnprove_check::{Linear, Sink, Step, TreeNode, first_neurons};
-use nnprove_core::{AtomId, Graph};
+use nnprove_bounds::{Element, Isa, Network};
+use nnprove_check::{Linear, Relaxed, Sink, Slopes, Step, TreeNode, first_neurons};
+use nnprove_core::{AtomId, Interval, Problem, Variable};
+
+/// The analysis graph for a run that sends its steps to `sink`, if it has one.
+pub(crate) fn network(problem: &Problem, sink: Option<&dyn Sink>) -> Network {
+    sink.map_or(Network::new as fn(&Problem, Isa) -> Network, |_| Network::for_proof)(
+        problem,
+        Isa::best(),
+    )
+}
 
 pub(crate) struct Proof<'a> {
     sink: Option<&'a dyn Sink>,
@@ -14,8 +22,8 @@ pub(crate) struct Proof<'a> {
 }
 
 impl<'a> Proof<'a> {
-    pub fn new(sink: Option<&'a dyn Sink>, graph: &Graph, network: &'a Network) -> Self {
-        let first_neurons = sink.map(|_| first_neurons(graph)).unwrap_or_default();
+    pub fn new(sink: Option<&'a dyn Sink>, problem: &Problem, network: &'a Network) -> Self {
+        let first_neurons = sink.map(|_| first_neurons(problem)).unwrap_or_default();
         Self { sink, network, first_neurons, names_given: AtomicU64::new(0) }
     }
 
@@ -39,8 +47,22 @@ impl<'a> Proof<'a> {
 
     /// What the checker calls a neuron.
     pub fn number(&self, neuron: Element) -> u32 {
-        let source = self.network.source(neuron);
-        self.first_neurons[source.node.index()] + source.element
+        let (node, element) = self.network.place(neuron);
+        self.number_of(Variable { node, element })
+    }
+
+    /// The same for an element of an activation or a maximum.
+    pub fn number_of(&self, neuron: Variable) -> u32 {
+        self.first_neurons[neuron.node.index()] + neuron.element
+    }
+
+    /// The slopes of a product's two factors, which are the same below and above.
+    pub fn tangent(&self, (product, slopes): (Element, [f64; 2])) -> [Relaxed; 2] {
+        [0, 1].map(|factor| Relaxed {
+            neuron: self.number(product) + factor as u32,
+            range: Interval::ALL,
+            slopes: Slopes::of([slopes[factor]; 2], Interval::ZERO),
+        })
     }
 
     /// Closes a disjunct with the cuts at these positions.

@@ -39,7 +39,7 @@ impl<'a> Run<'a> {
             network,
             budget,
             attacks: true,
-            proof: Proof::new(None, problem.graph(), network),
+            proof: Proof::new(None, problem, network),
             findings: Findings::default(),
             ledgers: Mutex::new(vec![Ledger::default(); budget.threads.max(1) + 1]),
             attack_plan: OnceLock::new(),

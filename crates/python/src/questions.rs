@@ -104,6 +104,7 @@ pub struct Settings {
     precision: Option<Vec<f64>>,
     distribution: Option<(Py<Network>, Option<String>, PathBuf)>,
     regions: bool,
+    certificate: Option<PathBuf>,
 }
 
 #[pyfunction]
@@ -113,7 +114,7 @@ pub fn rate(
     settings: Settings,
     run: Run,
 ) -> PyResult<(String, Option<Guard>)> {
-    let (problem, Settings { intervals, precision, distribution, regions }) =
+    let (problem, Settings { intervals, precision, distribution, regions, certificate }) =
         (problem.0.clone(), settings);
     let distribution =
         distribution.map(|(network, text, path)| (network.get().0.clone(), text, path));
@@ -127,6 +128,7 @@ pub fn rate(
             );
             rating = rating.distribution(read?);
         }
+        rating = certificate.into_iter().fold(rating, Rating::certificate);
         rating = if intervals { rating.intervals(None) } else { rating };
         let answer = nnprove::rate(
             &problem,

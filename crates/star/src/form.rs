@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nnprove_core::Interval;
 
-use crate::{HUGE, TINY};
+use crate::{HUGE, Origin, TINY};
 
 /// One coordinate of a star. At each point of the variables' box, the true value less the sum of
 /// the terms lies in `offset`. So that is a single number exactly when nothing was rounded.
@@ -123,17 +123,23 @@ pub struct Row {
     pub is_strict: bool,
     /// Whether it comes from the unsafe condition, so that its slack is a margin of safety.
     pub is_goal: bool,
+    /// What it says, for a proof.
+    pub origin: Origin,
 }
 
 impl Row {
     /// A row that is no goal.
     pub fn new(form: Form, is_strict: bool) -> Self {
-        Self { form, is_strict, is_goal: false }
+        Self { form, is_strict, is_goal: false, origin: Origin::Other }
     }
 
     /// The row that holds exactly where this one does not.
     pub fn negated(&self) -> Self {
-        Self::new(self.form.negated(), !self.is_strict)
+        let origin = match self.origin {
+            Origin::End { neuron, is_upper } => Origin::End { neuron, is_upper: !is_upper },
+            _ => Origin::Other,
+        };
+        Self { origin, ..Self::new(self.form.negated(), !self.is_strict) }
     }
 
     /// Whether this value of the left side satisfies it.

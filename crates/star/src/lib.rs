@@ -8,6 +8,7 @@
 
 mod condition;
 mod form;
+mod journal;
 mod lower;
 mod neuron;
 mod open;
@@ -26,6 +27,7 @@ use nnprove_core::Stop;
 
 pub use condition::Condition;
 pub use form::{Form, Row};
+pub use journal::{Entry, Journal, Origin};
 pub use open::OpenStar;
 pub use pass::{Effort, Pass, Relaxation};
 pub use predicate::{Occupancy, Predicate};

@@ -123,11 +123,15 @@ impl Walk<'_> {
                 let all: Vec<_> = node.operands.iter().flat_map(|&id| self.take(id)).collect();
                 Ok(indices.iter().map(|&index| all[index as usize].clone()).collect())
             }
-            Op::Binary(op) => self.binary(*op, node.operands[0], node.operands[1]),
+            Op::Binary(op) => self.binary(id, *op, [node.operands[0], node.operands[1]]),
             Op::MatMul(product) => self.product(node, |output| product.factors(output)),
             Op::Conv(conv) => self.product(node, |output| conv.factors(output)),
-            Op::Activation(function) => (self.take(node.operands[0]).into_iter())
-                .map(|value| self.builder.activate(*function, value).map(Value::Plain))
+            Op::Activation(function) => (0..)
+                .zip(self.take(node.operands[0]))
+                .map(|(element, value)| {
+                    self.builder.source = Variable { node: id, element };
+                    self.builder.activate(*function, value).map(Value::Plain)
+                })
                 .collect(),
             Op::Constant(_) | Op::Softmax { .. } | Op::ArgMax { .. } => {
                 unreachable!("it does not vary, or it is an obstacle")
@@ -135,14 +139,23 @@ impl Walk<'_> {
         }
     }
 
-    fn binary(&mut self, op: Binary, a: NodeId, b: NodeId) -> Result<Vec<Value>, Lost> {
+    fn binary(
+        &mut self,
+        node: NodeId,
+        op: Binary,
+        [a, b]: [NodeId; 2],
+    ) -> Result<Vec<Value>, Lost> {
         let [left_varies, right_varies] = [a, b].map(|id| self.graph.node(id).varies);
         if op == Binary::Max || left_varies && right_varies {
-            let pairs = self.take(a).into_iter().zip(self.take(b));
+            let pairs = (0..).zip(self.take(a).into_iter().zip(self.take(b)));
             let builder = &mut self.builder;
-            let combine = |(left, right)| {
-                if op == Binary::Max {
-                    return builder.max(left, right);
+            let combine = |(element, (left, right))| {
+                builder.source = Variable { node, element };
+                match (op, builder.pass.journal) {
+                    (Binary::Max, None) => return builder.max(left, right),
+                    (Binary::Max, _) if left_varies => return builder.max_of_two(left, right),
+                    (Binary::Max, _) => return builder.max_of_two(right, left),
+                    _ => {}
                 }
                 let (left, right) = (builder.plain(left)?, builder.plain(right)?);
                 builder.sum.add(1.0, &left).add(if op == Binary::Sub { -1.0 } else { 1.0 }, &right);

@@ -1,15 +1,20 @@
 //! An undecided neuron, and the faces of its convex hull.
 
-use nnprove_core::{Activation, Interval, Line};
+use nnprove_core::{Activation, Interval, Line, NodeId, Variable};
 
 use crate::steps::{self, is_level};
-use crate::{Form, HUGE, Lost, Sum};
+use crate::{Form, HUGE, Lost, Origin, Sum};
+
+/// For a neuron that came from no graph.
+pub(crate) const NO_SOURCE: Variable = Variable { node: NodeId(u32::MAX), element: 0 };
 
 /// A variable whose value is `function` of the largest argument. With several arguments it is a
 /// pooling window, and the function never decreases.
 #[derive(Clone, Debug)]
 pub(crate) struct Neuron {
     pub variable: u32,
+    /// The element of the graph that it came from.
+    pub source: Variable,
     pub function: Activation,
     pub arguments: Vec<Argument>,
     /// The steps to which splits have confined the largest argument.
@@ -35,11 +40,11 @@ pub(crate) struct Facet {
 }
 
 impl Neuron {
-    pub fn new(function: Activation, forms: Vec<Form>) -> Self {
+    pub fn new(source: Variable, function: Activation, forms: Vec<Form>) -> Self {
         let (range, gap) = (Interval::ALL, Interval::ZERO);
         let arguments = forms.into_iter().map(|form| Argument { form, range, gap });
         let (window, facets) = (Interval::ALL, Vec::new());
-        Self { variable: 0, function, arguments: arguments.collect(), window, facets }
+        Self { variable: 0, source, function, arguments: arguments.collect(), window, facets }
     }
 
     /// The window of the largest argument.
@@ -146,7 +151,8 @@ impl Neuron {
     }
 
     /// Adds to `sum` something at or below `weight` times the neuron, whose values are `values`.
-    pub fn add_below(&self, weight: f64, values: Interval, sum: &mut Sum) {
+    /// Gives the facet, if it took one.
+    pub fn add_below(&self, weight: f64, values: Interval, sum: &mut Sum) -> Option<&Facet> {
         let (sign, flat) = if weight > 0.0 { (1.0, values.lower) } else { (-1.0, values.upper) };
         // The face that is closest at the middle of the arguments leaves the least area.
         let (mut best, mut height) = (None, sign * flat);
@@ -161,6 +167,12 @@ impl Neuron {
             Some(facet) => self.add_facet(facet, weight, sum),
             None => _ = sum.shift(Interval::point(weight) * Interval::point(flat)),
         }
+        best
+    }
+
+    /// What a facet of one argument says.
+    pub fn origin(&self, facet: &Facet) -> Origin {
+        Origin::Line { neuron: self.source, slope: facet.slopes[0].1, is_upper: facet.is_upper }
     }
 
     /// The position of the largest argument at a point, and roughly its value.

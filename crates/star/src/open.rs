@@ -152,6 +152,6 @@ pub(crate) fn add_facets(neuron: &Neuron, bounds: &[Interval], sum: &mut Sum, ro
         let sign = if facet.is_upper { -1.0 } else { 1.0 };
         neuron.add_facet(facet, sign, sum);
         sum.add(-sign, &Form::variable(neuron.variable, bounds));
-        rows.push(Row::new(sum.finish(bounds), false));
+        rows.push(Row { origin: neuron.origin(facet), ..Row::new(sum.finish(bounds), false) });
     }
 }

@@ -5,14 +5,14 @@
 
 use std::sync::Arc;
 
-use nnprove_core::{Activation, Budget, Interval, Piece};
+use nnprove_core::{Activation, Budget, Interval, Piece, Variable};
 
 use crate::condition::Judged;
-use crate::neuron::{Argument, Neuron};
+use crate::neuron::{Argument, NO_SOURCE, Neuron};
 use crate::open::add_facets;
 use crate::solver::Solver;
 use crate::steps::is_level;
-use crate::{Form, Lost, OpenStar, Predicate, Row, Sum};
+use crate::{Entry, Form, Journal, Lost, OpenStar, Origin, Predicate, Row, Sum};
 
 /// A star remembers this many points.
 const POINTS: usize = 12;
@@ -51,9 +51,16 @@ pub struct Pass<'a> {
     pub effort: Effort,
     pub relaxation: Relaxation,
     pub budget: &'a Budget,
+    pub journal: Option<&'a Journal>,
 }
 
 impl Pass<'_> {
+    pub(crate) fn note(self, entry: impl FnOnce() -> Entry) {
+        if let Some(journal) = self.journal {
+            journal.add(entry());
+        }
+    }
+
     /// Decides all that the star's condition and earlier splits now decide.
     pub fn settle(self, mut old: OpenStar) -> Result<OpenStar, Lost> {
         let (neurons, condition) = (std::mem::take(&mut old.neurons), old.condition.clone());
@@ -99,6 +106,10 @@ pub(crate) struct Builder<'a> {
     pub pass: Pass<'a>,
     pub star: OpenStar,
     pub sum: Sum,
+    /// The element of the graph that is being computed.
+    pub source: Variable,
+    /// With a journal: what the last floor and the LP after it rest on.
+    used: Vec<(Origin, f64)>,
     /// `None` while there is no row.
     solver: Option<Solver>,
     /// The solver knows the variables before this one.
@@ -113,6 +124,8 @@ impl<'a> Builder<'a> {
         let mut builder = Self {
             pass,
             sum: Sum::default(),
+            source: NO_SOURCE,
+            used: Vec::new(),
             solver: None,
             covered: 0,
             vertices: Vec::new(),
@@ -141,7 +154,11 @@ impl<'a> Builder<'a> {
     pub fn apply(&mut self, function: Activation, arguments: Vec<Form>) -> Result<Form, Lost> {
         let variable = self.star.bounds.len() as u32;
         self.star.bounds.push(Interval::ALL);
-        let decided = self.place(Neuron { variable, ..Neuron::new(function, arguments) })?;
+        if function == Activation::Relu {
+            self.pass.note(|| Entry::Slope(self.source, 0.0));
+        }
+        let decided =
+            self.place(Neuron { variable, ..Neuron::new(self.source, function, arguments) })?;
         if decided.is_some() {
             self.star.bounds.pop();
         }
@@ -151,11 +168,13 @@ impl<'a> Builder<'a> {
     /// Gives a neuron's value if it is decided, and else keeps it.
     fn place(&mut self, mut neuron: Neuron) -> Result<Option<Form>, Lost> {
         neuron.facets.clear();
+        self.used.clear();
         for Argument { form, range, .. } in &mut neuron.arguments {
-            *range = range.intersect(form.range(&self.star.bounds));
+            let on_box = form.range(&self.star.bounds);
+            self.confine(neuron.source, range, on_box);
         }
         for by_lp in [false, true] {
-            if let Some(value) = neuron.decide()? {
+            if let Some(value) = self.decide(&mut neuron)? {
                 return Ok(Some(value));
             }
             self.pass.budget.check()?;
@@ -163,11 +182,11 @@ impl<'a> Builder<'a> {
                 self.cover(neuron.variable as usize);
             }
             for argument in &mut neuron.arguments {
-                self.narrow(neuron.function, argument, by_lp);
+                self.narrow((neuron.source, neuron.function), argument, by_lp);
             }
         }
         self.drop_dominated(&mut neuron);
-        if let Some(value) = neuron.decide()?.or_else(|| self.absorb_sliver(&neuron)) {
+        if let Some(value) = self.decide(&mut neuron)?.or_else(|| self.absorb_sliver(&neuron)) {
             return Ok(Some(value));
         }
         let bounds = &mut self.star.bounds[neuron.variable as usize];
@@ -177,7 +196,7 @@ impl<'a> Builder<'a> {
         }
         let is_boxed = self.pass.relaxation == Relaxation::Box && neuron.function.is_step();
         if !is_boxed && self.pass.effort != Effort::Order {
-            if let Activation::Jump(_) = neuron.function {
+            if let (Activation::Jump(_), None) = (neuron.function, self.pass.journal) {
                 for argument in &mut neuron.arguments {
                     argument.gap = self.star.gap(&argument.form).unwrap_or(argument.gap);
                 }
@@ -188,8 +207,36 @@ impl<'a> Builder<'a> {
         Ok(None)
     }
 
+    fn decide(&self, neuron: &mut Neuron) -> Result<Option<Form>, Lost> {
+        let value = neuron.decide()?;
+        if value.is_some()
+            && neuron.function.piece(neuron.span()) == Piece::Identity
+            && neuron.span().upper > 0.0
+        {
+            self.pass.note(|| Entry::Slope(neuron.source, 1.0));
+        }
+        Ok(value)
+    }
+
+    /// Narrows an argument's range to `found`, which follows from what was just used.
+    fn confine(&self, neuron: Variable, range: &mut Interval, found: Interval) {
+        let ends = [
+            (false, found.lower, found.lower > range.lower),
+            (true, found.upper, found.upper < range.upper),
+        ];
+        for (is_upper, value, _) in ends.into_iter().filter(|end| end.2) {
+            self.pass.note(|| Entry::End { neuron, is_upper, value, from: self.used.clone() });
+        }
+        *range = range.intersect(found);
+    }
+
     /// Raises the lower end of an argument's range, and then the lower end of its negation.
-    fn narrow(&mut self, function: Activation, argument: &mut Argument, by_lp: bool) {
+    fn narrow(
+        &mut self,
+        (source, function): (Variable, Activation),
+        argument: &mut Argument,
+        by_lp: bool,
+    ) {
         let Argument { form, range, .. } = argument;
         let is_on_inputs = form.is_within(self.star.inputs);
         let can_gain = if by_lp { self.solver.is_some() } else { !is_on_inputs };
@@ -221,7 +268,7 @@ impl<'a> Builder<'a> {
             let least =
                 if by_lp { self.solve(&floor) } else { floor.range(&self.star.bounds).lower };
             let side = Interval::new(least, f64::INFINITY);
-            *range = range.intersect(if sign > 0.0 { side } else { -side });
+            self.confine(source, range, if sign > 0.0 { side } else { -side });
         }
     }
 
@@ -230,34 +277,54 @@ impl<'a> Builder<'a> {
         let OpenStar { inputs, bounds, neurons, .. } = &self.star;
         let mut neurons = neurons.iter().rev();
         self.sum.add(sign, form);
+        self.used.clear();
         while let Some((variable, weight)) = self.sum.pop(*inputs) {
             if !weight.is_finite() {
                 self.sum.shift(Interval::ALL);
             } else if weight != 0.0 {
                 let neuron = neurons.find(|neuron| neuron.variable as usize == variable);
                 let neuron = neuron.expect("a form names only neurons that are undecided");
-                neuron.add_below(weight, bounds[variable], &mut self.sum);
+                let facet = neuron.add_below(weight, bounds[variable], &mut self.sum);
+                self.used.extend(
+                    self.pass.journal.and(facet).map(|own| (neuron.origin(own), weight.abs())),
+                );
             }
         }
         self.sum.finish(bounds)
     }
 
-    /// At or below a form throughout the star, by every means short of the full LP.
+    /// At or below a form throughout the star, by every means short of the full LP. It leaves in
+    /// `used` what that rests on.
     fn least(&mut self, form: &Form) -> f64 {
         let estimate = form.range(&self.star.bounds).lower;
+        self.used.clear();
         if estimate > 0.0 || self.pass.effort == Effort::Order && !form.is_within(self.star.inputs)
         {
             return estimate;
         }
         let floor = self.floor(1.0, form);
-        let estimate = estimate.max(floor.range(&self.star.bounds).lower);
-        let is_settled = estimate > 0.0 || self.star.points.iter().any(|p| floor.at(p) < 0.0);
-        if is_settled { estimate } else { estimate.max(self.solve(&floor)) }
+        let mut bounds = [
+            (estimate, 0),
+            (floor.range(&self.star.bounds).lower, self.used.len()),
+            (f64::NEG_INFINITY, 0),
+        ];
+        if !(estimate.max(bounds[1].0) > 0.0 || self.star.points.iter().any(|p| floor.at(p) < 0.0))
+        {
+            bounds[2] = (self.solve(&floor), self.used.len());
+        }
+        let (least, count) =
+            bounds.into_iter().fold(bounds[0], |best, own| if own.0 > best.0 { own } else { best });
+        self.used.truncate(count);
+        least
     }
 
     fn solve(&mut self, form: &Form) -> f64 {
         let Some(solver) = &mut self.solver else { return f64::NEG_INFINITY };
         let least = solver.lower(form);
+        self.used.extend(self.pass.journal.iter().flat_map(|_| &solver.used));
+        if least == f64::INFINITY {
+            self.pass.note(|| Entry::Empty(solver.used.clone()));
+        }
         if self.star.points.len() == POINTS {
             self.star.points.remove(0);
         }
@@ -340,6 +407,7 @@ impl<'a> Builder<'a> {
         } else if row.admits(self.least(&row.form)) {
             Judged::Open(row)
         } else {
+            self.pass.note(|| Entry::Empty([&self.used[..], &[(row.origin, 1.0)]].concat()));
             Judged::False
         }
     }

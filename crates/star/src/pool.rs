@@ -72,6 +72,14 @@ impl Builder<'_> {
         Ok(Value::pool(false, parts))
     }
 
+    /// `other + relu(own - other)`, which is how a proof names a maximum.
+    pub fn max_of_two(&mut self, own: Value, other: Value) -> Result<Value, Lost> {
+        let (own, other) = (self.plain(own)?, self.plain(other)?);
+        let excess = self.sum.add(1.0, &own).add(-1.0, &other).finish(&self.star.bounds);
+        let excess = self.apply(Activation::Relu, vec![excess])?;
+        Ok(Value::Plain(self.sum.add(1.0, &excess).add(1.0, &other).finish(&self.star.bounds)))
+    }
+
     /// `factor * value + shift`.
     pub fn rescale(
         &mut self,

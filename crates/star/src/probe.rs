@@ -1,11 +1,9 @@
 //! Asks the approximate star whether the goal can be met, and where a split would help most.
 
-use nnprove_core::Budget;
-
 use crate::condition::nearest_branch;
 use crate::neuron::Neuron;
 use crate::solver::Solver;
-use crate::{Condition, Lost, OpenStar, Row, Split};
+use crate::{Condition, Entry, Lost, OpenStar, Pass, Row, Split};
 
 /// A layer of more undecided steps than this is too wide to enumerate.
 const FEW: usize = 40;
@@ -26,19 +24,19 @@ pub struct Probe {
 
 impl OpenStar {
     /// Solves the LP of the approximate star, which may prove it empty.
-    pub fn probe(&self, budget: &Budget) -> Result<Probe, Lost> {
-        self.probe_rows(budget, |_| true)
+    pub fn probe(&self, pass: Pass) -> Result<Probe, Lost> {
+        self.probe_rows(pass, |_| true)
     }
 
     /// Behind a wide layer of steps, solves the far smaller LP in which that layer is free of the
     /// inputs. Gives a split if its point is not even that of the discrete layers.
-    pub fn glance(&self, budget: &Budget) -> Result<Option<(Probe, Split)>, Lost> {
+    pub fn glance(&self, pass: Pass) -> Result<Option<(Probe, Split)>, Lost> {
         let first = self.neurons.iter().filter(|n| n.is_within(self.inputs));
         if first.count() <= FEW || !self.neurons.iter().all(Neuron::is_two_valued) {
             return Ok(None);
         }
         let is_later = |row: &Row| row.form.terms().iter().all(|t| t.0 as usize >= self.inputs);
-        let probe = self.probe_rows(budget, is_later)?;
+        let probe = self.probe_rows(pass, is_later)?;
         let fraction = |neuron: &Neuron| {
             let (side, y) =
                 (self.bounds[neuron.variable as usize], probe.point[neuron.variable as usize]);
@@ -90,17 +88,20 @@ impl OpenStar {
         scores.rev().max_by(|a, b| a.1.total_cmp(&b.1)).map(|best| Split::Neuron(best.0))
     }
 
-    fn probe_rows(&self, budget: &Budget, is_kept: impl Fn(&Row) -> bool) -> Result<Probe, Lost> {
+    fn probe_rows(&self, pass: Pass, is_kept: impl Fn(&Row) -> bool) -> Result<Probe, Lost> {
         let mut predicate = self.predicate();
         let facets: usize = self.neurons.iter().map(|neuron| neuron.facets.len()).sum();
         let own = &predicate.rows[..predicate.rows.len() - facets];
         let own = own.iter().filter(|row| is_kept(row)).count();
         predicate.rows.retain(is_kept);
         let has_goal = predicate.rows.iter().any(|row| row.is_goal);
-        let mut solver = Solver::new(predicate, budget);
+        let mut solver = Solver::new(predicate, pass.budget);
         solver.soften(|index, row| if has_goal { row.is_goal } else { index < own });
-        let excess = solver.least_excess().ok_or(Lost::Empty)?;
-        budget.check()?;
+        let Some(excess) = solver.least_excess() else {
+            pass.note(|| Entry::Empty(solver.used));
+            return Err(Lost::Empty);
+        };
+        pass.budget.check()?;
         let mut influence = vec![0.0; self.bounds.len()];
         for (index, weight) in solver.multipliers() {
             let terms = solver.rows()[index].form.terms();

@@ -6,7 +6,7 @@
 use nnprove_core::{Budget, Interval};
 use nnprove_lp::{Simplex, Status};
 
-use crate::{Form, Predicate, Row, Sum};
+use crate::{Form, Origin, Predicate, Row, Sum};
 
 /// A scaled row may be violated by this much before it enters the tableau.
 const TOLERANCE: f64 = 1e-12;
@@ -37,6 +37,8 @@ pub(crate) struct Solver {
     sum: Sum,
     /// The last solution, with a value for every variable.
     pub point: Vec<f64>,
+    /// The rows that the last bound or refutation rests on, with their weights.
+    pub used: Vec<(Origin, f64)>,
 }
 
 impl Solver {
@@ -52,8 +54,18 @@ impl Solver {
         let columns = (0..bounds.len() as u32).filter(|&v| is_used[v as usize]).collect();
         let (soft, simplex, sum) = (vec![false; rows.len()], Simplex::default(), Sum::default());
         let (budget, entered) = (budget.clone(), Vec::new());
-        let mut solver =
-            Self { predicate, budget, columns, scales, soft, entered, simplex, sum, point };
+        let mut solver = Self {
+            predicate,
+            budget,
+            columns,
+            scales,
+            soft,
+            entered,
+            simplex,
+            sum,
+            point,
+            used: Vec::new(),
+        };
         solver.restart();
         solver
     }
@@ -93,7 +105,11 @@ impl Solver {
             && form.at(&self.point) - bound > DRIFT * scale + form.offset.width()
         {
             self.restart();
-            return bound.max(self.lower(form));
+            let (used, again) = (std::mem::take(&mut self.used), self.lower(form));
+            if bound > again {
+                self.used = used;
+            }
+            return bound.max(again);
         }
         bound
     }
@@ -123,12 +139,15 @@ impl Solver {
 
     /// Finishes the sum with rows that are at most zero, and gives its least value on the box.
     fn add_weighted_rows(&mut self, scale: f64) -> f64 {
-        let mut sum = std::mem::take(&mut self.sum);
+        let (mut sum, mut used) = (std::mem::take(&mut self.sum), std::mem::take(&mut self.used));
+        used.clear();
         for (row, weight) in self.multipliers() {
-            sum.add((weight * scale).min(f64::MAX), &self.rows()[row].form);
+            let (row, weight) = (&self.rows()[row], (weight * scale).min(f64::MAX));
+            sum.add(weight, &row.form);
+            used.push((row.origin, weight));
         }
         let least = sum.finish(&self.predicate.bounds).range(&self.predicate.bounds).lower;
-        self.sum = sum;
+        (self.sum, self.used) = (sum, used);
         least
     }
 

@@ -1,11 +1,11 @@
 //! Cuts a star into parts that share no input, and finds the part that holds one input.
 
-use nnprove_core::{Activation, Interval};
+use nnprove_core::{Activation, Interval, Variable};
 
 use crate::condition::nearest_branch;
 use crate::neuron::{Argument, Neuron};
 use crate::steps::Cut;
-use crate::{Condition, Form, OpenStar, Predicate, Row, Sum};
+use crate::{Condition, Form, OpenStar, Origin, Predicate, Row, Sum};
 
 /// Where to split a star.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +23,18 @@ impl OpenStar {
             false => Some(Split::Neuron(0)),
             true => (!self.condition.choices.is_empty()).then_some(Split::Choice(0)),
         }
+    }
+
+    /// For a split at a neuron of one argument: its source, the place of the cut, and for a step
+    /// whether that place belongs to the upper part.
+    pub fn cut(&self, index: usize) -> (Variable, f64, Option<bool>) {
+        let neuron = &self.neurons[index];
+        let cut = neuron
+            .function
+            .is_step()
+            .then(|| Cut::within(neuron.function, neuron.span()))
+            .flatten();
+        (neuron.source, cut.map_or(0.0, Cut::place), cut.map(|own| !own.is_at_below))
     }
 
     /// Stars that together hold the same inputs, each to be settled. Those with a branch of several
@@ -131,10 +143,12 @@ fn disjoint(mut choice: Vec<Condition>, first: usize) -> Vec<Condition> {
 /// The lower and the upper side of a neuron, each with what is left of the neuron there.
 fn halves(neuron: &Neuron, bounds: &[Interval]) -> [(Condition, Neuron); 2] {
     let [mut below, mut above] = [(); 2].map(|()| neuron.clone());
+    let as_end =
+        |row: Row| Row { origin: Origin::End { neuron: neuron.source, is_upper: true }, ..row };
     let rows = match (neuron.function, &neuron.arguments[..]) {
         (Activation::Relu, [Argument { form, .. }]) => {
             (below.arguments[0].range.upper, above.arguments[0].range.lower) = (0.0, 0.0);
-            vec![Row::new(form.clone(), false)]
+            vec![as_end(Row::new(form.clone(), false))]
         }
         (Activation::Relu, [first, second, ..]) => {
             below.arguments.remove(0);
@@ -145,7 +159,8 @@ fn halves(neuron: &Neuron, bounds: &[Interval]) -> [(Condition, Neuron); 2] {
         (function, arguments) => {
             let cut = Cut::within(function, neuron.span()).expect("the step is undecided");
             (below.window.upper, above.window.lower) = (cut.below, cut.above);
-            let row = |a: &Argument, jump: f64| cut.row(&a.form.shifted(Interval::point(-jump)));
+            let row =
+                |a: &Argument, jump: f64| as_end(cut.row(&a.form.shifted(Interval::point(-jump))));
             let rows = arguments.iter().map(|a| row(a, a.gap.lower)).collect();
             let opposite = Condition::any(arguments.iter().map(|a| row(a, a.gap.upper).negated()));
             return [(Condition { rows, choices: Vec::new() }, below), (opposite, above)];

@@ -2,7 +2,7 @@
 
 use nnprove_core::{Activation, Budget, Interval};
 
-use crate::neuron::Neuron;
+use crate::neuron::{NO_SOURCE, Neuron};
 use crate::open::add_facets;
 use crate::{Form, Occupancy, Predicate, Row, Sum};
 
@@ -77,7 +77,7 @@ impl Star {
         }
         let (mut star, form) = (self.clone(), &self.coordinates[index..=index]);
         let Predicate { bounds, rows } = &mut star.predicate;
-        let mut neuron = Neuron::new(Activation::BIPOLAR, form.to_vec());
+        let mut neuron = Neuron::new(NO_SOURCE, Activation::BIPOLAR, form.to_vec());
         neuron.variable = bounds.len() as u32;
         neuron.arguments[0].range = self
             .predicate

@@ -16,7 +16,7 @@ pub(crate) struct Cut {
     pub below: f64,
     pub above: f64,
     /// Whether the jump is at `below`, so that the reals between the two belong above.
-    is_at_below: bool,
+    pub is_at_below: bool,
 }
 
 pub(crate) fn is_level(function: Activation, window: Interval) -> bool {
@@ -46,10 +46,13 @@ impl Cut {
         Some(Self { below, above, is_at_below })
     }
 
+    pub fn place(self) -> f64 {
+        if self.is_at_below { self.below } else { self.above }
+    }
+
     /// The row that keeps an argument below the jump.
     pub fn row(self, argument: &Form) -> Row {
-        let at = if self.is_at_below { self.below } else { self.above };
-        Row::new(argument.shifted(Interval::point(-at)), !self.is_at_below)
+        Row::new(argument.shifted(Interval::point(-self.place())), !self.is_at_below)
     }
 }
 

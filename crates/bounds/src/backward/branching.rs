@@ -36,6 +36,13 @@ impl Plan {
         self.curved.get(split.neuron as usize).is_some_and(|neuron| neuron.function.is_step())
     }
 
+    /// For the `lower` half of a step's cut: whether the other half answers for the jump itself.
+    pub fn is_tie_upper(&self, lower: &Split) -> bool {
+        let (neuron, at) = (&self.curved[lower.neuron as usize], f64::from(lower.range[1]));
+        neuron.function.value(at) != neuron.function.value(at.next_down())
+            && neuron.range_within(lower.range).lower < at
+    }
+
     /// What can be split, in the order of [`Split::neuron`], with its range.
     fn splittable(&self) -> impl Iterator<Item = (Element, Interval)> + '_ {
         let curved = self.curved.iter().map(|neuron| (neuron.element, neuron.range));

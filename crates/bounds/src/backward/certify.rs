@@ -11,7 +11,7 @@ use super::factors::{factor_details, split_factors};
 use super::plan::{Curved, Product};
 use super::{Lanes, Plan, Stage};
 use crate::kernels::BATCH;
-use crate::{HUGE, TINY};
+use crate::{Element, HUGE, TINY};
 
 struct Sums {
     total: Lanes<f64>,
@@ -139,6 +139,77 @@ impl Dual {
     }
 }
 
+impl Dual {
+    /// The slopes below and above with which [`Self::certify`] took each curved neuron in a lane. It
+    /// must have been reset as tunable.
+    pub fn neuron_slopes<'s>(
+        &'s self,
+        plan: &'s Plan,
+        lane: usize,
+    ) -> impl Iterator<Item = (Element, [f64; 2])> + 's {
+        plan.curved.iter().zip(&self.relaxations).zip(&self.detail_of).map(
+            move |((neuron, state), &at)| {
+                let tuned = Line { slope: state.slope.value[lane].into(), ..neuron.lines[0] };
+                let lines = match self.details.get(at as usize) {
+                    Some(detail) if neuron.function == Activation::Relu => {
+                        [tuned, detail.relu_above(neuron, lane)]
+                    }
+                    Some(detail) => detail.lines(neuron, lane),
+                    None => [tuned, neuron.lines[1]],
+                };
+                (neuron.element, lines.map(|line| line.slope))
+            },
+        )
+    }
+
+    /// The same for each factor of each product.
+    pub fn factor_slopes<'s>(
+        &'s self,
+        plan: &'s Plan,
+        lane: usize,
+    ) -> impl Iterator<Item = (Element, [[f64; 2]; 2])> + 's {
+        plan.products.iter().zip(&self.relaxations[plan.curved.len()..]).map(
+            move |(product, state)| {
+                let splits = factor_details(plan, product, &self.details, &self.detail_of);
+                let [x, y] = [0, 1].map(|side| product.range_within(side, splits[side], lane));
+                let mix = f64::from(state.slope.value[lane]);
+                let between = |a: f64, b: f64| (1.0 - mix) * a + mix * b;
+                (
+                    product.element,
+                    [
+                        [between(y.lower, y.upper), between(y.upper, y.lower)],
+                        [between(x.lower, x.upper); 2],
+                    ],
+                )
+            },
+        )
+    }
+}
+
+impl Product {
+    #[inline(always)]
+    fn range_within(&self, side: usize, split: Option<&Detail>, lane: usize) -> Interval {
+        let ends = |own: &Detail| Interval::new(own.ends[0][lane].into(), own.ends[1][lane].into());
+        split.map_or(self.ranges[side], |own| self.ranges[side].intersect(ends(own)))
+    }
+}
+
+impl Detail {
+    #[inline(always)]
+    fn relu_above(&self, neuron: &Curved, lane: usize) -> Line {
+        let Line { slope, intercept } = neuron.lines[1];
+        let (is_on, is_off) = (self.ends[0][lane] >= 0.0, self.ends[1][lane] <= 0.0);
+        let slope = if is_on {
+            1.0
+        } else if is_off {
+            0.0
+        } else {
+            slope
+        };
+        Line { slope, intercept: if is_on | is_off { 0.0 } else { intercept } }
+    }
+}
+
 impl Sums {
     #[inline(always)]
     fn substitute(
@@ -166,19 +237,12 @@ impl Sums {
         tuned: impl Fn(usize) -> Line,
     ) {
         if neuron.function == Activation::Relu {
-            let Line { slope, intercept } = neuron.lines[1];
-            let lines = |k: usize| {
-                let (is_on, is_off) = (detail.ends[0][k] >= 0.0, detail.ends[1][k] <= 0.0);
-                let slope = if is_on {
-                    1.0
-                } else if is_off {
-                    0.0
-                } else {
-                    slope
-                };
-                [tuned(k), Line { slope, intercept: if is_on | is_off { 0.0 } else { intercept } }]
-            };
-            self.substitute(neuron, row, lines);
+            self.substitute(
+                neuron,
+                row,
+                #[inline(always)]
+                |k| [tuned(k), detail.relu_above(neuron, k)],
+            );
         } else {
             let coefficients = *row;
             self.substitute(neuron, row, |k| {
@@ -208,10 +272,7 @@ impl Sums {
         let mut ranges = [[product.ranges[0]; BATCH], [product.ranges[1]; BATCH]];
         for side in 0..2 {
             for k in 0..splits[side].map_or(0, |_| BATCH) {
-                let ends = splits[side].map_or(Interval::ALL, |detail| {
-                    Interval::new(detail.ends[0][k].into(), detail.ends[1][k].into())
-                });
-                ranges[side][k] = ranges[side][k].intersect(ends);
+                ranges[side][k] = product.range_within(side, splits[side], k);
             }
         }
         let magnitudes = product.ranges.map(|range| {

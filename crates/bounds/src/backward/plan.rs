@@ -33,6 +33,7 @@ pub(crate) struct Curved {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Product {
     pub row: u32,
+    pub element: Element,
     pub factors: [u32; 2],
     /// The factors' positions in the plan's list of them.
     pub slots: [u32; 2],
@@ -161,6 +162,11 @@ impl Plan {
     /// Whether some of them are products.
     pub fn has_products(&self) -> bool {
         !self.products.is_empty()
+    }
+
+    /// Whether all that it relaxes are ReLUs.
+    pub fn has_only_relus(&self) -> bool {
+        !self.has_products() && self.curved.iter().all(|neuron| neuron.function == Activation::Relu)
     }
 
     /// The ranges of the variables of a cut, each with its position if it is an input.

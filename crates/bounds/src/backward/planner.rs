@@ -142,7 +142,8 @@ impl Planner<'_> {
                         *slot
                     });
                     let ranges = [0, 1].map(range);
-                    plan.products.push(Product { row, factors: rows, slots, ranges });
+                    let element = Element { layer: number as u32, index };
+                    plan.products.push(Product { row, element, factors: rows, slots, ranges });
                     continue;
                 }
                 &Kind::Activation(function)

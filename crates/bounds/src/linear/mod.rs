@@ -156,6 +156,17 @@ impl<'a> LinearBounds<'a> {
         &self.triangle.lines
     }
 
+    /// Whether a neuron of the basis is a product.
+    pub fn is_product(&self, neuron: Element) -> bool {
+        !self.network.layers[neuron.layer as usize].kind.is_ranged()
+    }
+
+    /// After a propagation that did not fail: all products, and the slopes of their factors.
+    pub fn products(&self) -> impl Iterator<Item = (Element, [f64; 2])> + '_ {
+        let range = |layer: usize, index: usize| self.layers[layer].ranges[index];
+        (0..self.layers.len()).flat_map(move |number| self.network.tangents(number, range))
+    }
+
     /// How steeply the argument of a relaxed neuron depends on each free input, roughly.
     #[inline]
     pub fn influence(&self, relaxed: usize) -> &[f64] {

@@ -27,9 +27,15 @@ const SHARED_WEIGHTS: usize = 64;
 const LINEAR: Kind = Kind::Linear { is_factor: false };
 
 /// The layers that `targets` need. Each target gets one observed layer, in the same order.
-pub(super) fn layers(graph: &Graph, chains: Option<&Chains>, targets: &[NodeId]) -> Vec<Layer> {
+pub(super) fn layers(
+    graph: &Graph,
+    chains: Option<&Chains>,
+    targets: &[NodeId],
+    merges: bool,
+) -> Vec<Layer> {
     let (uses, pending) = (graph.uses(targets), vec![None; graph.nodes().len()]);
-    let mut walk = Walk { graph, chains, layers: Vec::new(), uses, pending, source: NodeId(0) };
+    let mut walk =
+        Walk { graph, chains, merges, layers: Vec::new(), uses, pending, source: NodeId(0) };
     walk.push(Affine::zeros(graph.input_count()), LINEAR);
     for (id, node) in (0..).map(NodeId).zip(graph.nodes()) {
         let is_target = targets.binary_search(&id).is_ok();
@@ -52,6 +58,8 @@ struct Walk<'a> {
     graph: &'a Graph,
     /// Set if the layers are to hold the model's floats.
     chains: Option<&'a Chains>,
+    /// Whether equal elements may share a neuron.
+    merges: bool,
     layers: Vec<Layer>,
     uses: Vec<u32>,
     pending: Vec<Option<Affine>>,
@@ -150,7 +158,9 @@ impl Walk<'_> {
     /// A layer for the distinct elements of `affine`, which may be a broadcast, and for each
     /// element its position in that layer.
     fn push_distinct(&mut self, affine: Affine, kind: Kind) -> (Affine, Vec<u32>) {
-        let (distinct, positions) = affine.distinct();
+        let all = 0..affine.size() as u32;
+        let (distinct, positions) =
+            if self.merges { affine.distinct() } else { (affine, all.collect()) };
         (self.push(distinct, kind), positions)
     }
 

@@ -142,6 +142,15 @@ pub struct Network {
 impl Network {
     /// Derives the analysis graph.
     pub fn new(problem: &Problem, isa: Isa) -> Self {
+        Self::derive(problem, isa, true)
+    }
+
+    /// The same for a proof, in which each element of a broadcast is a neuron of its own.
+    pub fn for_proof(problem: &Problem, isa: Isa) -> Self {
+        Self::derive(problem, isa, false)
+    }
+
+    fn derive(problem: &Problem, isa: Isa, merges: bool) -> Self {
         let atoms = &problem.formula().atoms;
         let mut wanted = vec![false; atoms.len()];
         for disjunct in problem.cases().iter().flat_map(|case| &case.disjuncts) {
@@ -155,7 +164,7 @@ impl Network {
         targets.sort_unstable();
         targets.dedup();
 
-        let layers = derive::layers(problem.real_graph(), problem.chains(), &targets);
+        let layers = derive::layers(problem.real_graph(), problem.chains(), &targets, merges);
         let layer_of: Vec<usize> = (0..layers.len()).filter(|&l| layers[l].observed).collect();
         let objective = |atom: &Atom| {
             let terms = atom.terms.iter().map(|(Variable { node, element }, factor)| {
@@ -201,7 +210,32 @@ impl Network {
         Variable { node: self.layers[neuron.layer as usize].source, element: neuron.index }
     }
 
-    /// The same for a neuron under its [`crate::Plan::name`].
+    /// A neuron's source node, and its position among the neurons of all that node's layers. A
+    /// product counts twice, once for the slope of each factor.
+    pub fn place(&self, Element { layer, index }: Element) -> (NodeId, u32) {
+        let (earlier, own) = (&self.layers[..layer as usize], &self.layers[layer as usize]);
+        let siblings = earlier.iter().rev().take_while(|other| other.source == own.source);
+        let first: usize = siblings.filter(|other| other.kind.is_ranged()).map(Layer::size).sum();
+        (own.source, first as u32 + if own.kind.is_ranged() { index } else { 2 * index })
+    }
+
+    /// A layer's products, each with the slopes of its tangent plane at the centre of its factors.
+    pub(crate) fn tangents<'s>(
+        &'s self,
+        number: usize,
+        range: impl Fn(usize, usize) -> Interval + 's,
+    ) -> impl Iterator<Item = (Element, [f64; 2])> + 's {
+        let (factors, pairs) = match &self.layers[number].kind {
+            Kind::Product { factors, pairs } => (*factors, &pairs[..]),
+            _ => ([0; 2], &[][..]),
+        };
+        (0..).zip(pairs).map(move |(index, pair)| {
+            let slopes = [1, 0].map(|other| range(factors[other], pair[other] as usize).middle());
+            (Element { layer: number as u32, index }, slopes)
+        })
+    }
+
+    /// The source of a neuron under its [`crate::Plan::name`].
     pub fn source_of_name(&self, [layer, index]: [u32; 2]) -> Variable {
         self.source(Element { layer, index })
     }

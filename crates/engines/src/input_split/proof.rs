@@ -12,26 +12,40 @@ fn slopes([below, above]: &[Line; 2]) -> [f64; 2] {
 }
 
 impl Proof<'_> {
-    /// Records the ranges that were `tightened`, in order, with the lines of those in the basis.
+    /// Records the first slopes of a box, for the cuts that follow.
     #[inline]
-    pub(super) fn relax(
+    pub(super) fn relax_for_cuts(
         &self,
         node: TreeNode,
         tightened: &[NeuronRange],
-        bounds: &LinearBounds,
+        (bounds, is_whole): (&LinearBounds, bool),
         cuts: &mut Cuts,
     ) {
         self.record(node, || {
             cuts.first_slopes.clear();
             cuts.first_slopes.extend(bounds.lines().iter().map(slopes));
-            let mut basis = bounds.relaxed().iter().zip(&cuts.first_slopes).peekable();
-            let relaxed = |&NeuronRange { neuron, range }: &NeuronRange| {
-                let own = basis.next_if(|own| own.0.neuron == neuron);
-                let slopes = own.map_or(Slopes::None, |own| Slopes::of(*own.1, range));
-                Relaxed { neuron: self.number(neuron), range, slopes }
-            };
-            Step::Relax { neurons: tightened.iter().map(relaxed).collect() }
+            self.relax(tightened, bounds, is_whole)
         });
+    }
+
+    /// The ranges that were `tightened`, in order, with the lines of those in the basis. If the
+    /// propagation `is_whole`, the products follow.
+    pub(crate) fn relax(
+        &self,
+        tightened: &[NeuronRange],
+        bounds: &LinearBounds,
+        is_whole: bool,
+    ) -> Step {
+        let basis = bounds.relaxed().iter().zip(bounds.lines());
+        let mut basis = basis.filter(|own| !bounds.is_product(own.0.neuron)).peekable();
+        let relaxed = |&NeuronRange { neuron, range }: &NeuronRange| {
+            let own = basis.next_if(|own| own.0.neuron == neuron);
+            let slopes = own.map_or(Slopes::None, |own| Slopes::of(slopes(own.1), range));
+            Relaxed { neuron: self.number(neuron), range, slopes }
+        };
+        let products = is_whole.then(|| bounds.products()).into_iter().flatten();
+        let products = products.flat_map(|own| self.tangent(own));
+        Step::Relax { neurons: tightened.iter().map(relaxed).chain(products).collect() }
     }
 
     /// Records the newest cut, which came from substitution or else is the sum of `parts`. Its

@@ -157,13 +157,13 @@ impl<'a> Brancher<'a> {
                     parent.stalls = 0;
                 }
                 parent.share /= candidate.pieces().count() as f64;
+                let first = children.len();
                 children.extend(candidate.pieces().map(|piece| parent.clone().confined(piece)));
-                let halves = children.len() - 2..;
                 self.run.proof.split(
                     parent.node,
                     &self.root.plan,
-                    candidate.halves,
-                    &mut children[halves],
+                    &candidate,
+                    &mut children[first..],
                 );
             }
             None if has_stalled

@@ -1,7 +1,7 @@
 //! The proof steps of neuron splitting.
 
-use nnprove_bounds::{Dual, Element, IntervalBounds, Plan, Split};
-use nnprove_check::{Linear, Relaxed, Slopes, Step, TreeNode, TunedEnd};
+use nnprove_bounds::{Candidate, Dual, Element, IntervalBounds, Plan, Split};
+use nnprove_check::{Derivation, Goal, Linear, Relaxed, Slopes, Step, TreeNode, TunedEnd};
 use nnprove_core::{AtomId, Interval};
 
 use super::subproblem::Subproblem;
@@ -25,11 +25,25 @@ impl Proof<'_> {
                     }),
                 }
             };
-        if self.is_recorded() && ranges.relaxations(layer).next().is_some() {
-            self.record(node, || Step::Narrow {
-                neurons: ranges.relaxations(layer).map(relaxed).collect(),
-            });
+        if self.is_recorded() {
+            let products = ranges.products(layer).flat_map(|own| self.tangent(own));
+            let neurons: Vec<_> = ranges.relaxations(layer).map(relaxed).chain(products).collect();
+            if !neurons.is_empty() {
+                self.record(node, || Step::Narrow { neurons });
+            }
         }
+    }
+
+    /// A sum with all the slopes of a lane, for a plan with more than ReLUs.
+    fn derivation(&self, (plan, dual, lane): (&Plan, &Dual, usize)) -> Derivation {
+        let neurons =
+            dual.neuron_slopes(plan, lane).map(|(own, slopes)| (self.number(own), slopes));
+        let factors =
+            dual.factor_slopes(plan, lane).flat_map(|(own, both)| (self.number(own)..).zip(both));
+        let short = |(neuron, own)| {
+            (neuron, if own == [0.0; 2] { Slopes::Flat } else { Slopes::Given(own) })
+        };
+        Derivation { slopes: neurons.chain(factors).map(short).collect(), ..Derivation::default() }
     }
 
     /// Records the `bounds` of two lanes for each of `neurons`, which were tuned.
@@ -46,6 +60,16 @@ impl Proof<'_> {
             TunedEnd { neuron, is_upper, value, below: dual.slopes(lane).collect() }
         };
         let lanes = (0..2 * neurons.len()).filter(|&lane| bounds[lane].is_finite());
+        if self.is_recorded() && !plan.has_only_relus() {
+            return lanes.for_each(|lane| {
+                let TunedEnd { neuron, is_upper, value, .. } = end(lane);
+                let goal = Goal::End { neuron, is_upper, value };
+                self.record(node, || Step::Derive {
+                    goal,
+                    from: self.derivation((plan, dual, lane)),
+                });
+            });
+        }
         self.record(node, || Step::Tighten {
             tuned: self.tuned(plan),
             ends: lanes.map(end).collect(),
@@ -63,6 +87,15 @@ impl Proof<'_> {
     ) -> Step {
         let weighed =
             |split: &Split| (self.number(plan.neuron(split)), dual.multiplier(lane, split));
+        if !plan.has_only_relus() {
+            let ends = splits
+                .iter()
+                .map(weighed)
+                .map(|(neuron, weight)| (neuron, weight.into()))
+                .collect();
+            let from = Derivation { atoms, ends, ..self.derivation((plan, dual, lane)) };
+            return Step::Derive { goal: Goal::Cut { id, claim }, from };
+        }
         Step::Lagrangian {
             id,
             atoms,
@@ -93,21 +126,33 @@ impl Proof<'_> {
         self.close(subproblem.node, subproblem.disjunct, &[0]);
     }
 
-    /// Names the two `halves` of a ReLU's split.
+    /// Names the `pieces` of a split, which are in the candidate's order.
     pub(super) fn split(
         &self,
         node: TreeNode,
         plan: &Plan,
-        splits: [Split; 2],
-        halves: &mut [Subproblem],
+        candidate: &Candidate,
+        pieces: &mut [Subproblem],
     ) {
-        halves.iter_mut().for_each(|half| half.node = self.name());
-        self.record(node, || {
-            let lower = usize::from(splits[1].range[0] < splits[0].range[0]);
-            let (neuron, at) =
-                (self.number(plan.neuron(&splits[0])), splits[lower].range[1].into());
-            Step::SplitNeuron { neuron, at, children: [halves[lower].node, halves[1 - lower].node] }
-        });
+        if !self.is_recorded() {
+            return;
+        }
+        pieces.iter_mut().for_each(|piece| piece.node = self.name());
+        let (lower, children) =
+            (&candidate.halves[0], [2, 1].map(|back| pieces[pieces.len() - back].node));
+        let (neuron, at) = (self.number(plan.neuron(lower)), lower.range[1].into());
+        let cut = |node, is_tie_upper, children| {
+            self.record(node, || Step::SplitStep { neuron, at, is_tie_upper, children })
+        };
+        if candidate.middle.is_some() {
+            let rest = self.name();
+            cut(node, true, [children[0], rest]);
+            cut(rest, false, [pieces[0].node, children[1]]);
+        } else if plan.is_step(lower) {
+            cut(node, plan.is_tie_upper(lower), children);
+        } else {
+            self.record(node, || Step::SplitNeuron { neuron, at, children });
+        }
     }
 }
 

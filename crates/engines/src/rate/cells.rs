@@ -33,6 +33,8 @@ pub(super) enum Subject {
 
 #[derive(Debug)]
 pub(super) struct Cell {
+    /// Its position among the boxes of the region.
+    pub part: usize,
     /// The exact box.
     pub ends: Vec<[Rational; 2]>,
     /// The same, rounded outwards.
@@ -67,15 +69,15 @@ impl Cell {
     }
 }
 
-/// The cells of `region`, a formula over the inputs in the problem's table of atoms, and at least
-/// the mass of those that were too light to keep.
+/// The cells of `region`, a formula over the inputs in the problem's table of atoms, the number of
+/// its boxes, and at least the mass of those that were too light to keep.
 pub(super) fn split(
     problem: &Problem,
     region: &Conjunction,
     laws: &[Law],
     densities: &[Density],
     budget: &Budget,
-) -> Result<(Vec<Cell>, f64), Refusal> {
+) -> Result<(Vec<Cell>, usize, f64), Refusal> {
     let graph = problem.graph();
     let formula =
         nnprove_core::Formula { atoms: problem.formula().atoms.clone(), root: region.clone() };
@@ -112,13 +114,13 @@ pub(super) fn split(
             Condition::join(false, unsafe_cases.map(|case| maker.case(&problem.cases()[case])));
         let inside = Condition::join(true, inside);
         if inside != Condition::constant(false) {
-            cells.push(maker.finish(within, inside, violates));
+            cells.push(maker.finish(position, within, inside, violates));
         }
     }
     let (light, unweighed) = weigh(&mut cells, densities);
     match cells.is_empty() {
         true => Err(light.or(massless).map_or(Refusal::Empty, Refusal::NoMass)),
-        false => Ok((cells, unweighed)),
+        false => Ok((cells, boxes.len(), unweighed)),
     }
 }
 
@@ -300,11 +302,17 @@ impl<'a> Maker<'a> {
         })
     }
 
-    fn finish(self, within: Condition, inside: Condition, violates: Condition) -> Cell {
+    fn finish(
+        self,
+        part: usize,
+        within: Condition,
+        inside: Condition,
+        violates: Condition,
+    ) -> Cell {
         let Self { ends, enclosures, axes, atoms, .. } = self;
         let region = enclosures.iter().map(|[lower, upper]| lower.hull(*upper)).collect();
         let (mass, scales, excess) = (Interval::point(1.0), Vec::new(), 0.0);
-        Cell { ends, region, axes, atoms, within, inside, violates, mass, scales, excess }
+        Cell { part, ends, region, axes, atoms, within, inside, violates, mass, scales, excess }
     }
 }
 

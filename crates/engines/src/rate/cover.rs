@@ -58,6 +58,9 @@ impl Cover {
     ) -> f64 {
         self.terms.clear();
         self.members.clear();
+        if planes.is_checked {
+            return without_overlaps(is_all, &mut conditions.iter().copied(), truths, planes);
+        }
         self.join(is_all, conditions.iter().copied(), truths, planes);
         let mut total = 0.0;
         for position in 0..self.terms.len() {
@@ -211,4 +214,30 @@ impl Cover {
         }
         left.max(0.0)
     }
+}
+
+/// The same share with no assumption about how the parts overlap, as the checker has it.
+fn without_overlaps(
+    is_all: bool,
+    parts: &mut dyn Iterator<Item = (&Condition, bool)>,
+    truths: &Truths,
+    planes: &Planes,
+) -> f64 {
+    let shares = parts.map(|(part, value)| match part {
+        Condition::Literal(literal) => truths.of(literal.is(value)).map_or_else(
+            || planes.find(literal.is(value)).next().map_or(0.0, |plane| planes.share(plane).lower),
+            f64::from,
+        ),
+        Condition::Join(all, nested) => without_overlaps(
+            *all == value,
+            &mut nested.iter().map(|own| (own, value)),
+            truths,
+            planes,
+        ),
+    });
+    shares.fold(is_all.into(), |joined: f64, share| match is_all {
+        true if joined.max(share) < 1.0 => (joined + share - 1.0 - 2.0 * f64::EPSILON).max(0.0),
+        true => joined.min(share),
+        false => joined.max(share),
+    })
 }

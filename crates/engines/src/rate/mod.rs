@@ -17,6 +17,7 @@ mod estimate;
 mod parcel;
 mod piece;
 mod planes;
+mod proof;
 mod record;
 mod rounds;
 mod search;
@@ -40,7 +41,8 @@ use self::condition::Truths;
 use self::density::Density;
 pub use self::estimate::{CONFIDENCE, Sample};
 pub use self::parcel::{Parcel, Refined};
-use self::piece::Layout;
+use self::piece::{FRESH, Layout, Piece, Tally, UNRECORDED};
+pub use self::proof::{Certified, certify};
 pub use self::rounds::Rounds;
 pub use self::search::{Pause, Search};
 pub use self::store::Allowance;
@@ -69,6 +71,8 @@ pub struct Settings {
     pub ranges: Vec<f64>,
     /// Whether to keep the tree.
     pub records: bool,
+    /// Whether to keep to what a proof expresses. The bounds must be linear, and the laws uniform.
+    pub certifies: bool,
 }
 
 /// Why a region gets no rate.
@@ -103,6 +107,8 @@ pub struct Question<'a> {
     input_weights: Vec<f64>,
     densities: Vec<Density>,
     cells: Vec<Cell>,
+    /// The number of boxes in the region, some of which need no cell.
+    part_count: usize,
     /// Roughly, for each cell, the mass of all up to and with it.
     masses_up_to: Vec<f64>,
     /// At least the mass that rounding the cells outwards added.
@@ -127,11 +133,14 @@ impl<'a> Question<'a> {
         settings.precision.resize(inputs, 0.0);
         settings.ranges.resize(inputs, 1.0);
         let densities: Vec<_> = settings.laws.iter().map(Density::new).collect();
-        let (cells, unweighed) = cells::split(problem, region, &settings.laws, &densities, budget)?;
+        let (cells, part_count, unweighed) =
+            cells::split(problem, region, &settings.laws, &densities, budget)?;
         if is_flat(problem, region, &cells, budget) {
             return Err(Refusal::NoVolume);
         }
-        let network = Arc::new(Network::new(problem, isa));
+        let network = Arc::new(if settings.certifies { Network::for_proof } else { Network::new }(
+            problem, isa,
+        ));
         let mut plan = Plan::new(&network);
         plan.build(network.observed(), None);
         let mut neurons = 0;
@@ -141,7 +150,8 @@ impl<'a> Question<'a> {
             axes: most(|cell| cell.axes.len()),
             truths: Truths::words(most(|cell| cell.atoms.len())),
             phases: if settings.method == Method::Linear
-                && !cells.iter().all(|cell| CornerBounds::suits(&network, cell.axes.len()))
+                && (settings.certifies
+                    || !cells.iter().all(|cell| CornerBounds::suits(&network, cell.axes.len())))
             {
                 phases::words(neurons)
             } else {
@@ -168,6 +178,7 @@ impl<'a> Question<'a> {
             unweighed,
             settings,
             cells,
+            part_count,
             layout,
             obstacle: OnceLock::new(),
         })
@@ -196,6 +207,28 @@ impl<'a> Question<'a> {
     /// Why a box was given up, if one was.
     pub fn obstacle(&self) -> Option<&Reason> {
         self.obstacle.get()
+    }
+
+    /// A whole cell, of which nothing is known yet.
+    fn whole(&self, number: usize) -> Piece {
+        let (cell, any) = (&self.cells[number], Interval::new(0.0, 1.0));
+        Piece {
+            cell: number as u32,
+            node: if self.settings.records { 0 } else { UNRECORDED },
+            sides: cell.axes.iter().map(|&input| cell.region[input]).collect(),
+            truths: Truths(vec![0; self.layout.truths]),
+            phases: vec![0; self.layout.phases],
+            tally: Tally::new(cell.mass, any, any),
+            priority: (cell.mass.upper as f32).max(2.0 * store::LEAST_PRIORITY),
+            axis: FRESH,
+            ..Piece::default()
+        }
+    }
+
+    /// What the boxes that are too light to be cells add to the totals.
+    fn unweighed(&self) -> Tally {
+        let any = Interval::new(0.0, 1.0);
+        Tally::new(Interval::new(0.0, self.unweighed), any, any)
     }
 
     /// Encloses the mass of a box of a cell. `visit` hears each input with its side and its mass.

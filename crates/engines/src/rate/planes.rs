@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use nnprove_bounds::Isa;
+use nnprove_check::volume::{COARSE_UNITS, FEW_AXES, MOST_AXES};
 use nnprove_core::Interval;
 
 use super::condition::Literal;
@@ -13,6 +14,8 @@ const NEGLIGIBLE: f64 = 1e-12;
 
 pub(super) struct Planes {
     volumes: Volumes,
+    /// Whether a share may be no more than the checker finds.
+    pub is_checked: bool,
     pub sides: Vec<Interval>,
     /// For each side, see [`super::density`].
     pub bends: Vec<Interval>,
@@ -39,6 +42,7 @@ impl Planes {
         let (sides, bends, used, raw, unit, shares) = Default::default();
         Self {
             volumes: Volumes::new(isa),
+            is_checked: false,
             sides,
             bends,
             slots: vec![Default::default(); atoms],
@@ -106,6 +110,11 @@ impl Planes {
             let step = factor * side.width();
             self.unit[start] += (step * bend.lower).min(step * bend.upper);
             self.unit.push(step);
+        }
+        let axes = self.sides.len();
+        if self.is_checked && axes > FEW_AXES {
+            let units = if axes > MOST_AXES { COARSE_UNITS as usize } else { axes / 2 + 2 };
+            self.unit[start] -= (greatest - least) * units as f64 / COARSE_UNITS as f64;
         }
         let share = self.volumes.share(&self.unit[start..]);
         if share.lower < NEGLIGIBLE {

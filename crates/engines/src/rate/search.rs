@@ -16,7 +16,7 @@ use super::estimate::{Sample, Sampler};
 use super::piece::{FRESH, Piece, Tally, UNRECORDED};
 use super::record::Recording;
 use super::rounds::Rounds;
-use super::store::{Allowance, LEAST_PRIORITY, Store};
+use super::store::{Allowance, Store};
 use super::{Question, Refusal};
 
 const DIVE_DEPTH: f32 = 8.0;
@@ -75,17 +75,9 @@ struct Turn<'t, 'a> {
 impl<'a> Search<'a> {
     /// Samples a little, and bounds nothing yet.
     pub fn new(question: &'a Question<'a>, allowance: &'a Allowance, seed: u64) -> Self {
-        let (layout, any) = (question.layout, Interval::new(0.0, 1.0));
-        let mut totals = Tally::new(Interval::new(0.0, question.unweighed), any, any);
-        let mut store = Store::new(layout, allowance);
-        let mut root = Piece { axis: FRESH, phases: vec![0; layout.phases], ..Piece::default() };
-        root.truths.0 = vec![0; layout.truths];
-        root.node = if question.settings.records { 0 } else { UNRECORDED };
-        for (number, cell) in (0..).zip(&question.cells) {
-            (root.cell, root.sides) =
-                (number, cell.axes.iter().map(|&input| cell.region[input]).collect());
-            root.tally = Tally::new(cell.mass, any, any);
-            root.priority = (cell.mass.upper as f32).max(2.0 * LEAST_PRIORITY);
+        let (mut totals, mut store) =
+            (question.unweighed(), Store::new(question.layout, allowance));
+        for root in (0..question.cells.len()).map(|cell| question.whole(cell)) {
             totals += root.tally;
             store.push(&root);
         }
@@ -96,7 +88,7 @@ impl<'a> Search<'a> {
         let state = State {
             store,
             totals,
-            rate: any,
+            rate: Interval::new(0.0, 1.0),
             boxes: 0,
             sample,
             recording,

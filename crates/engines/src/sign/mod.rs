@@ -14,6 +14,7 @@
 mod flips;
 mod linear;
 mod pairs;
+mod proof;
 mod realise;
 mod rows;
 mod soft;
@@ -28,6 +29,7 @@ use nnprove_bounds::Isa;
 use nnprove_core::{OpenPart, Reason};
 
 use self::flips::Flips;
+pub(crate) use self::proof::PatternProof;
 use self::rows::Rows;
 use self::worker::{Model, Task, Worker, Workspace};
 use crate::driver::{self, Halt};

@@ -10,6 +10,7 @@
 //! both holds over the reals, and their witnesses are replayed.
 
 mod gather;
+mod proof;
 mod reach;
 mod search;
 mod witness;
@@ -17,21 +18,23 @@ mod witness;
 use std::sync::{Arc, OnceLock};
 
 use nnprove_boolean::is_binary;
-use nnprove_bounds::{Isa, Network};
 use nnprove_check::Sink;
 use nnprove_core::{
     Atom, AtomId, Budget, Case, Conjunction, Interval, NodeId, Outcome, Problem, Reason, Stop,
     Verdict,
 };
-use nnprove_star::{Condition, Effort, Lost, Needs, OpenStar, Pass, Relaxation, Row, obstacle};
+use nnprove_star::{
+    Condition, Effort, Lost, Needs, OpenStar, Origin, Pass, Relaxation, Row, obstacle,
+};
 
 pub use self::reach::{Reachable, ReachableSets, reach_approx, reach_exact};
 use self::search::{Searcher, Task};
 use crate::Engine;
 use crate::driver::{self, Halt};
 use crate::portfolio::Strategy;
+use crate::proof::{Proof, network};
 use crate::run::{Meter, Run};
-use crate::sign::SignSearch;
+use crate::sign::{PatternProof, SignSearch};
 
 /// The star engines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,10 +80,14 @@ impl Engine for StarEngine {
         Some(format!("the engine {} {fault} {obstacle}", self.name()))
     }
 
-    fn solve(&self, problem: &Problem, budget: &Budget, _: Option<&dyn Sink>) -> Outcome {
-        let network = Arc::new(Network::new(problem, Isa::best()));
+    fn can_record_proof(&self, problem: &Problem) -> bool {
+        *self == Self::Exact && nnprove_check::obstacle(problem).is_none()
+    }
+
+    fn solve(&self, problem: &Problem, budget: &Budget, proof: Option<&dyn Sink>) -> Outcome {
+        let network = Arc::new(network(problem, proof));
         let (mut run, meter) = (Run::new(problem, &network, budget), Meter::default());
-        run.attacks = false;
+        (run.attacks, run.proof) = (false, Proof::new(proof, problem, &network));
         if let Some(outcome) = (*self == Self::Exact).then(|| by_patterns(&run)).flatten() {
             return outcome;
         }
@@ -106,7 +113,15 @@ fn by_patterns(run: &Run) -> Option<Outcome> {
     let cases = run.problem.cases();
     let is_bounded = cases.iter().all(|case| case.unbounded_inputs().next().is_none());
     (is_bounded && is_binary(run.problem)).then_some(())?;
-    let mut search = SignSearch::new(run, &Vec::from_iter(0..cases.len()));
+    let cases = Vec::from_iter(0..cases.len());
+    let outcome = to_the_end(run, SignSearch::new(run, &cases))?;
+    match outcome.verdict == Verdict::Unsat && run.proof.is_recorded() {
+        true => to_the_end(run, PatternProof::new(run, &cases)),
+        false => Some(outcome),
+    }
+}
+
+fn to_the_end(run: &Run, mut search: impl Strategy) -> Option<Outcome> {
     search.meter().pause_at(u64::MAX);
     let reason = match search.advance() {
         Some(Halt::Stopped(stop)) => Some(Reason::Stopped(stop)),
@@ -165,6 +180,7 @@ impl Root {
             form: self.star.outputs[self.atoms.partition_point(|&other| other < id)].clone(),
             is_strict: problem.formula().atom(id).relation.is_strict(),
             is_goal: true,
+            origin: Origin::Atom(id),
         })
     }
 

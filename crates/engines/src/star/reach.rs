@@ -48,7 +48,7 @@ pub fn reach_approx(
     effort: Effort,
     budget: &Budget,
 ) -> Result<Reachable, Reason> {
-    let pass = Pass { effort, relaxation: Relaxation::Hull, budget };
+    let pass = Pass { effort, relaxation: Relaxation::Hull, budget, journal: None };
     let mut reachable = Reachable { is_complete: true, ..Reachable::default() };
     for_each_start(problem, true, pass, |_, start| {
         let open = pass.settle(start)?;
@@ -78,7 +78,7 @@ pub fn reach_exact(
     sets: ReachableSets,
     budget: &Budget,
 ) -> Result<Reachable, Reason> {
-    let pass = Pass { effort: Effort::Order, relaxation: Relaxation::Hull, budget };
+    let pass = Pass { effort: Effort::Order, relaxation: Relaxation::Hull, budget, journal: None };
     let disjuncts: usize = problem.cases().iter().map(|case| case.disjuncts.len()).sum();
     let mut pieces = Vec::new();
     // Substitution decides more neurons at the root, once for all stars.

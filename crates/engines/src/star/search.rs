@@ -4,9 +4,13 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use nnprove_core::{Interval, OpenPart, Problem, Reason};
-use nnprove_star::{Effort, Form, Lost, Occupancy, OpenStar, Pass, Probe, Relaxation, Split};
+use nnprove_check::{Step, TreeNode};
+use nnprove_core::{Conjunction, Interval, OpenPart, Problem, Reason};
+use nnprove_star::{
+    Effort, Form, Journal, Lost, Occupancy, OpenStar, Pass, Probe, Relaxation, Split,
+};
 
+use super::proof::is_lower_part;
 use super::witness::Hunt;
 use super::{Root, StarEngine, mentioned};
 use crate::driver::{Halt, Subproblem, Worker};
@@ -29,6 +33,9 @@ pub(super) struct Part {
     root: Arc<Root>,
     case: usize,
     disjunct: u32,
+    /// In a proof: its name, and the disjunct with the branches that it has taken.
+    node: TreeNode,
+    taken: Option<Arc<Conjunction>>,
     /// `None` for the whole disjunct.
     star: Option<Box<OpenStar>>,
     share: f64,
@@ -68,8 +75,13 @@ impl<'a> Searcher<'a> {
     pub fn new(engine: StarEngine, run: &'a Run<'a>, meter: &'a Meter) -> Self {
         let relaxation =
             if let StarEngine::Approx(kind) = engine { kind } else { Relaxation::Hull };
-        let pass = Pass { effort: Effort::Inputs, relaxation, budget: run.budget };
+        let pass = Pass { effort: Effort::Inputs, relaxation, budget: run.budget, journal: None };
         Self { run, meter, splits_neurons: engine == StarEngine::Exact, pass }
+    }
+
+    /// The settings of a pass, which keeps a journal if a proof is recorded.
+    fn pass<'j>(&'j self, journal: &'j Journal) -> Pass<'j> {
+        Pass { journal: self.run.proof.is_recorded().then_some(journal), ..self.pass }
     }
 
     fn open_case(&self, number: usize, children: &mut Vec<Task>) -> Result<(), Lost> {
@@ -77,61 +89,101 @@ impl<'a> Searcher<'a> {
         let case = &problem.cases()[number];
         let share = 1.0 / (problem.cases().len() * case.disjuncts.len()) as f64;
         let disjuncts = 0..case.disjuncts.len() as u32;
-        let root = match Root::new(problem, &case.region, (mentioned(case), &[]), self.pass) {
-            Err(Lost::Overflow) => {
-                let unbounded: Vec<_> = case.unbounded_inputs().collect();
-                let reason = if unbounded.is_empty() {
-                    Reason::Overflow
-                } else {
-                    Reason::Unbounded(unbounded)
-                };
-                disjuncts
-                    .for_each(|d| self.give_up(number, d, &case.region, share, reason.clone()));
-                return Ok(());
-            }
-            root => Arc::new(root?),
-        };
-        let (priority, bytes) = (f64::NEG_INFINITY, 0);
+        let (proof, journal) = (&self.run.proof, Journal::default());
+        let root =
+            match Root::new(problem, &case.region, (mentioned(case), &[]), self.pass(&journal)) {
+                Err(Lost::Overflow) => {
+                    let unbounded: Vec<_> = case.unbounded_inputs().collect();
+                    let reason = if unbounded.is_empty() {
+                        Reason::Overflow
+                    } else {
+                        Reason::Unbounded(unbounded)
+                    };
+                    disjuncts
+                        .for_each(|d| self.give_up(number, d, &case.region, share, reason.clone()));
+                    return Ok(());
+                }
+                root => Arc::new(root?),
+            };
+        let (priority, bytes, whole) = (f64::NEG_INFINITY, 0, proof.name());
+        proof.record(whole, || Step::Enter { case: number });
+        proof.copy_journal(whole, &journal, None);
         children.extend(disjuncts.rev().map(|disjunct| {
-            let root = root.clone();
-            Task::Part(Part { root, case: number, disjunct, star: None, share, priority, bytes })
+            let (root, node, star, taken) = (root.clone(), proof.name(), None, None);
+            proof.record(whole, || Step::Focus {
+                disjunct: disjunct as usize,
+                tuned: Vec::new(),
+                child: node,
+            });
+            Task::Part(Part {
+                root,
+                case: number,
+                disjunct,
+                node,
+                taken,
+                star,
+                share,
+                priority,
+                bytes,
+            })
         }));
         Ok(())
+    }
+
+    /// A proof makes all choices first, the last one first. False if there is none left.
+    fn branch(&self, part: &Part, condition: &Conjunction, children: &mut Vec<Task>) -> bool {
+        let (mut rest, proof) = (condition.clone(), &self.run.proof);
+        let Some(choice) = rest.choices.pop() else { return false };
+        let names: Vec<_> = choice.iter().map(|_| proof.name()).collect();
+        children.extend(choice.iter().zip(&names).map(|(branch, &node)| {
+            let mut taken = rest.clone();
+            taken.and(branch.clone());
+            let (taken, share) = (Some(Arc::new(taken)), part.share / choice.len() as f64);
+            Task::Part(Part { node, taken, share, ..part.clone() })
+        }));
+        proof.record(part.node, || Step::Branch { children: names });
+        true
     }
 
     fn bound(
         &self,
         part: &Part,
         star: Option<OpenStar>,
+        pass: Pass,
         children: &mut Vec<Task>,
     ) -> Result<(), Lost> {
         let problem = self.run.problem;
         let case = &problem.cases()[part.case];
-        let disjunct = &case.disjuncts[part.disjunct as usize];
+        let disjunct = part.taken.as_deref().unwrap_or(&case.disjuncts[part.disjunct as usize]);
+        if pass.journal.is_some() && self.branch(part, disjunct, children) {
+            return Ok(());
+        }
         let goal = part.root.condition(problem, disjunct);
         let hunt = Hunt { run: self.run, case, root: &part.root.star, goal: &goal };
         let is_whole = star.is_none();
         let mut star = match star {
-            Some(star) => self.pass.settle(star)?,
-            None if part.root.star.rules_out(&goal) => return Err(Lost::Empty),
-            None => self.pass.settle(part.root.meeting(goal.clone()))?,
+            Some(star) => pass.settle(star)?,
+            None if pass.journal.is_none() && part.root.star.rules_out(&goal) => {
+                return Err(Lost::Empty);
+            }
+            None => pass.settle(part.root.meeting(goal.clone()))?,
         };
-        let glance = if self.splits_neurons { star.glance(self.run.budget)? } else { None };
+        let glance = if self.splits_neurons { star.glance(pass)? } else { None };
         // Only the full LP gives inputs to try, and its first point is often a witness.
         if let Some((probe, split)) = glance.filter(|_| !is_whole) {
-            divide(part, star, split, &probe, children);
+            self.divide(part, (star, pass), split, &probe, children);
             return Ok(());
         }
-        let mut probe = star.probe(self.run.budget)?;
+        let mut probe = star.probe(pass)?;
         hunt.try_point(&probe.point);
         if !self.splits_neurons && !star.is_exact() && !self.run.findings.has_witness() {
             if star.condition.rows.iter().any(|row| row.form.is_within(case.region.len())) {
-                star = Pass { effort: Effort::Full, ..self.pass }.settle(star)?;
+                star = Pass { effort: Effort::Full, ..pass }.settle(star)?;
             } else if is_whole {
-                let root = part.root.narrowed(self.pass)?;
-                star = self.pass.settle(root.meeting(root.condition(problem, disjunct)))?;
+                let root = part.root.narrowed(pass)?;
+                star = pass.settle(root.meeting(root.condition(problem, disjunct)))?;
             }
-            probe = star.probe(self.run.budget)?;
+            probe = star.probe(pass)?;
             hunt.try_point(&probe.point);
         }
         let split = match self.splits_neurons {
@@ -139,7 +191,7 @@ impl<'a> Searcher<'a> {
             false => star.missed_choice(&probe, |row| row.is_goal),
         };
         let Some(split) = split else { return self.end_at(part, &star, &hunt, &probe.point) };
-        divide(part, star, split, &probe, children);
+        self.divide(part, (star, pass), split, &probe, children);
         Ok(())
     }
 
@@ -154,10 +206,12 @@ impl<'a> Searcher<'a> {
             self.meter.leave_part_open(Reason::Loose, part.case, part.disjunct, &region);
             return Ok(());
         }
-        if predicate.occupancy(&predicate.bounds, self.run.budget) == Occupancy::Empty {
+        // No proof step expresses the last two resorts.
+        let is_free = !self.run.proof.is_recorded();
+        if is_free && predicate.occupancy(&predicate.bounds, self.run.budget) == Occupancy::Empty {
             return Err(Lost::Empty);
         }
-        if region.len() <= FEW_INPUTS {
+        if is_free && region.len() <= FEW_INPUTS {
             let inputs: Vec<_> =
                 (0..region.len() as u32).map(|v| Form::variable(v, &region)).collect();
             region = predicate
@@ -182,15 +236,31 @@ impl<'a> Searcher<'a> {
             self.meter.leave_part_open(reason, case, disjunct, region);
         }
     }
-}
 
-fn divide(part: &Part, star: OpenStar, split: Split, probe: &Probe, children: &mut Vec<Task>) {
-    let (bytes, priority) = (star.bytes(), probe.excess);
-    let stars = star.split(split, Some(&probe.point));
-    let share = part.share / stars.len() as f64;
-    children.extend(stars.into_iter().map(|star| {
-        Task::Part(Part { star: Some(Box::new(star)), share, priority, bytes, ..part.clone() })
-    }));
+    fn divide(
+        &self,
+        part: &Part,
+        (star, pass): (OpenStar, Pass),
+        split: Split,
+        probe: &Probe,
+        children: &mut Vec<Task>,
+    ) {
+        let (bytes, priority, proof) = (star.bytes(), probe.excess, &self.run.proof);
+        let names = pass.journal.map(|journal| proof.split_star(part.node, journal, &star, split));
+        let stars = star.split(split, Some(&probe.point));
+        let share = part.share / stars.len() as f64;
+        children.extend(stars.into_iter().map(|star| {
+            let node = names.map_or(0, |both| both[usize::from(!is_lower_part(&star))]);
+            Task::Part(Part {
+                star: Some(Box::new(star)),
+                node,
+                share,
+                priority,
+                bytes,
+                ..part.clone()
+            })
+        }));
+    }
 }
 
 impl Worker for Searcher<'_> {
@@ -207,8 +277,10 @@ impl Worker for Searcher<'_> {
             // The task stays in the frontier if the run stops, but only to be named there.
             Task::Part(part) => {
                 let star = part.star.take().map(|star| *star);
-                let result = self.bound(part, star, children);
+                let journal = Journal::default();
+                let result = self.bound(part, star, self.pass(&journal), children);
                 if result == Err(Lost::Empty) {
+                    self.run.proof.copy_journal(part.node, &journal, Some(part.disjunct));
                     proved = part.share;
                 } else if result == Err(Lost::Overflow) {
                     let region = &self.run.problem.cases()[part.case].region;

@@ -8,12 +8,14 @@ use std::io::{self, BufReader};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use nnprove_check::Step;
 use nnprove_check::file::{Reader, Record};
-use nnprove_core::{Outcome, Replay};
+use nnprove_core::{Interval, Outcome, Replay};
 use nnprove_formats::InputError;
 use serde_json::json;
 
 pub(crate) use self::draft::Draft;
+use crate::rate::{outwards, printable};
 use crate::{Answer, Error, JSON_VERSION, Options, Problem, Verdict, cluster, engines};
 
 /// Like [`crate::verify`], and writes to `path` a certificate of `sat` or `unsat` that [`check`]
@@ -38,17 +40,14 @@ pub fn certify(
     options: &Options,
 ) -> Result<Answer, Error> {
     let (start, path) = (Instant::now(), path.as_ref());
-    options.exclude_gpu("a search with a certificate")?;
-    if options.cluster.is_some() {
-        return Err(cluster::refusal("a search with a certificate"));
-    }
+    demand_one_machine(options)?;
     let (engine, budget) = (engines::accepting(problem, options)?, options.budget(start));
-    demand_coverage(problem)?;
     if !engine.can_record_proof(&problem.inner) {
+        demand_coverage(problem)?;
         let cause = format!("the engine {} writes no certificate", engine.name());
         return Err(Error::inexpressible(
             &cause,
-            "choose --engine auto, input-split or neuron-split",
+            "choose --engine auto, input-split, neuron-split or star-exact",
         ));
     }
     let draft = Draft::create(path)?;
@@ -72,27 +71,46 @@ fn note_saving(answer: &mut Answer, saved: io::Result<()>) {
     answer.warnings.extend(saved.err().map(|own| format!("the certificate was not saved: {own}")));
 }
 
-fn demand_coverage(problem: &Problem) -> Result<(), Error> {
+pub(crate) fn demand_one_machine(options: &Options) -> Result<(), Error> {
+    options.exclude_gpu("a search with a certificate")?;
+    options
+        .cluster
+        .as_ref()
+        .map_or(Ok(()), |_| Err(cluster::refusal("a search with a certificate")))
+}
+
+pub(crate) fn demand_coverage(problem: &Problem) -> Result<(), Error> {
     nnprove_check::obstacle(&problem.inner).map_or(Ok(()), |obstacle| {
         Err(Error::inexpressible(
             &format!("no certificate covers {obstacle}"),
-            "verify without one; certificates cover piecewise-linear networks on bounded regions, over the reals",
+            "ask without one; certificates cover piecewise-linear functions, steps, Sigmoid, Tanh, Exp, Sin, Cos, whole powers and products, on bounded regions over the reals",
         ))
     })
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Shown {
+    Verdict(Verdict),
+    Rate(f64, f64),
 }
 
 /// What the check of a certificate found. It displays as the line that the command prints.
 #[derive(Clone, Debug)]
 pub struct Checked {
-    result: Result<Verdict, String>,
+    result: Result<Shown, String>,
     pub(crate) steps: usize,
     pub(crate) elapsed: Duration,
 }
 
 impl Checked {
-    /// The verdict that the certificate shows, or `None` if it is invalid.
+    /// The verdict that the certificate shows, or `None` if it is invalid or about a rate.
     pub fn verdict(&self) -> Option<Verdict> {
-        self.result.as_ref().ok().copied()
+        if let Ok(Shown::Verdict(verdict)) = self.result { Some(verdict) } else { None }
+    }
+
+    /// The ends that it shows to hold the violation rate, or `None` if it is invalid or about a verdict.
+    pub fn rate(&self) -> Option<(f64, f64)> {
+        if let Ok(Shown::Rate(lower, upper)) = self.result { Some((lower, upper)) } else { None }
     }
 
     /// Why it is invalid, if it is.
@@ -106,6 +124,7 @@ impl Checked {
             "version": JSON_VERSION,
             "valid": self.result.is_ok(),
             "verdict": self.verdict().map(|verdict| verdict.to_string()),
+            "rate": self.rate(),
             "reason": self.reason(),
             "steps": self.steps,
             "seconds": self.elapsed.as_secs_f64(),
@@ -116,12 +135,17 @@ impl Checked {
 
 impl fmt::Display for Checked {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.verdict().map_or(Ok(()), |verdict| write!(f, "valid {verdict}"))?;
-        self.reason().map_or(Ok(()), |_| f.write_str("invalid"))
+        match self.result {
+            Ok(Shown::Verdict(verdict)) => write!(f, "valid {verdict}"),
+            Ok(Shown::Rate(lower, upper)) => {
+                write!(f, "valid rate [{}]", outwards((lower, upper)).join(", "))
+            }
+            Err(_) => f.write_str("invalid"),
+        }
     }
 }
 
-/// Checks a certificate that [`certify`] wrote, without trusting the search. Of the options, only
+/// Checks a certificate that [`certify`] or [`crate::rate`] wrote, without trusting the search. Of the options, only
 /// the threads count. It fails if the file is no whole certificate.
 pub fn check(
     problem: &Problem,
@@ -148,9 +172,13 @@ pub fn check(
         let is_witness = problem.inner.cases().iter().map(replay).any(is_own);
         next = reader.read();
         is_witness
-            .then_some(Verdict::Sat)
+            .then_some(Shown::Verdict(Verdict::Sat))
             .ok_or("the witness does not meet the unsafe condition".to_owned())
     } else {
+        let is_rate = matches!(next, Ok(Record::Step(_, Step::Survey { .. })));
+        // A rate is about the reals, whatever arithmetic the model suggests.
+        let real = problem.over_reals().filter(|_| is_rate);
+        let problem = real.as_ref().unwrap_or(problem);
         demand_coverage(problem)?;
         let cores = Options::default().budget(start).threads;
         let stream = std::iter::from_fn(|| match std::mem::replace(&mut next, Ok(Record::End)) {
@@ -163,9 +191,18 @@ pub fn check(
                 None
             }
         });
-        let result =
-            nnprove_check::check(&problem.inner, stream, options.budget(start).threads.min(cores));
-        result.map(|()| Verdict::Unsat).map_err(|own| match own.step < steps {
+        let threads = options.budget(start).threads.min(cores);
+        let result = if is_rate {
+            problem.demand_linear_region()?;
+            let ends =
+                nnprove_check::check_rate(&problem.inner, &problem.region(), stream, threads);
+            ends.map(|[lower, upper]| printable(Interval::new(lower, upper)))
+                .map(|(a, b)| Shown::Rate(a, b))
+        } else {
+            nnprove_check::check(&problem.inner, stream, threads)
+                .map(|()| Shown::Verdict(Verdict::Unsat))
+        };
+        result.map_err(|own| match own.step < steps {
             true => format!("at step {}, {}", own.step + 1, own.cause),
             false => format!("at its end, {}", own.cause),
         })

@@ -15,8 +15,10 @@ use crate::{Error, Options, Verdict, check};
 
 #[derive(Debug, Args)]
 #[command(override_usage = "nnprove check [OPTIONS] NETWORK PROPERTY CERTIFICATE")]
-#[command(after_help = "Give the files and options of the `verify` that wrote the certificate. \
-    Exit status: 0 if it is valid, 3 if not, 2 for input that is refused.")]
+#[command(
+    after_help = "Give the files and options of the `verify` or `rate` that wrote the certificate. \
+    Exit status: 0 if it is valid, 3 if not, 2 for input that is refused."
+)]
 pub(super) struct Arguments {
     /// The certificate, for a question that has other than two files
     #[arg(long, value_name = "FILE")]
@@ -55,10 +57,14 @@ pub(super) fn run(arguments: Arguments) -> Result<u8, Error> {
                 .to_owned()
         }
         _ => format!(
-            "No real input meets the unsafe condition. Confirmed {} in {:.3} s.",
+            "{} Confirmed {} in {:.3} s.",
+            match checked.rate() {
+                Some(_) => "The violating share of the region lies in that interval.",
+                None => "No real input meets the unsafe condition.",
+            },
             count(checked.steps, "step"),
             checked.elapsed.as_secs_f64()
         ),
     });
-    Ok(if checked.verdict().is_some() { ANSWERED } else { UNEXPECTED })
+    Ok(if checked.reason().is_none() { ANSWERED } else { UNEXPECTED })
 }

@@ -34,6 +34,7 @@ pub struct Rate {
     pub(crate) boxes: u64,
     pub(crate) ending: Ending,
     pub(crate) guard: Option<Guard>,
+    pub(crate) is_certified: bool,
     pub(crate) warnings: Vec<String>,
     pub(crate) elapsed: Duration,
     pub(crate) method: &'static str,
@@ -49,6 +50,7 @@ impl Rate {
             boxes: 0,
             ending: Ending::Undecided(Reason::Stopped(Stop::Cancelled)),
             guard: None,
+            is_certified: false,
             warnings: Vec::new(),
             elapsed: Duration::ZERO,
             method,
@@ -117,6 +119,11 @@ impl Rate {
         self.guard.as_ref()
     }
 
+    /// Whether the file that [`crate::Rating::certificate`] asked for is written.
+    pub fn is_certified(&self) -> bool {
+        self.is_certified
+    }
+
     /// The object that `nnprove rate --json` prints, on one line.
     pub fn to_json(&self) -> String {
         self.json().to_string()
@@ -137,6 +144,7 @@ impl Rate {
             "sampled_violations": self.sample.violations,
             "method": self.method,
             "boxes": self.boxes,
+            "certified": self.is_certified,
             "seconds": self.elapsed.as_secs_f64(),
             "reason": self.reason(),
             "warnings": self.warnings,
@@ -146,7 +154,7 @@ impl Rate {
 }
 
 /// Ends that hold both as floats and as the decimals that are printed for them.
-fn printable(interval: Interval) -> (f64, f64) {
+pub(crate) fn printable(interval: Interval) -> (f64, f64) {
     (printable_below(interval.lower), 0.0 - printable_below(-interval.upper))
 }
 

@@ -1,14 +1,17 @@
 //! How often a property fails: a certified interval around the violation rate.
 
 mod answer;
+mod certified;
 mod distribution;
 mod guard;
 mod schedule;
 
+use std::path::{Path, PathBuf};
+
 use nnprove_engines::rate::{self as engine, Method, Refusal, Settings};
 
 pub use self::answer::Rate;
-pub(crate) use self::answer::{Ending, outwards};
+pub(crate) use self::answer::{Ending, outwards, printable};
 pub use self::distribution::Distribution;
 pub use self::guard::{Guard, Status};
 pub(crate) use self::schedule::rate_all;
@@ -50,6 +53,7 @@ pub struct Rating {
     precision: Option<Vec<f64>>,
     distribution: Option<Distribution>,
     keeps_regions: bool,
+    certificate: Option<PathBuf>,
 }
 
 impl Rating {
@@ -73,6 +77,12 @@ impl Rating {
     /// Keeps the proved regions, for [`Rate::guard`].
     pub fn keep_regions(self) -> Self {
         Self { keeps_regions: true, ..self }
+    }
+
+    /// Writes a proof of both ends to this file, for [`crate::check`]. The search is then slower, and
+    /// the default width is 0.01 even with a timeout. [`Rate::is_certified`] says whether it was saved.
+    pub fn certificate(self, path: impl AsRef<Path>) -> Self {
+        Self { certificate: Some(path.as_ref().to_owned()), ..self }
     }
 
     pub(crate) fn method_name(&self) -> &'static str {
@@ -124,7 +134,8 @@ impl Rating {
         let laws =
             self.distribution.as_ref().map(|distribution| distribution.laws(inputs)).transpose()?;
         let (ranges, records) = (hints.ranges.clone(), self.keeps_regions && may_record);
-        Ok(Settings { method, laws: laws.unwrap_or_default(), precision, ranges, records })
+        let (laws, certifies) = (laws.unwrap_or_default(), self.certificate.is_some());
+        Ok(Settings { method, laws, precision, ranges, records, certifies })
     }
 }
 

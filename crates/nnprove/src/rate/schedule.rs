@@ -10,7 +10,7 @@ use crate::cluster::{self, Session, Spread};
 use crate::{Error, Options, Problem};
 
 /// The widths at which a run ends by default, without a timeout and with one.
-const WIDTH: f64 = 1e-2;
+pub(super) const WIDTH: f64 = 1e-2;
 const TIMED_WIDTH: f64 = 1e-6;
 
 /// A turn bounds this many boxes at first, then a share of all so far, and never more than take
@@ -37,6 +37,9 @@ pub(crate) fn rate_all(
     rating: &Rating,
     options: &Options,
 ) -> Result<Vec<Rate>, Error> {
+    if let Some(path) = &rating.certificate {
+        return Ok(vec![super::certified::rate(problems, rating, options, path)?]);
+    }
     let start = Instant::now();
     let (budget, asked) = (options.budget(start), options.absolute_width()?);
     let width = asked.unwrap_or(if budget.deadline.is_some() { TIMED_WIDTH } else { WIDTH });
@@ -140,13 +143,7 @@ pub(crate) fn rate_all(
         match pause {
             Pause::Turn => {}
             Pause::Narrow => entry.finish(Ending::Narrow),
-            Pause::Exhausted => {
-                entry.finish(match failure.as_ref().or(entry.question.obstacle()) {
-                    Some(reason) => Ending::Undecided(reason.clone()),
-                    None if entry.question.has_precision() => Ending::Finest,
-                    None => Ending::Rounding,
-                })
-            }
+            Pause::Exhausted => entry.finish(exhausted(entry.question, failure.as_ref())),
             Pause::Stopped(why) => stop = Some(why),
         }
     }
@@ -174,7 +171,16 @@ fn wanted(entries: &[Entry]) -> Vec<bool> {
         .collect()
 }
 
-fn warnings(problem: &Problem, question: &Question) -> Vec<String> {
+/// For a search that has no box left to split.
+pub(super) fn exhausted(question: &Question, failure: Option<&Reason>) -> Ending {
+    match failure.or(question.obstacle()) {
+        Some(reason) => Ending::Undecided(reason.clone()),
+        None if question.has_precision() => Ending::Finest,
+        None => Ending::Rounding,
+    }
+}
+
+pub(super) fn warnings(problem: &Problem, question: &Question) -> Vec<String> {
     let [fewest, most] = question.free_inputs();
     let mixed = (fewest != most).then(|| {
         format!(

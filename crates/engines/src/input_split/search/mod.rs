@@ -182,7 +182,12 @@ impl<'a> Searcher<'a> {
         let observer = proof.is_recorded().then_some(&mut observer as _);
         let result = self.refuter.bounds.propagate(region, ranges, budget, observer);
         // The ranges stay even after a failure.
-        proof.relax(*node, &self.tightened, &self.refuter.bounds, &mut self.refuter.cuts);
+        proof.relax_for_cuts(
+            *node,
+            &self.tightened,
+            (&self.refuter.bounds, result.is_ok()),
+            &mut self.refuter.cuts,
+        );
         result?;
 
         let disjuncts = &problem.cases()[subproblem.case].disjuncts;

@@ -30,7 +30,7 @@ impl Processor<'_> {
     pub(super) fn bound_by_intervals(&mut self, cell: &Cell, piece: &mut Piece) {
         let domain = self.intervals.propagate(&self.region, |_, _| {});
         let mut is_bounded = true;
-        for &atom in self.asked.iter().filter(|_| domain.is_ok()) {
+        for &atom in self.asked.iter().filter(|_| domain.is_ok() && self.proving.is_none()) {
             let range = self.intervals.range(self.question.network.objective(cell.atoms[atom].0));
             is_bounded &= range.is_bounded();
             if range.lower > 0.0 || range.upper < 0.0 {

@@ -1,9 +1,10 @@
 //! Linear bounds give each atom its two planes, and tell which side keeps those apart.
 
 use nnprove_bounds::{Failure, LANES, LinearBounds, Network, NeuronRange, phases};
+use nnprove_check::Step;
 use nnprove_core::{Budget, Interval, Reason, Stop};
 
-use super::{Cell, Literal, Piece, Processor, Reach, Subject};
+use super::{Cell, Literal, Piece, Processor, Proving, Reach, Subject};
 use crate::exact;
 
 /// An atom whose planes stay within this many times their rounding of zero may be a tie.
@@ -81,7 +82,14 @@ impl Processor<'_> {
     ) -> Result<bool, Stop> {
         let Linear { bounds, ranges, charges, charged, .. } = &mut self.linear;
         phases::unpack(&self.base, &piece.phases, ranges);
-        let result = bounds.propagate(&self.region, ranges, budget, None);
+        let (mut tightened, proving) =
+            (Vec::new(), self.proving.as_ref().filter(|own| own.proof.is_recorded()));
+        let mut observer = |found| tightened.push(found);
+        let result =
+            bounds.propagate(&self.region, ranges, budget, proving.map(|_| &mut observer as _));
+        if let Some(Proving { proof, node, .. }) = proving {
+            proof.record(*node, || proof.relax(&tightened, bounds, result.is_ok()));
+        }
         phases::pack(&self.base, ranges, &mut piece.phases);
         match result {
             Err(Failure::Stopped(stop @ (Stop::Deadline | Stop::Cancelled))) => return Err(stop),
@@ -122,7 +130,9 @@ impl Processor<'_> {
         let mut undecided = 1.0;
         for value in [false, true] {
             if self.linear.plane(lane + usize::from(value), cell, &self.region, &mut self.row) {
-                match self.planes.add(Literal::new(atom, value), &self.row, true) {
+                let reach = self.planes.add(Literal::new(atom, value), &self.row, true);
+                self.record_side(cell, Literal::new(atom, value), reach);
+                match reach {
                     Reach::Everywhere => return piece.truths.set(Literal::new(atom, value)),
                     Reach::Share(share) => undecided -= share,
                 }
@@ -131,6 +141,20 @@ impl Processor<'_> {
         match undecided > 0.5 && self.is_noise(cell, lane) && self.is_noise(cell, lane + 1) {
             true => self.settle_tie(cell, piece, atom, budget),
             false => self.linear.charge(lane, undecided),
+        }
+    }
+
+    /// Takes the plane in `row` into the proof, if there is one.
+    fn record_side(&mut self, cell: &Cell, literal: Literal, reach: Reach) {
+        let Some(Proving { proof, node, sides }) = &mut self.proving else { return };
+        let step = || {
+            let terms = cell.axes.iter().copied().zip(self.row[1..].iter().copied()).collect();
+            let claim = nnprove_check::Linear { constant: self.row[0], terms };
+            Step::Side { atom: cell.atoms[literal.atom()].0, holds: literal.value(), claim }
+        };
+        match reach {
+            Reach::Everywhere => proof.record(*node, step),
+            Reach::Share(share) => sides.extend((share > 0.0 && proof.is_recorded()).then(step)),
         }
     }
 
@@ -147,6 +171,10 @@ impl Processor<'_> {
 
     /// No splitting removes rounding, so the left side is worked out exactly.
     fn settle_tie(&mut self, cell: &Cell, piece: &mut Piece, atom: usize, budget: &Budget) {
+        let tie = || Reason::Tie(self.region.iter().map(|side| side.middle()).collect());
+        if self.proving.is_some() {
+            return self.strike(piece, tie);
+        }
         let (problem, id) = (self.question.problem, cell.atoms[atom].0);
         let mut ends = cell.ends.clone();
         for (input, ends) in ends.iter_mut().enumerate() {
@@ -173,9 +201,7 @@ impl Processor<'_> {
         }
         match known {
             Some(value) => piece.truths.set(Literal::new(atom, value)),
-            None => self.strike(piece, || {
-                Reason::Tie(self.region.iter().map(|side| side.middle()).collect())
-            }),
+            None => self.strike(piece, tie),
         }
     }
 

@@ -5,6 +5,7 @@ mod interval;
 mod linear;
 
 use nnprove_bounds::{CornerBounds, IntervalBounds, NeuronRange};
+use nnprove_check::{Step, TreeNode};
 use nnprove_core::{Activation, Budget, Interval, Op, Piece as Phase, Reason, Stop};
 
 pub use self::interval::Heuristic;
@@ -15,6 +16,7 @@ use super::cover::Cover;
 use super::piece::{Piece, Tally, UNRECORDED};
 use super::planes::{Planes, Reach};
 use super::{Method, Question};
+use crate::proof::Proof;
 
 /// A box with this many strikes is not split again.
 const MOST_STRIKES: u8 = 8;
@@ -46,6 +48,15 @@ pub(super) struct Processor<'a> {
     /// For each axis, the undecided share of the box that is put down to it.
     blame: Vec<f64>,
     rng: fastrand::Rng,
+    proving: Option<Proving<'a>>,
+}
+
+/// The proof of the current box.
+struct Proving<'a> {
+    proof: &'a Proof<'a>,
+    node: TreeNode,
+    /// The planes that cut it, which count only if it is a leaf.
+    sides: Vec<Step>,
 }
 
 impl<'a> Processor<'a> {
@@ -73,7 +84,27 @@ impl<'a> Processor<'a> {
             row,
             blame,
             rng: fastrand::Rng::with_seed(seed),
+            proving: None,
         }
+    }
+
+    /// One that keeps to what a proof expresses: linear bounds, and shares of single planes.
+    pub fn proving(question: &'a Question<'a>, proof: &'a Proof<'a>) -> Self {
+        let mut own = Self::new(question, 0);
+        (own.has_steps, own.planes.is_checked) = (false, true);
+        Self { proving: Some(Proving { proof, node: 0, sides: Vec::new() }), ..own }
+    }
+
+    /// Assesses one node of a proof, and records what its children inherit. Returns its other steps.
+    pub fn assess_at(
+        &mut self,
+        node: TreeNode,
+        piece: &mut Piece,
+        budget: &Budget,
+    ) -> Result<Vec<Step>, Stop> {
+        self.proving.iter_mut().for_each(|own| own.node = node);
+        self.assess_one(piece, budget)?;
+        Ok(self.proving.as_mut().map(|own| std::mem::take(&mut own.sides)).unwrap_or_default())
     }
 
     /// The number of boxes that it likes to get at once.
@@ -101,7 +132,7 @@ impl<'a> Processor<'a> {
         let is_about_network = |atom: &&usize| matches!(cell.atoms[**atom].1, Subject::Network);
         self.asked.clear();
         self.asked.extend(self.open.iter().filter(is_about_network));
-        if !self.asked.is_empty() && is_linear {
+        if !self.asked.is_empty() && is_linear && self.proving.is_none() {
             self.bound_at_corners(cell, piece);
         }
         if !self.asked.is_empty() && (!is_linear || !self.bound_linearly(cell, piece, budget)?) {

@@ -43,6 +43,9 @@ pub(in crate::cli) struct Arguments {
     /// Also save the safe, violating and undecided parts, for `nnprove guard`
     #[arg(long, value_name = "FILE")]
     pub regions: Option<PathBuf>,
+    /// Also save a proof of both ends, for `nnprove check`; the default width is then 0.01
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["regions", "distribution"])]
+    pub certificate: Option<PathBuf>,
     /// Print the answer as one JSON object
     #[arg(long)]
     pub json: bool,

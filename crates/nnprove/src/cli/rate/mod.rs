@@ -32,12 +32,15 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
     );
     let file =
         arguments.regions.as_ref().map(|path| OutputFile::prepare(path, &inputs)).transpose()?;
+    let prepare = |path: &PathBuf| OutputFile::prepare(path, &inputs)?.regular_path();
+    let certificate = arguments.certificate.as_ref().map(prepare).transpose()?;
+    let rating = certificate.iter().fold(rating, Rating::certificate);
     let options = arguments.processor.apply(arguments.resources.options());
     let options = arguments.width.into_iter().fold(options, Options::width);
     let options = arguments.scheduler.apply(options, &[])?;
     let (mut supervisor, method) =
         (Supervisor::new(options, arguments.reading.asserts), rating.method_name());
-    supervisor.has_work_to_save = file.is_some();
+    supervisor.has_work_to_save = file.is_some() || certificate.is_some();
 
     let names = Arc::new(OnceLock::new());
     let seen = names.clone();
@@ -97,6 +100,9 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
         (None, _) => {}
     }
     note(&lines.join("\n"));
+    if let Some(path) = certificate.filter(|_| !rates[0].is_certified()) {
+        return Err(Error::cannot_write(&path, &std::io::Error::other("see the warning above")));
+    }
     printed.map(|()| ANSWERED)
 }
 
