@@ -26,7 +26,7 @@ struct Arguments {
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     threads: u16,
     /// How long an engine may take on a problem.
-    #[arg(long, default_value_t = 1000)]
+    #[arg(long, default_value_t = 800)]
     microseconds: u32,
     /// Goes on after a disagreement.
     #[arg(long)]
@@ -36,7 +36,7 @@ struct Arguments {
 fn main() -> ExitCode {
     let Arguments { first, count, threads, microseconds, keep_going } = Arguments::parse();
     let time = Duration::from_micros(microseconds.into());
-    let patience = Patience { time, steps: microseconds as usize / 4 };
+    let patience = Patience { time, steps: microseconds as usize / 8 };
     report_each_panic_once();
     let (end, has_failed) = (first.saturating_add(count), AtomicBool::new(false));
     let (total, goes_on) =

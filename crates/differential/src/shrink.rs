@@ -14,13 +14,15 @@ const BITS: [i32; 5] = [1, 2, 4, 8, 16];
 
 /// A question that still `fails`, and that no single edit simplifies.
 pub fn shrink(question: Question, fails: impl FnMut(&Question) -> bool) -> Question {
-    let mut shrinker = Shrinker { question, fails };
+    let mut shrinker = Shrinker { earlier: vec![question.clone()], question, fails };
     while shrinker.remove_a_part().is_break() || shrinker.simplify_numbers() {}
     shrinker.question
 }
 
 struct Shrinker<F> {
     question: Question,
+    /// All that were kept. Pinning an input and simplifying one of its ends undo each other.
+    earlier: Vec<Question>,
     fails: F,
 }
 
@@ -29,9 +31,10 @@ impl<F: FnMut(&Question) -> bool> Shrinker<F> {
     fn attempt<T>(&mut self, edit: impl FnOnce(&mut Question) -> T) -> ControlFlow<()> {
         let mut edited = self.question.clone();
         edit(&mut edited);
-        if fit(&mut edited).is_none() || edited == self.question || !(self.fails)(&edited) {
+        if fit(&mut edited).is_none() || self.earlier.contains(&edited) || !(self.fails)(&edited) {
             return ControlFlow::Continue(());
         }
+        self.earlier.push(edited.clone());
         self.question = edited;
         ControlFlow::Break(())
     }

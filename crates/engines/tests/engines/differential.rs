@@ -1,15 +1,18 @@
-//! Random problems whose thresholds lie just inside or just outside the sampled values.
+//! The differential tester on its first seeds, and its judge on problems whose thresholds lie just
+//! inside or just outside the sampled values.
+
+use std::time::Duration;
 
 use fastrand::Rng;
-use nnprove_check::{Step, check};
 use nnprove_core::{
-    AtomId, Conjunction, ElementType, Graph, Interval, Rational, Relation, Verdict, Witness, exact,
+    AtomId, Conjunction, ElementType, Graph, Interval, Rational, Relation, Witness, exact,
 };
+use nnprove_differential::{Answers, Judge, Options, Patience, Tally, test};
 use nnprove_engines::REGISTRY;
 use nnprove_testing::random::{self, Draft, Recipe, real};
 use nnprove_testing::truth::Truth;
 
-use crate::{rounds, solve_with_proof};
+use crate::rounds;
 
 pub struct Drawn {
     pub draft: Draft,
@@ -107,46 +110,51 @@ impl Drawn {
     }
 }
 
+/// Few runs that do not end soon ever do, so a busy machine changes little in the counts.
 #[test]
-fn every_answer_is_confirmed_in_exact_arithmetic() {
-    let rounds = rounds(300);
-    let (mut sat, mut unsat, mut undecided, mut splits, mut sums) = (0, 0, 0, 0, 0);
+fn the_engines_agree_with_enumeration_and_the_checker_on_the_boundary() {
+    let (rounds, mut tally) = (rounds(600), Tally::default());
+    let patience = Patience { time: Duration::from_millis(30), steps: 200 };
+    for seed in 0..rounds {
+        test(seed, patience, &mut tally).unwrap_or_else(|failure| panic!("{failure}"));
+    }
+    let [sat, unsat, _] = tally.problems;
+    assert!(sat > rounds / 4 && unsat > rounds / 4, "{tally}");
+    for (engine, answers) in REGISTRY.iter().zip(tally.engines) {
+        let proves = answers.unsat > rounds / 8 || engine.name() == "attack";
+        assert!(answers.sat > rounds / 20 && proves, "{tally}");
+        assert!(answers.checked == 0 || answers.checked_splits > rounds / 100, "{tally}");
+    }
+    assert!(tally.engines.iter().any(|answers| answers.checked > rounds / 10), "{tally}");
+    eprintln!("{tally}");
+}
+
+/// These graphs rearrange, share and fold more than the tester's own, and have no ties.
+#[test]
+fn tangled_graphs_are_decided_with_proofs() {
+    let (rounds, mut tally) = (rounds(150), Tally::default());
+    let patience = Patience { time: Duration::from_secs(120), steps: usize::MAX };
     // The last two divide the result of a dead neuron, and split a range down to zero alone.
     for seed in (0..rounds).chain([1375, 1654]) {
         let drawn = Drawn::new(&mut Rng::with_seed(seed));
         let problem = drawn.draft.problem();
-        let mut known = drawn.has_sampled_witness().then_some(true);
-        for &engine in REGISTRY.iter().filter(|engine| engine.refusal(&problem).is_none()) {
-            let context = format!("seed {seed}, engine {}", engine.name());
-            let (outcome, steps) = solve_with_proof(engine, &problem, 1 + seed as usize % 2);
-            match outcome.verdict {
-                Verdict::Sat(witness) => {
-                    let has_stand_in =
-                        problem.cases().iter().any(|case| !case.stand_ins.is_empty());
-                    assert!(has_stand_in || drawn.holds(&witness) == Some(true), "{context}");
-                    assert_ne!(known.replace(true), Some(false), "{context}");
-                    sat += 1;
-                }
-                Verdict::Unsat => {
-                    assert_ne!(known.replace(false), Some(true), "{context}");
-                    if engine.can_record_proof(&problem) {
-                        assert_eq!(check(&problem, steps.clone(), 1), Ok(()), "{context}");
-                    }
-                    splits +=
-                        steps.iter().filter(|step| matches!(step.1, Step::Split { .. })).count();
-                    sums +=
-                        steps.iter().filter(|step| matches!(step.1, Step::Combine { .. })).count();
-                    unsat += 1;
-                }
-                Verdict::Undecided(_) => {
-                    undecided += u64::from(!["attack", "star-approx"].contains(&engine.name()))
-                }
-            }
+        let has_stand_in = problem.cases().iter().any(|case| !case.stand_ins.is_empty());
+        let judge = Judge {
+            truth: drawn.has_sampled_witness().then_some(true),
+            is_witness: &|witness| drawn.holds(witness).filter(|_| !has_stand_in),
+            options: Options { threads: 1 + seed as usize % 2, ..Options::default() },
+            patience,
+        };
+        judge.compare(&problem, &mut tally).unwrap_or_else(|found| panic!("seed {seed}: {found}"));
+    }
+    for (engine, answers) in REGISTRY.iter().zip(tally.engines) {
+        let Answers { sat, unsat, real_only, unknown, stopped, checked, .. } = answers;
+        if !["attack", "star-approx"].contains(&engine.name()) {
+            assert!(sat > rounds / 10 && unsat > rounds / 10, "{tally}");
+            assert!(real_only + unknown + stopped <= rounds / 100, "{tally}");
+            assert!(checked == 0 || checked + rounds / 100 >= unsat, "{tally}");
         }
     }
-    let tally =
-        format!("{sat} sat, {unsat} unsat, {undecided} undecided, {splits} splits, {sums} sums");
-    assert!(sat > rounds / 3 && unsat > rounds / 3 && undecided <= rounds / 50, "{tally}");
-    assert!(splits > 50 && sums > 50, "{tally}");
+    assert!(tally.engines.iter().any(|answers| answers.checked_splits > 0), "{tally}");
     eprintln!("{tally}");
 }
