@@ -18,12 +18,31 @@ pub use tally::{Answers, Tally};
 use oracle::Oracle;
 use question::Question;
 
-/// A disagreement, and the smallest problem that was found to show it.
+/// A disagreement, and a problem that shows it.
 #[derive(Debug)]
 pub struct Failure {
+    /// What went wrong.
+    pub disagreement: Disagreement,
     seed: u64,
-    disagreement: Disagreement,
     question: Question,
+    patience: Patience,
+}
+
+impl Failure {
+    /// The same kind of disagreement on the smallest problem that can be found.
+    #[must_use]
+    pub fn shrunk(self) -> Self {
+        let Self { mut disagreement, seed, question, patience } = self;
+        // An engine that was only just in time must not make a smaller problem look harmless.
+        let longer = Patience { time: 10 * patience.time, ..patience };
+        let question = shrink::shrink(question, |smaller| {
+            let found =
+                examine(smaller, &Oracle::new(&smaller.model), longer, &mut Tally::default());
+            let same = found.err().filter(|found| found.is_like(&disagreement));
+            same.map(|same| disagreement = same).is_some()
+        });
+        Self { disagreement, seed, question, patience }
+    }
 }
 
 impl fmt::Display for Failure {
@@ -35,15 +54,10 @@ impl fmt::Display for Failure {
 /// Tests the problem of one seed, and counts it.
 pub fn test(seed: u64, patience: Patience, tally: &mut Tally) -> Result<(), Box<Failure>> {
     let (question, oracle) = draw::question(seed);
-    let Err(mut disagreement) = examine(&question, &oracle, patience, tally) else { return Ok(()) };
-    // An engine that was only just in time must not make a smaller problem look harmless.
-    let patience = Patience { time: 10 * patience.time, ..patience };
-    let question = shrink::shrink(question, |smaller| {
-        let found = examine(smaller, &Oracle::new(&smaller.model), patience, &mut Tally::default());
-        let same = found.err().filter(|found| found.is_like(&disagreement));
-        same.map(|same| disagreement = same).is_some()
-    });
-    Err(Box::new(Failure { seed, disagreement, question }))
+    examine(&question, &oracle, patience, tally).map_err(|disagreement| {
+        tally.disagreements += 1;
+        Box::new(Failure { disagreement, seed, question, patience })
+    })
 }
 
 fn examine(

@@ -28,7 +28,7 @@ struct Arguments {
     /// How long an engine may take on a problem.
     #[arg(long, default_value_t = 800)]
     microseconds: u32,
-    /// Goes on after a disagreement.
+    /// Lists all disagreements, instead of shrinking the first.
     #[arg(long)]
     keep_going: bool,
 }
@@ -46,11 +46,13 @@ fn main() -> ExitCode {
         let work = || {
             let mut tally = Tally::default();
             let take = || goes_on().then(|| next.fetch_add(1, Relaxed)).filter(|&seed| seed < stop);
-            for failure in
-                std::iter::from_fn(take).filter_map(|s| test(s, patience, &mut tally).err())
-            {
+            for seed in std::iter::from_fn(take) {
+                let Err(failure) = test(seed, patience, &mut tally) else { continue };
                 has_failed.store(true, Relaxed);
-                println!("{failure}\n");
+                match keep_going {
+                    true => println!("seed {seed}: {}", failure.disagreement),
+                    false => println!("{}\n", failure.shrunk()),
+                }
             }
             total.lock().unwrap().add(tally);
         };

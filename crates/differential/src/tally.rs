@@ -48,6 +48,8 @@ impl Answers {
 pub struct Tally {
     /// The problems for which the oracle finds a solution, finds none, and cannot tell.
     pub problems: [u64; 3],
+    /// The problems that ended in a disagreement.
+    pub disagreements: u64,
     /// In the order of the registry.
     pub engines: [Answers; REGISTRY.len()],
 }
@@ -56,6 +58,7 @@ impl Tally {
     /// Adds the counts of another run.
     pub fn add(&mut self, mut other: Self) {
         self.problems.iter_mut().zip(other.problems).for_each(|(sum, more)| *sum += more);
+        self.disagreements += other.disagreements;
         let more = other.engines.iter_mut().flat_map(Answers::columns);
         let sums = self.engines.iter_mut().flat_map(Answers::columns);
         sums.zip(more).for_each(|(sum, more)| *sum.1 += *more.1);
@@ -66,7 +69,8 @@ impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let [sat, unsat, open] = self.problems;
         let all = sat + unsat + open;
-        writeln!(f, "{all} problems. By the oracle {sat} sat, {unsat} unsat, {open} not known")?;
+        writeln!(f, "{all} problems, {} with a disagreement", self.disagreements)?;
+        writeln!(f, "By the oracle {sat} sat, {unsat} unsat, {open} not known")?;
         write!(f, "{:12}", "")?;
         Answers::default().columns().iter().try_for_each(|column| write!(f, "{:>12}", column.0))?;
         for (engine, mut answers) in REGISTRY.iter().zip(self.engines) {

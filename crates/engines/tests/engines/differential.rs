@@ -116,7 +116,7 @@ fn the_engines_agree_with_enumeration_and_the_checker_on_the_boundary() {
     let (rounds, mut tally) = (rounds(600), Tally::default());
     let patience = Patience { time: Duration::from_millis(30), steps: 200 };
     for seed in 0..rounds {
-        test(seed, patience, &mut tally).unwrap_or_else(|failure| panic!("{failure}"));
+        test(seed, patience, &mut tally).unwrap_or_else(|failure| panic!("{}", failure.shrunk()));
     }
     let [sat, unsat, _] = tally.problems;
     assert!(sat > rounds / 4 && unsat > rounds / 4, "{tally}");
