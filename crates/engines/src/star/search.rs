@@ -130,10 +130,10 @@ impl<'a> Searcher<'a> {
         Ok(())
     }
 
-    /// A proof makes all choices first, the last one first. False if there is none left.
-    fn branch(&self, part: &Part, condition: &Conjunction, children: &mut Vec<Task>) -> bool {
+    /// A proof makes all choices first, the last one first.
+    fn branch(&self, part: &Part, condition: &Conjunction, children: &mut Vec<Task>) {
         let (mut rest, proof) = (condition.clone(), &self.run.proof);
-        let Some(choice) = rest.choices.pop() else { return false };
+        let Some(choice) = rest.choices.pop() else { return };
         let names: Vec<_> = choice.iter().map(|_| proof.name()).collect();
         children.extend(choice.iter().zip(&names).map(|(branch, &node)| {
             let mut taken = rest.clone();
@@ -142,7 +142,6 @@ impl<'a> Searcher<'a> {
             Task::Part(Part { node, taken, share, ..part.clone() })
         }));
         proof.record(part.node, || Step::Branch { children: names });
-        true
     }
 
     fn bound(
@@ -155,7 +154,12 @@ impl<'a> Searcher<'a> {
         let problem = self.run.problem;
         let case = &problem.cases()[part.case];
         let disjunct = part.taken.as_deref().unwrap_or(&case.disjuncts[part.disjunct as usize]);
-        if pass.journal.is_some() && self.branch(part, disjunct, children) {
+        if let (Some(journal), false) = (pass.journal, disjunct.choices.is_empty()) {
+            let atoms = Conjunction { atoms: disjunct.atoms.clone(), choices: Vec::new() };
+            pass.settle(part.root.meeting(part.root.condition(problem, &atoms)))?.probe(pass)?;
+            // The branches start from the root again.
+            journal.take();
+            self.branch(part, disjunct, children);
             return Ok(());
         }
         let goal = part.root.condition(problem, disjunct);

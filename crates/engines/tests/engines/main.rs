@@ -9,11 +9,13 @@ mod faults;
 mod floats;
 mod gpu;
 mod operators;
+mod proofs;
 mod rate;
 mod resume;
 mod stars;
 mod steps;
 mod ties;
+mod wrong_derivations;
 mod wrong_proofs;
 
 use std::sync::Mutex;

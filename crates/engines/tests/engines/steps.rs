@@ -23,7 +23,7 @@ const FUNCTIONS: [Activation; 6] = [
 
 /// Two layers of steps, each behind a normalisation whose scale may be negative. The jumps of the
 /// first lie on multiples of 1/64 and apart from each other, and the second has none in reach.
-fn network(rng: &mut Rng) -> Graph {
+pub fn network(rng: &mut Rng) -> Graph {
     let mut builder = GraphBuilder::default();
     let mut last = builder.input("x", vec![1], ElementType::F32).unwrap();
     for (layer, rows) in [WIDTH, WIDTH, 1].into_iter().enumerate() {

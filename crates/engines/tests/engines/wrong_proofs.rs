@@ -2,10 +2,9 @@
 
 use fastrand::Rng;
 use nnprove_check::{Linear, Relaxed, Slopes, Step, TreeNode, check};
-use nnprove_core::{AtomId, ElementType, Interval, Problem, Relation, Verdict};
-use nnprove_engines::{Engine, Search};
-use nnprove_testing::operators;
-use nnprove_testing::random::{Draft, Recipe};
+use nnprove_core::{AtomId, Interval, Problem, Relation, Verdict};
+use nnprove_engines::Search;
+use nnprove_testing::random::Draft;
 
 use crate::build::{atom, network, reaching};
 use crate::differential::Drawn;
@@ -84,7 +83,7 @@ const TAMPERINGS: [(&str, Tampering); 13] = [
     }),
 ];
 
-fn cause(problem: &Problem, steps: &[(TreeNode, Step)]) -> Option<&'static str> {
+pub fn cause(problem: &Problem, steps: &[(TreeNode, Step)]) -> Option<&'static str> {
     check(problem, steps.to_vec(), 2).err().map(|rejection| rejection.cause)
 }
 
@@ -112,7 +111,7 @@ fn each_rule_rejects_a_false_claim() {
 }
 
 /// Whether `relu(x) + weight * relu(-x)` comes below `-room` between -1 and 1.
-fn below(weight: f32, room: &str, relation: Relation) -> Problem {
+pub fn below(weight: f32, room: &str, relation: Relation) -> Problem {
     let graph = network(&[vec![vec![1.0, 0.0], vec![-1.0, 0.0]], vec![vec![1.0, weight, 0.0]]]);
     let mut draft = Draft::new(graph, &[Interval::new(-1.0, 1.0)]);
     let condition = atom(&mut draft, &[(1, 1.0)], room, relation);
@@ -169,40 +168,6 @@ fn no_part_of_the_tree_can_be_dropped() {
     assert_eq!(tree([1, 1], &[1]), Some("the node's name is taken"));
     assert_eq!(tree([1, 2], &[1, 1]), Some("the node is not an open leaf of the tree"));
     assert_eq!(tree([1, 2], &[0]), Some("the node is not an open leaf of the tree"));
-}
-
-#[test]
-fn proofs_through_every_piecewise_linear_operator_are_confirmed() {
-    let (all, mut confirmed) = (operators::all(), 0);
-    for seed in 0..rounds(400) {
-        let rng = &mut Rng::with_seed(seed);
-        let element_type = if rng.bool() { ElementType::F32 } else { ElementType::F64 };
-        let recipe = Recipe {
-            inputs: rng.usize(1..4),
-            depth: 0,
-            width: 4,
-            spread: [0, 0, 12][rng.usize(..3)],
-            element_type,
-        };
-        let mut layers = vec![all[seed as usize % all.len()]];
-        layers
-            .extend((0..2).map(|_| operators::PIECEWISE[rng.usize(..operators::PIECEWISE.len())]));
-        let (graph, region) = (
-            operators::graph(rng, recipe, &layers, seed % 3 == 0),
-            vec![Interval::new(-3.0, 3.0); recipe.inputs],
-        );
-        let problem = Drawn::about(rng, graph, region, element_type).draft.problem();
-        if !Search::Auto.can_record_proof(&problem) {
-            continue;
-        }
-        let (outcome, steps) =
-            solve_with_proof(&[Search::Auto, Search::NeuronSplit][seed as usize % 2], &problem, 1);
-        if outcome.verdict == Verdict::Unsat {
-            assert_eq!(check(&problem, steps, 1), Ok(()), "seed {seed}, {layers:?}");
-            confirmed += 1;
-        }
-    }
-    assert!(confirmed > rounds(400) / 40, "{confirmed}");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod closed_forms;
 mod polygons;
+mod proofs;
 
 use fastrand::Rng;
 use nnprove_core::{Budget, Conjunction, ElementType, Interval, Problem, Rational, Relation};
