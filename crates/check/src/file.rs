@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
+use crate::binary::Lemma;
 use crate::{Sink, Step, TreeNode};
 
 const MAGIC: [u8; 12] = *b"nnprove cert";
@@ -19,6 +20,17 @@ pub enum Record {
     Witness(Vec<f64>),
     /// A step of a proof, and its node.
     Step(TreeNode, Step),
+    /// A witness on binary inputs: whether each is high, and then the region's auxiliary variables.
+    Member(Vec<bool>),
+    /// Lemmas follow, which show that the clauses of a question about binary inputs have no model.
+    Refutation {
+        /// The version of those clauses.
+        encoding: u32,
+        /// Their number.
+        clauses: u64,
+    },
+    /// A step of a refutation.
+    Lemma(Lemma),
 }
 
 /// Writes records from any thread. After a failure it writes nothing more.

@@ -8,6 +8,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod binary;
 mod bound;
 mod checker;
 mod constant;
