@@ -12,7 +12,7 @@ use super::propagator::Propagator;
 use crate::{Literal, Logic, Obdd, Region};
 
 /// The solver's memory is checked after so many conflicts.
-const CONFLICTS_AT_ONCE: i32 = 100_000;
+pub(super) const CONFLICTS_AT_ONCE: i32 = 100_000;
 
 /// The solver collects the clauses of retired nodes only after many conflicts, which easy queries
 /// never reach. So it is replaced after this many, if they outweigh the circuit's clauses too.
@@ -36,7 +36,7 @@ const SWEEP: [(&str, i32); 10] = [
     ("lucky", 0),
 ];
 
-struct Alarm(Budget);
+pub(super) struct Alarm(pub Budget);
 
 impl Terminator for Alarm {
     fn terminated(&mut self) -> bool {

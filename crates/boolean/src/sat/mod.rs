@@ -10,12 +10,14 @@ mod diagram;
 mod encoder;
 mod export;
 mod instance;
+mod proof;
 mod propagator;
 mod query;
 mod unary;
 mod weighted;
 
 pub use export::{circuit_dimacs, diagram_dimacs, region_dimacs};
+pub use proof::{refute, with_auxiliaries};
 pub use query::Sat;
 
 /// How a threshold gate reaches the solver. With clauses, unequal weights take a decision diagram,

@@ -1,5 +1,6 @@
-//! Exact circuits, counts, both compilers and all queries, against plain enumeration.
+//! Exact circuits, counts, both compilers, all queries and certificates, against plain enumeration.
 
+mod certificates;
 mod derivation;
 mod methods;
 mod queries;
@@ -86,7 +87,11 @@ fn example(seed: u64, most_inputs: usize) -> (Classifier, Region, Vec<Vec<bool>>
         .dense(classes, |rng| if seed.is_multiple_of(2) { rng.f32() - 0.5 } else { ternary(rng) });
     let (graph, scores) = layers.finish();
     let classifier = Classifier::derive(&graph, scores, [-1.0, 1.0], &Budget::default()).unwrap();
+    let (region, members) = region(rng, seed, inputs);
+    (classifier, region, members)
+}
 
+fn region(rng: &mut Rng, seed: u64, inputs: usize) -> (Region, Vec<Vec<bool>>) {
     let mut region =
         Region::ball((0..inputs).map(|_| rng.bool()).collect(), rng.usize(..inputs + 2));
     region.free.iter_mut().for_each(|free| *free = !seed.is_multiple_of(3) || rng.u8(..4) > 0);
@@ -106,5 +111,5 @@ fn example(seed: u64, most_inputs: usize) -> (Classifier, Region, Vec<Vec<bool>>
             && all_inputs(2).any(satisfies)
     };
     let members = all_inputs(inputs).filter(is_member).collect();
-    (classifier, region, members)
+    (region, members)
 }
