@@ -80,6 +80,7 @@ pub use binary::{
     compile, count, verify_binary,
 };
 pub use bracket::{Bracket, Objective, bound, radius};
+pub use certificate::binary::{certify_binary, check_binary};
 pub use certificate::{Checked, certify, check};
 pub use device::Device;
 pub use engines::verify;

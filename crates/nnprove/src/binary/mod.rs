@@ -23,7 +23,7 @@ pub(crate) use self::explanation::{grid, pattern};
 pub use self::failures::Failures;
 pub use self::region::{BinaryRegion, Coding};
 pub use self::verify::verify_binary;
-pub(crate) use self::verify::{failure_dimacs, verify_with};
+pub(crate) use self::verify::{failure_dimacs, replayed_problem, rivals, verify_with};
 use crate::{Error, Network, robustness};
 
 /// The nanoseconds that may go into telling whether ties occur.
@@ -57,7 +57,7 @@ pub(crate) fn find_scores(network: &Network) -> Result<(NodeId, usize), Error> {
 }
 
 /// The same, once the region is known to suit the network.
-fn scores(network: &Network, region: &BinaryRegion) -> Result<(NodeId, usize), Error> {
+pub(crate) fn scores(network: &Network, region: &BinaryRegion) -> Result<(NodeId, usize), Error> {
     let ((node, classes), inputs) = (find_scores(network)?, network.input_count());
     if region.inner.centre.len() != inputs {
         let cause = format!(

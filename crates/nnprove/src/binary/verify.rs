@@ -1,5 +1,6 @@
 //! Robustness on binary inputs: whether another class wins or ties at some member of a region.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -12,6 +13,8 @@ use nnprove_core::{
 use serde_json::json;
 
 use super::{BinaryRegion, classifier, scores, stop_words};
+use crate::certificate::binary::certified_search;
+use crate::certificate::note_saving;
 use crate::robustness::Ball;
 use crate::{Answer, Asserts, Error, Network, Options};
 
@@ -32,7 +35,7 @@ pub fn verify_binary(
     region: &BinaryRegion,
     options: &Options,
 ) -> Result<Answer, Error> {
-    verify_with(network, region, None, Encoding::default(), options)
+    verify_with(network, region, None, Encoding::default(), None, options)
 }
 
 /// The circuit, with the label and a literal that holds where a rival reaches its score.
@@ -54,20 +57,26 @@ fn question(
         Err(stop) => return Ok(Err(stop)),
     };
     let label = region.label.unwrap_or_else(|| classifier.class_of(&region.inner.centre));
+    let rivals = rivals(label, classifier.classes.len(), target)?;
+    let fails = classifier.add_failure(label, rivals.iter().copied());
+    Ok(Ok(Question { classifier, label, rivals, fails }))
+}
+
+/// The classes that must score below the label.
+pub(crate) fn rivals(
+    label: usize,
+    classes: usize,
+    target: Option<usize>,
+) -> Result<Vec<usize>, Error> {
     let is_rival = |&class: &usize| class != label && target.is_none_or(|target| target == class);
-    let rivals: Vec<_> = (0..classifier.classes.len()).filter(is_rival).collect();
+    let rivals: Vec<_> = (0..classes).filter(is_rival).collect();
     if rivals.is_empty() {
-        let cause = format!(
-            "--target: the label is {label}, and there are {} classes",
-            classifier.classes.len()
-        );
         return Err(Error::request(
-            &cause,
+            &format!("--target: the label is {label}, and there are {classes} classes"),
             "name another class, counting from 0, or leave --target out",
         ));
     }
-    let fails = classifier.add_failure(label, rivals.iter().copied());
-    Ok(Ok(Question { classifier, label, rivals, fails }))
+    Ok(rivals)
 }
 
 /// DIMACS text whose solutions are the members at which robustness fails.
@@ -89,6 +98,7 @@ pub(crate) fn verify_with(
     region: &BinaryRegion,
     target: Option<usize>,
     encoding: Encoding,
+    certificate: Option<&Path>,
     options: &Options,
 ) -> Result<Answer, Error> {
     let start = Instant::now();
@@ -104,7 +114,7 @@ pub(crate) fn verify_with(
     };
     options.exclude_gpu("a question about binary inputs")?;
     let (budget, mut words, mut label) = (options.budget(start), region.sentence(), None);
-    let verdict = match question(network, region, target, &budget)? {
+    let found = match question(network, region, target, &budget)? {
         Err(stop) => Err(stop),
         Ok(question) => {
             let rivals =
@@ -113,7 +123,7 @@ pub(crate) fn verify_with(
                 "\nClass {} must score above {rivals}, and a tie fails.",
                 label.insert(question.label)
             );
-            let replayed = replayed_problem(network, region, &question)?;
+            let replayed = replayed_problem(network, region, question.label, &question.rivals)?;
             let replay = |member: &[bool]| {
                 Witness::replay_within(
                     &replayed,
@@ -122,11 +132,17 @@ pub(crate) fn verify_with(
                     &budget,
                 )
             };
-            search(&question, &region.inner, (engine == "auto", encoding), replay, &budget)
+            let search =
+                || search(&question, &region.inner, (engine == "auto", encoding), replay, &budget);
+            match certificate {
+                Some(path) => certified_search((network, region, target), path, search, &budget)?,
+                None => search().map(|verdict| (verdict, None)),
+            }
         }
     };
-    let mut outcome =
-        Outcome::from(verdict.unwrap_or_else(|stop| Verdict::Undecided(Reason::Stopped(stop))));
+    let (verdict, saved) =
+        found.unwrap_or_else(|stop| (Verdict::Undecided(Reason::Stopped(stop)), None));
+    let mut outcome = Outcome::from(verdict);
     outcome.statistics.proved_share = f64::from(outcome.verdict == Verdict::Unsat);
     match &outcome.verdict {
         Verdict::Sat(witness) if !witness.is_sturdy() => {
@@ -142,6 +158,7 @@ pub(crate) fn verify_with(
     let mut answer = Answer::new(outcome, engine, Asserts::Unsafe, start.elapsed());
     let json = json!({ "radius": region.inner.radius, "values": region.coding.values(), "label": label, "target": target });
     answer.ball = Some(Arc::new(Ball { words, json }));
+    saved.into_iter().for_each(|saved| note_saving(&mut answer, saved));
     Ok(answer)
 }
 
@@ -199,10 +216,11 @@ fn search(
 }
 
 /// The condition that a witness is replayed against. Its members come from the region.
-fn replayed_problem(
+pub(crate) fn replayed_problem(
     network: &Network,
     region: &BinaryRegion,
-    question: &Question,
+    label: usize,
+    rivals: &[usize],
 ) -> Result<Problem, Error> {
     let (graph, node) = (network.graph(), scores(network, region)?.0);
     let (low, mut atoms, mut root) =
@@ -225,10 +243,7 @@ fn replayed_problem(
     root.and(at_most_zero(distance, excess));
     let score = |class: usize| Variable { node, element: class as u32 };
     root.and(Conjunction::any(
-        question
-            .rivals
-            .iter()
-            .map(|&rival| at_most_zero(vec![(score(question.label), 1), (score(rival), -1)], 0)),
+        rivals.iter().map(|&rival| at_most_zero(vec![(score(label), 1), (score(rival), -1)], 0)),
     ));
     Ok(Problem::new(Arc::clone(&network.graph), Formula { atoms, root }))
 }

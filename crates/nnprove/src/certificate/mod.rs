@@ -1,5 +1,6 @@
 //! Answers that come with a certificate, and the check of one.
 
+pub(crate) mod binary;
 mod draft;
 
 use std::fmt;
@@ -67,7 +68,7 @@ pub fn certify(
     Ok(answer)
 }
 
-fn note_saving(answer: &mut Answer, saved: io::Result<()>) {
+pub(crate) fn note_saving(answer: &mut Answer, saved: io::Result<()>) {
     answer.is_certified = saved.is_ok();
     answer.warnings.extend(saved.err().map(|own| format!("the certificate was not saved: {own}")));
 }
@@ -129,23 +130,12 @@ pub fn check(
     options: &Options,
 ) -> Result<Checked, Error> {
     let (start, path) = (Instant::now(), path.as_ref());
-    let refuse = |cause: String| {
-        Error::from(InputError::new(
-            path,
-            cause,
-            "write it again with `nnprove verify --certificate`",
-        ))
-    };
-    let unreadable = |error: io::Error| refuse(format!("it cannot be read: {error}"));
+    let refuse = |cause| refusal(path, cause);
     problem.demand_condition()?;
-    let mut reader =
-        Reader::new(BufReader::new(File::open(path).map_err(unreadable)?)).map_err(refuse)?;
+    let mut reader = open(path)?;
     let (mut next, mut steps) = (reader.read(), 0);
     let result = if let Ok(Record::Witness(inputs)) = &next {
-        let replay = |case| nnprove_core::Witness::replay(&problem.inner, case, inputs);
-        // A replay moves its point into the case's box, which would hide a wrong one.
-        let is_own = |replay| matches!(replay, Replay::Confirmed(own) if own.inputs().iter().map(|x| &x.0).eq(inputs));
-        let is_witness = problem.inner.cases().iter().map(replay).any(is_own);
+        let is_witness = is_witness(&problem.inner, inputs);
         next = reader.read();
         is_witness
             .then_some(Verdict::Sat)
@@ -174,4 +164,20 @@ pub fn check(
         return Err(refuse("it holds both a witness and other records".to_owned()));
     }
     Ok(Checked { result, steps, elapsed: start.elapsed() })
+}
+
+fn refusal(path: &Path, cause: String) -> Error {
+    InputError::new(path, cause, "write it again with `nnprove verify --certificate`").into()
+}
+
+fn open(path: &Path) -> Result<Reader<BufReader<File>>, Error> {
+    let file = File::open(path).map_err(|error| format!("it cannot be read: {error}"));
+    file.and_then(|file| Reader::new(BufReader::new(file))).map_err(|cause| refusal(path, cause))
+}
+
+fn is_witness(problem: &nnprove_core::Problem, inputs: &[f64]) -> bool {
+    let replay = |case| nnprove_core::Witness::replay(problem, case, inputs);
+    // A replay moves its point into the case's box, which would hide a wrong one.
+    let is_own = |replay| matches!(replay, Replay::Confirmed(own) if own.inputs().iter().map(|x| &x.0).eq(inputs));
+    problem.cases().iter().map(replay).any(is_own)
 }

@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::arguments::Inputs;
+use super::binary::arguments::Limits;
 use super::output::{note, print};
 use super::question::Question;
 use super::supervisor::STACK_BYTES;
 use super::{ANSWERED, UNEXPECTED};
+use crate::certificate::binary::check_with;
 use crate::wording::count;
 use crate::{Error, Options, Verdict, check};
 
@@ -31,17 +33,27 @@ pub(super) struct Arguments {
     inputs: Inputs,
     #[command(flatten)]
     question: Question,
+    #[command(flatten)]
+    limits: Limits,
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<u8, Error> {
-    let Arguments { certificate, threads, json, inputs, mut question } = arguments;
+    let Arguments { certificate, threads, json, inputs, mut question, limits } = arguments;
     let path =
         certificate.or_else(|| question.constraints.take()).or_else(|| question.property.take());
     let path = path.ok_or_else(|| {
         Error::request("no certificate is named", "give it last, or with --certificate")
     })?;
     let options = Options::default().threads(threads.map_or(0, NonZero::get));
-    let job = move || check(&question.read(&inputs.numbers()?)?, path, &options);
+    let is_binary = limits.are_given();
+    let job = move || match is_binary {
+        true => {
+            let (network, region) =
+                super::binary::verify::read(&question, &limits, &inputs.numbers()?)?;
+            check_with(&network, &region, question.ball.target, &path, &options)
+        }
+        false => check(&question.read(&inputs.numbers()?)?, path, &options),
+    };
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(job);
     let thread = thread.map_err(|error| {
         Error::request(&format!("no thread starts: {error}"), "free some memory")
@@ -55,7 +67,8 @@ pub(super) fn run(arguments: Arguments) -> Result<u8, Error> {
                 .to_owned()
         }
         _ => format!(
-            "No real input meets the unsafe condition. Confirmed {} in {:.3} s.",
+            "No {} meets the unsafe condition. Confirmed {} in {:.3} s.",
+            if is_binary { "member of the region" } else { "real input" },
             count(checked.steps, "step"),
             checked.elapsed.as_secs_f64()
         ),

@@ -26,12 +26,6 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
 
     if arguments.binary.is_given() {
         arguments.scheduler.exclude("a question about binary inputs")?;
-        if arguments.certificate.is_some() {
-            return Err(Error::request(
-                "no certificate covers binary inputs",
-                "leave out --certificate",
-            ));
-        }
         inputs.extend(arguments.result.as_deref());
         return report(
             arguments,

@@ -109,7 +109,6 @@ fn what_cannot_be_certified_is_refused_before_the_search() {
         ("net.onnx holds.vnnlib --certificate c --engine star-exact", "writes no certificate"),
         ("net.onnx holds.vnnlib --certificate missing/c", "cannot be written"),
         ("net.onnx holds.vnnlib --certificate c --result ./c", "would be overwritten"),
-        ("net.onnx --center x.csv --radius 1 --certificate c", "binary inputs"),
         ("net.onnx holds.vnnlib --certificate net.onnx", "would be overwritten"),
     ] {
         folder.run(&format!("verify {words}")).refuses().says(cause);

@@ -6,6 +6,7 @@ mod arithmetic;
 mod bad_input;
 mod batch;
 mod binary;
+mod binary_certificate;
 mod bound;
 mod centers;
 mod certificate;

@@ -11,11 +11,11 @@ use nnprove_core::{Reason, Stop, Verdict};
 use super::arguments::{BINARY, Limits};
 use super::{expected, supervised};
 use crate::binary::{failure_dimacs, verify_with};
-use crate::cli::arguments::Verify;
+use crate::cli::arguments::{Numbers, Verify};
 use crate::cli::output::OutputFile;
 use crate::cli::question::Question;
 use crate::cli::supervisor::true_stop;
-use crate::{Answer, Asserts, BinaryRegion, Error};
+use crate::{Answer, Asserts, BinaryRegion, Error, Network};
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = BINARY)]
@@ -47,35 +47,59 @@ fn encoding_parser() -> impl TypedValueParser<Value = Encoding> {
     PossibleValuesParser::new(Encoding::ALL.map(|pair| pair.0)).map(find)
 }
 
+fn demand_center(question: &Question) -> Result<&Path, Error> {
+    let Question { center, epsilon, ball, .. } = question;
+    center.as_deref().filter(|_| epsilon.is_none() && !ball.is_about_reals()).ok_or_else(|| {
+        let cause = "binary inputs need --center, and take no property, --epsilon, --clip, --mean, --std or --layout";
+        Error::request(cause, "give --center with either --radius or --epsilon")
+    })
+}
+
+/// The network and the region that the arguments name.
+pub(in crate::cli) fn read(
+    question: &Question,
+    limits: &Limits,
+    numbers: &Numbers,
+) -> Result<(Network, BinaryRegion), Error> {
+    let (center, ball) = (demand_center(question)?, &question.ball);
+    let network = numbers.apply(question.model.read(&question.network)?);
+    let region = BinaryRegion::read_sample(center, expected(&network)?, ball.sample)?;
+    Ok((network, limits.narrow(region, ball.label)?))
+}
+
 pub(in crate::cli) fn solve(
     arguments: &Verify,
     inputs: &[&Path],
     start: Instant,
 ) -> Result<Answer, Error> {
-    let Verify { question, checkpoint, binary, .. } = arguments;
-    let Question { network, center, epsilon, ball, .. } = question;
-    let Some(center) = center
-        .clone()
-        .filter(|_| epsilon.is_none() && checkpoint.is_none() && !ball.is_about_reals())
-    else {
-        let cause = "binary inputs need --center, and take no property, --epsilon, --clip, --mean, --std, --layout or --checkpoint";
-        return Err(Error::request(cause, "give --center with either --radius or --epsilon"));
-    };
+    let Verify { question, checkpoint, certificate, binary, .. } = arguments;
+    demand_center(question)?;
+    if checkpoint.is_some() {
+        return Err(Error::request("binary inputs take no --checkpoint", "leave it out"));
+    }
     let file = binary.dimacs.as_ref().map(|path| OutputFile::prepare(path, inputs)).transpose()?;
-    let (network, model, numbers) = (network.clone(), question.model, arguments.inputs.numbers()?);
-    let (ball, limits, encoding) =
-        (ball.clone(), binary.limits.clone(), binary.encoding.unwrap_or_default());
+    let taken: Vec<_> = inputs.iter().copied().chain(binary.dimacs.as_deref()).collect();
+    let certificate = certificate
+        .as_ref()
+        .map(|path| OutputFile::prepare(path, &taken)?.regular_path())
+        .transpose()?;
+    let (question, numbers) = (question.clone(), arguments.inputs.numbers()?);
+    let (limits, encoding) = (binary.limits.clone(), binary.encoding.unwrap_or_default());
     let (answer, why) =
         supervised(arguments.search.options()?, (start, arguments.timeout), false, move |clock| {
-            let network = numbers.apply(model.read(network)?);
-            let region = limits.narrow(
-                BinaryRegion::read_sample(&center, expected(&network)?, ball.sample)?,
-                ball.label,
-            )?;
+            let ((network, region), target) =
+                (read(&question, &limits, &numbers)?, question.ball.target);
             file.map_or(Ok(()), |file| {
-                file.write(failure_dimacs(&network, &region, ball.target, &clock.options())?)
+                file.write(failure_dimacs(&network, &region, target, &clock.options())?)
             })?;
-            verify_with(&network, &region, ball.target, encoding, &clock.options())
+            verify_with(
+                &network,
+                &region,
+                target,
+                encoding,
+                certificate.as_deref(),
+                &clock.options(),
+            )
         })?;
     let stopped = |stop| {
         Answer::new(
