@@ -65,6 +65,24 @@ def certificate_path(path: object) -> FilePath:
     return path
 
 
+def binary_ball(
+    network: object,
+    center: object,
+    radius: int,
+    ball: Ball,
+    example: object,
+    others: tuple[object, ...],
+) -> tuple[_native.Network, _native.Region]:
+    """The question about binary inputs, which takes none of the `others`."""
+    is_mixed = ball != Ball(ball.label) or any(own is not None for own in others)
+    if center is None or is_mixed:
+        raise refusal(
+            "`radius` is for binary inputs", "give it with `center` and `label` only"
+        )
+    own, region = _binary.posed(network, center, radius, ball.label, (), None, example)
+    return own._native, region
+
+
 def answer(text: str, description: str) -> Answer:
     result, described = json.loads(text), json.loads(description)
     return Answer(
@@ -113,23 +131,17 @@ def verify(
     """
     ball = Ball.of(label, target, clip, mean, std, layout)
     if radius is not None:
-        others = (property, epsilon, grid, arithmetic, client, certificate)
-        if (
-            center is None
-            or ball != Ball(ball.label)
-            or any(own is not None for own in others)
-        ):
-            raise refusal(
-                "`radius` is for binary inputs",
-                "give it with `center` and `label` only",
-            )
-        own, region = _binary.posed(network, center, radius, label, (), None, example)
+        others = (property, epsilon, grid, arithmetic, client)
+        own, region = binary_ball(network, center, radius, ball, example, others)
         with running(
             timeout, threads, memory, seed, progress, engine, device=device
         ) as run:
-            return answer(
-                _native.verify_binary(own._native, region, run), own._native.describe()
-            )
+            if certificate is None:
+                text = _native.verify_binary(own, region, run)
+            else:
+                path = certificate_path(certificate)
+                text = _native.certify_binary(own, region, path, run)
+            return answer(text, own.describe())
     numbers = Numbers(grid, arithmetic)
     question = Question(
         network, property, center, epsilon, ball, example, parameters, asserts, numbers
@@ -151,6 +163,7 @@ def check(
     certificate: FilePath,
     center: object = None,
     epsilon: Quantity | None = None,
+    radius: int | None = None,
     label: int | None = None,
     target: int | None = None,
     clip: Clip | None = None,
@@ -172,11 +185,19 @@ def check(
         network, property, center, epsilon, ball, example, parameters, asserts, numbers
     )
     with running(None, threads, None, 0, False) as run:
-        problem, _ = question.pose()
-        result = json.loads(_native.check(problem, certificate_path(certificate), run))
+        path = certificate_path(certificate)
+        if radius is None:
+            problem, _ = question.pose()
+            text, described = _native.check(problem, path, run), problem.describe()
+        else:
+            others = (property, epsilon, arithmetic)
+            own, region = binary_ball(network, center, radius, ball, example, others)
+            text = _native.check_binary(own, region, path, run)
+            described = own.describe()
+    result = json.loads(text)
     return Checked(
         verdict=result["verdict"],
-        holds=holds(result, json.loads(problem.describe())),
+        holds=holds(result, json.loads(described)),
         reason=result["reason"],
         seconds=result["seconds"],
         json=result,

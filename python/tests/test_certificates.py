@@ -32,6 +32,17 @@ def test_a_ball_is_certified_for_its_own_radius(tmp_path):
     assert nnprove.check(mirror, epsilon=0.3, **question).holds is None
 
 
+@pytest.mark.parametrize(("radius", "other", "holds"), [(1, 2, True), (2, 1, False)])
+def test_binary_inputs_are_certified_for_their_own_radius(
+    tmp_path, radius, other, holds
+):
+    majority = dense([[1, 0]] * 3)
+    question = {"center": [1, 1, 1], "certificate": tmp_path / "flips.cert"}
+    assert nnprove.verify(majority, radius=radius, **question).is_certified
+    assert nnprove.check(majority, radius=radius, **question).holds is holds
+    assert nnprove.check(majority, radius=other, **question).holds is None
+
+
 def test_the_command_checks_what_python_wrote(tmp_path, examples, command):
     files = examples / "cruise.onnx", examples / "brakes_when_close.vnnlib"
     nnprove.verify(*files, certificate=tmp_path / "brakes.cert")
@@ -46,7 +57,7 @@ def test_what_has_no_certificate_is_refused(tmp_path):
     with pytest.raises(nnprove.InexpressibleError, match="float arithmetic"):
         nnprove.verify(ADDER, own, certificate=path, arithmetic="float")
     with pytest.raises(nnprove.InputError, match="binary inputs"):
-        nnprove.verify(ADDER, center=[0, 1], radius=1, certificate=path)
+        nnprove.check(ADDER, own, radius=1, certificate=path)
     with pytest.raises(nnprove.InputError, match="adder.cert"):
         nnprove.check(ADDER, own, certificate=path)
     assert not list(tmp_path.iterdir())

@@ -45,6 +45,34 @@ pub fn verify_binary(
 }
 
 #[pyfunction]
+pub fn certify_binary(
+    py: Python<'_>,
+    network: &Network,
+    region: &Region,
+    path: PathBuf,
+    run: Run,
+) -> PyResult<String> {
+    let (network, region) = (network.0.clone(), region.0.clone());
+    run.watch(py, move |options| {
+        Ok(nnprove::certify_binary(&network, &region, path, options)?.to_json())
+    })
+}
+
+#[pyfunction]
+pub fn check_binary(
+    py: Python<'_>,
+    network: &Network,
+    region: &Region,
+    path: PathBuf,
+    run: Run,
+) -> PyResult<String> {
+    let (network, region) = (network.0.clone(), region.0.clone());
+    run.watch(py, move |options| {
+        Ok(nnprove::check_binary(&network, &region, path, options)?.to_json())
+    })
+}
+
+#[pyfunction]
 pub fn count(py: Python<'_>, network: &Network, region: &Region, run: Run) -> PyResult<String> {
     let (network, region) = (network.0.clone(), region.0.clone());
     run.watch(py, move |options| Ok(nnprove::count(&network, &region, options)?.to_json()))

@@ -17,7 +17,9 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::binary::{Diagram, Failures, Region, compile, count, verify_binary};
+    use crate::binary::{
+        Diagram, Failures, Region, certify_binary, check_binary, compile, count, verify_binary,
+    };
     #[pymodule_export]
     use crate::cluster::{Blob, work};
     #[pymodule_export]
