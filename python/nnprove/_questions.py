@@ -176,7 +176,7 @@ def check(
     asserts: Asserts = "unsafe",
     threads: int | None = None,
 ) -> Checked:
-    """Confirms a certificate of `verify`, whose question the other arguments repeat."""
+    """Confirms a certificate of `verify` or `rate`, whose question the rest repeats."""
     ball, numbers = (
         Ball.of(label, target, clip, mean, std, layout),
         Numbers(None, arithmetic),
@@ -198,6 +198,7 @@ def check(
     return Checked(
         verdict=result["verdict"],
         holds=holds(result, json.loads(described)),
+        rate=result["rate"] and tuple(result["rate"]),
         reason=result["reason"],
         seconds=result["seconds"],
         json=result,
@@ -339,6 +340,7 @@ class Rating:
     precision: list[float] | None
     distribution: tuple[_native.Network, str | None, FilePath] | None
     regions: bool
+    certificate: FilePath | None
 
 
 def rate(
@@ -360,6 +362,7 @@ def rate(
     method: Literal["linear", "interval"] = "linear",
     precision: ArrayLike | None = None,
     regions: bool = False,
+    certificate: FilePath | None = None,
     width: float | None = None,
     timeout: float | None = None,
     threads: int | None = None,
@@ -369,7 +372,10 @@ def rate(
     progress: Progress = None,
     client: object = None,
 ) -> Rate:
-    """Encloses the share of the region that fails, until the interval is `width` wide."""
+    """Encloses the share of the region that fails, until the interval is `width` wide.
+
+    `certificate` is a file to which a proof of both ends is written, for `check`.
+    """
     ball = Ball.of(label, target, clip, mean, std, layout)
     question = Question(
         network, property, center, epsilon, ball, example, parameters, asserts
@@ -392,7 +398,11 @@ def rate(
             )
     widths = None if precision is None else floats(precision, "precision")
     settings = Rating(
-        choice(method, "method", "linear", "interval"), widths, law, bool(regions)
+        choice(method, "method", "linear", "interval"),
+        widths,
+        law,
+        bool(regions),
+        None if certificate is None else certificate_path(certificate),
     )
     with running(
         timeout, threads, memory, seed, progress, None, width, client, device=device
@@ -402,6 +412,7 @@ def rate(
     return Rate(
         guard=guard and Guard._of(guard, inputs[0].shape if len(inputs) == 1 else ()),
         warnings=tuple(result["warnings"]),
+        is_certified=result["certified"],
         json=result,
         **{
             key: result[key]

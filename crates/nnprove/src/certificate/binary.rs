@@ -11,7 +11,7 @@ use nnprove_check::binary::{Cnf, ENCODING, Obstacle, Question, check_refutation}
 use nnprove_check::file::Record;
 use nnprove_core::{Budget, Stop};
 
-use super::{Checked, Draft, is_witness, open, refusal};
+use super::{Checked, Draft, Shown, is_witness, open, refusal};
 use crate::binary::{replayed_problem, rivals, scores, verify_with};
 use crate::{Answer, BinaryRegion, Error, Network, Options, Verdict};
 
@@ -167,5 +167,5 @@ pub(crate) fn check_with(
     if result.is_ok() && reader.read().map_err(refuse)? != Record::End {
         return Err(refuse("it goes on after its witness or its empty clause".to_owned()));
     }
-    Ok(Checked { result, steps, elapsed: start.elapsed() })
+    Ok(Checked { result: result.map(Shown::Verdict), steps, elapsed: start.elapsed() })
 }
