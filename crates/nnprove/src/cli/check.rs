@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::arguments::Inputs;
+use super::binary::arguments::Limits;
 use super::output::{note, print};
 use super::question::Question;
 use super::supervisor::STACK_BYTES;
 use super::{ANSWERED, UNEXPECTED};
+use crate::certificate::binary::check_with;
 use crate::wording::count;
 use crate::{Error, Options, Verdict, check};
 
@@ -33,17 +35,27 @@ pub(super) struct Arguments {
     inputs: Inputs,
     #[command(flatten)]
     question: Question,
+    #[command(flatten)]
+    limits: Limits,
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<u8, Error> {
-    let Arguments { certificate, threads, json, inputs, mut question } = arguments;
+    let Arguments { certificate, threads, json, inputs, mut question, limits } = arguments;
     let path =
         certificate.or_else(|| question.constraints.take()).or_else(|| question.property.take());
     let path = path.ok_or_else(|| {
         Error::request("no certificate is named", "give it last, or with --certificate")
     })?;
     let options = Options::default().threads(threads.map_or(0, NonZero::get));
-    let job = move || check(&question.read(&inputs.numbers()?)?, path, &options);
+    let is_binary = limits.are_given();
+    let job = move || match is_binary {
+        true => {
+            let (network, region) =
+                super::binary::verify::read(&question, &limits, &inputs.numbers()?)?;
+            check_with(&network, &region, question.ball.target, &path, &options)
+        }
+        false => check(&question.read(&inputs.numbers()?)?, path, &options),
+    };
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(job);
     let thread = thread.map_err(|error| {
         Error::request(&format!("no thread starts: {error}"), "free some memory")
@@ -60,6 +72,7 @@ pub(super) fn run(arguments: Arguments) -> Result<u8, Error> {
             "{} Confirmed {} in {:.3} s.",
             match checked.rate() {
                 Some(_) => "The violating share of the region lies in that interval.",
+                None if is_binary => "No member of the region meets the unsafe condition.",
                 None => "No real input meets the unsafe condition.",
             },
             count(checked.steps, "step"),
