@@ -12,8 +12,9 @@ use nnprove_engines::{AttackEngine, Engine, Frontier, REGISTRY};
 
 use crate::Tally;
 
-/// The attack has no end but its deadline, so it gets at most this long.
-const ATTACK_TIME: Duration = Duration::from_micros(60);
+/// The attack has no end but its deadline, so it gets this part of the time, up to that long.
+const ATTACK_PART: u32 = 13;
+const ATTACK_TIME: Duration = Duration::from_millis(2);
 
 /// An interrupted run is stopped after this long, and then resumed.
 const FIRST_SLICE: Duration = Duration::from_micros(50);
@@ -196,7 +197,8 @@ impl Judge<'_> {
 
     fn solve(&self, engine: &dyn Engine, problem: &Problem) -> Outcome {
         if engine.name() == AttackEngine.name() {
-            return engine.solve(problem, &self.budget(ATTACK_TIME), None);
+            let time = ATTACK_TIME.min(self.patience.time / ATTACK_PART);
+            return engine.solve(problem, &self.budget(time), None);
         }
         if !self.options.is_interrupted {
             return engine.solve(problem, &self.budget(self.patience.time), None);
