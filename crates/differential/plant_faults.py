@@ -66,7 +66,9 @@ def run_tester(tree: Path) -> subprocess.CompletedProcess[str]:
     build += ["--package", "nnprove-differential", "--target-dir", "target"]
     subprocess.run(build, cwd=tree, check=True)
     tester = tree / "target/checked/nnprove-differential"
-    return subprocess.run([tester, *sys.argv[1:]], check=False, capture_output=True, text=True)
+    return subprocess.run(
+        [tester, *sys.argv[1:]], check=False, capture_output=True, text=True
+    )
 
 
 def is_caught(fault: Fault, tree: Path) -> bool:

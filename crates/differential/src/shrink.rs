@@ -212,7 +212,8 @@ mod tests {
         assert!(shrunk.len() > 10);
         for mut question in shrunk {
             assert!(fails(&question) && question.clauses.len() == 1, "{question}");
-            assert_eq!(Vec::from_iter(floats(&mut question)), [&0.0, &0.0, &1.0], "{question}");
+            let numbers: Vec<f64> = floats(&mut question).map(|own| *own).collect();
+            assert_eq!(numbers, [0.0, 0.0, 1.0], "{question}");
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What is true of a question, found without any engine.
 //!
-//! Piecewise-linear networks are enumerated and evaluated from their plain data, with no code of
-//! the product. Others are only evaluated at points, by the rationals or the intervals of `core`.
+//! Piecewise-linear networks are enumerated and evaluated from their plain data, with nothing of
+//! the product but its numbers. Others are only evaluated at points, by the arithmetic of `core`.
 
 mod cells;
 mod polytope;
