@@ -14,10 +14,14 @@ from pathlib import Path
 from typing import Any
 
 
-def run(command: list[str | Path]) -> tuple[dict[str, Any], float]:
+def run(
+    command: list[str | Path], limit: float | None = None
+) -> tuple[dict[str, Any], float]:
     """The JSON answer, which is empty for a refusal, and the time of the whole process."""
     start = time.perf_counter()
-    done = subprocess.run([*command, "--json"], capture_output=True, check=False)
+    done = subprocess.run(
+        [*command, "--json"], capture_output=True, check=False, timeout=limit
+    )
     return json.loads(done.stdout or "{}"), time.perf_counter() - start
 
 
@@ -26,6 +30,8 @@ def main() -> None:
     parser.add_argument("instances", type=Path, help="rows of NETWORK,PROPERTY")
     parser.add_argument("--nnprove", default="nnprove")
     parser.add_argument("--timeout", default="10")
+    parser.add_argument("--check-limit", type=float, help="seconds for one check")
+    parser.add_argument("--engine", default="auto")
     parser.add_argument("--every", type=int, default=1)
     arguments = parser.parse_args()
     with arguments.instances.open(newline="") as file:
@@ -42,6 +48,8 @@ def main() -> None:
                 *files,
                 "--timeout",
                 arguments.timeout,
+                "--engine",
+                arguments.engine,
             ]
             answer, plain = run(verify)
             if answer.get("verdict") != "unsat":
@@ -50,7 +58,12 @@ def main() -> None:
             if answer.get("verdict") != "unsat":
                 counts[answer.get("verdict", "refused")] += 1
                 continue
-            checked, checking = run([arguments.nnprove, "check", *files, path])
+            check = [arguments.nnprove, "check", *files, path]
+            try:
+                checked, checking = run(check, arguments.check_limit)
+            except subprocess.TimeoutExpired:
+                counts["check cut short"] += 1
+                continue
             counts["checked" if checked.get("verdict") == "unsat" else "rejected"] += 1
             if checked.get("reason"):
                 print(*row[:2], checked["reason"])

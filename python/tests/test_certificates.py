@@ -24,6 +24,16 @@ def test_a_certificate_shows_its_own_answer_alone(tmp_path, bound, verdict):
     assert repr(other).startswith("Checked(invalid, reason=")
 
 
+def test_a_rate_is_certified_for_its_own_property(tmp_path):
+    path, own = tmp_path / "rate.cert", on_cube(2, "(>= Y_0 1.5)")
+    rate = nnprove.rate(ADDER, own, certificate=path)
+    checked = nnprove.check(ADDER, own, certificate=path)
+    assert rate.is_certified and checked.rate == (rate.lower, rate.upper)
+    assert repr(checked).startswith("Checked(valid rate (")
+    other = nnprove.check(ADDER, on_cube(2, "(>= Y_0 0.5)"), certificate=path)
+    assert other.rate is None and other.reason
+
+
 def test_a_ball_is_certified_for_its_own_radius(tmp_path):
     mirror = dense(np.eye(2))
     question = {"center": [0.75, 0.25], "certificate": tmp_path / "ball.cert"}

@@ -27,6 +27,7 @@ pub(crate) struct LayerIntervals {
     /// Row 0 has the radii and row 1 the magnitudes.
     sizes: Matrix<f64>,
     non_zero: Vec<u32>,
+    may_narrowly_settle: bool,
 }
 
 impl<'a> IntervalBounds<'a> {
@@ -39,6 +40,7 @@ impl<'a> IntervalBounds<'a> {
             centres: Matrix::zeros(1, layer.size()),
             sizes: Matrix::zeros(2, layer.size()),
             non_zero: Vec::with_capacity(layer.size()),
+            may_narrowly_settle: !network.is_for_proof,
         });
         Self { network, layers: layers.collect() }
     }
@@ -157,11 +159,8 @@ impl<'a> IntervalBounds<'a> {
     ) -> impl Iterator<Item = (NeuronRange, Option<[Line; 2]>)> + '_ {
         let (kind, known) = (&self.network.layers[number].kind, &self.layers[number]);
         (0..).zip(&known.arguments).take_while(|_| kind.is_ranged()).map(move |(index, &range)| {
-            let has_lines = |own: &Activation| {
-                own.piece(range) == Piece::Curved
-                    && (*own == Activation::Relu || !known.is_settled(index as usize))
-            };
-            let lines = kind.function().filter(has_lines).map(|own| own.relax(range, None));
+            let function = kind.function().filter(|own| own.piece(range) == Piece::Curved);
+            let lines = function.map(|own| own.relax(range, None));
             (NeuronRange { neuron: Element { layer: number as u32, index }, range }, lines)
         })
     }
@@ -201,7 +200,8 @@ impl LayerIntervals {
     #[inline]
     pub fn is_settled(&self, index: usize) -> bool {
         let (argument, output) = (self.arguments[index], self.outputs[index]);
-        let is_narrow = argument.width() <= 1e-11 * self.magnitudes[index]
+        let is_narrow = self.may_narrowly_settle
+            && argument.width() <= 1e-11 * self.magnitudes[index]
             && output.width() <= 1e-3 * (1.0 + output.magnitude());
         output.is_bounded() && (is_narrow || output.lower == output.upper)
     }

@@ -31,6 +31,13 @@ const FINEST: f64 = 1e-9;
 const TOO_LARGE: &str = "a value is undefined, or beyond the range of float64";
 
 impl Ends {
+    fn magnitude(&self, cell: usize) -> f64 {
+        match self {
+            Self::Fixed(all) => -all[cell][0].min(all[cell][1]).float(),
+            Self::Exact(all) => -(&all[cell][0]).min(&all[cell][1]).float(),
+        }
+    }
+
     pub fn of(&self, cell: usize) -> [Rational; 2] {
         match self {
             Self::Fixed(all) => all[cell].each_ref().map(Fixed::value),
@@ -55,13 +62,14 @@ impl Root {
                 has_step |= function.is_step();
             }
         }
-        let (mut largest, mut read) = (Rational::ZERO, Rational::ZERO);
+        let (mut largest, mut read) = (0.0f64, Span::whole(0));
         for (cell, readers) in readers.into_iter().enumerate() {
-            let [lower, negated_upper] = ends.of(cell);
-            let magnitude = -lower.min(negated_upper);
-            read += &magnitude * Rational::from(readers);
-            largest = largest.max(magnitude);
+            largest = largest.max(ends.magnitude(cell));
+            read = read
+                + Span::of(ends.magnitude(cell)).ok_or(TOO_LARGE)?
+                    * Span::of(readers.into()).ok_or(TOO_LARGE)?;
         }
+        let (largest, read) = (real(largest)?, -real((-read).lower().ok_or(TOO_LARGE)?)?);
         let ends = if let (Ends::Fixed(all), true) = (ends, has_step) { all } else { Vec::new() };
         Ok((Self { biases, largest, read, ends }, neurons))
     }

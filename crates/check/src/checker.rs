@@ -180,6 +180,11 @@ impl<'a> Checker<'a> {
                 closed.into_iter().for_each(|disjunct| self.count(&placed, disjunct, 0));
                 Some(duty)
             }
+            Step::Contradict { disjunct, atoms, ends } => {
+                let duty = leaf.contradict(disjunct, &atoms, &ends)?;
+                self.count(&placed, disjunct, 0);
+                Some(duty)
+            }
             Step::Evaluate { disjuncts } => {
                 let duty = leaf.evaluate(&disjuncts)?;
                 disjuncts.into_iter().for_each(|disjunct| self.count(&placed, disjunct, 0));

@@ -1,6 +1,6 @@
 //! Which problems the checker follows, and how their neurons are numbered.
 
-use nnprove_core::{Activation, Binary, Graph, Node, NodeId, Op, Problem};
+use nnprove_core::{Activation, Binary, Graph, Interval, Node, NodeId, Op, Problem};
 
 use crate::bound::Root;
 use crate::tape::{Lowered, Tape};
@@ -85,10 +85,15 @@ pub fn obstacle(problem: &Problem) -> Option<String> {
             return Tape::of_nodes(problem, &constants).map(drop);
         }
         let tape = Tape::of_nodes(problem, &needed)?;
-        let mut cases = problem.cases().iter();
-        cases.try_for_each(|case| Root::of(&tape, &case.region).map(drop)).map_err(|_| {
-            "a value that plain intervals do not show to be defined and finite".to_owned()
-        })
+        let regions = || problem.cases().iter().map(|case| case.region.clone());
+        let is_tame = |region: Vec<Interval>| Root::of(&tape, &region).is_ok();
+        let hull = regions().reduce(|a, b| a.iter().zip(b).map(|(a, b)| a.hull(b)).collect());
+        match hull.is_none_or(is_tame) || problem.cases().len() > 1 && regions().all(is_tame) {
+            true => Ok(()),
+            false => {
+                Err("a value that plain intervals do not show to be defined and finite".to_owned())
+            }
+        }
     };
     find().err()
 }

@@ -208,7 +208,8 @@ mod tests {
     #[test]
     fn each_line_touches_the_function_and_never_crosses_it() {
         use Activation::*;
-        let functions: [(_, fn(f64) -> f64); 9] = [
+        type Truth = fn(f64) -> f64;
+        let functions: [(_, Truth); 9] = [
             (Sigmoid, |z| 1.0 / (1.0 + (-z).exp())),
             (Tanh, f64::tanh),
             (Exp, f64::exp),

@@ -12,6 +12,8 @@ use crate::{Checked, Linear, real, require};
 const MOST_BRANCHES: usize = 100_000;
 const MOST_DEPTH: usize = 1000;
 
+pub(crate) const NEGATIVE: &str = "a multiplier is negative";
+
 pub(crate) struct Cut {
     pub claim: Linear,
     /// The atoms that must hold for the function to be at most zero.
@@ -19,7 +21,7 @@ pub(crate) struct Cut {
 }
 
 pub(crate) fn multiplier(value: f64) -> Checked<Rational> {
-    require(value >= 0.0, "a multiplier is negative").and(real(value))
+    require(value >= 0.0, NEGATIVE).and(real(value))
 }
 
 /// The sum of functions, each times its weight. It names each input once.

@@ -9,12 +9,13 @@ use crate::bound::Root;
 use crate::cuts::{self, Cut, multiplier};
 use crate::neuron::{Neuron, Range};
 use crate::tape::Tape;
-use crate::view::{DOES_NOT_FOLLOW, NO_NEURON, View};
-use crate::{Checked, CutId, Derivation, Goal, Linear, Relaxed, Slopes, TunedEnd, require};
+use crate::view::{DOES_NOT_FOLLOW, NO_NEURON, View, Weights};
+use crate::{Checked, CutId, Derivation, Goal, Linear, Relaxed, Slopes, TunedEnd, Whole, require};
 
 /// What is left to show of a step. It needs only what was claimed before, so any thread can do it.
 pub(crate) type Duty<'a> = Box<dyn FnOnce() -> Checked + Send + 'a>;
 
+const NEED_NOT_HOLD: &str = "an atom need not hold there";
 const NOT_OPEN: &str = "the disjunct is not open";
 
 /// All that holds at the points of a node: those of its box that meet its `splits` and an open disjunct.
@@ -174,14 +175,40 @@ impl<'a> Leaf<'a> {
                 self.take_open(disjuncts)?.iter().all(|own| implies(own))
             }
         };
-        require(is_implied, "an atom need not hold there")?;
+        require(is_implied, NEED_NOT_HOLD)?;
         Ok(Box::new(move || match goal {
             _ if !view.assume(&splits)? => Ok(()),
             Goal::Cut { claim, .. } => view.show_cut(&from, &claim),
             Goal::End { neuron, is_upper, value } => {
                 view.show_end(&from, (neuron, is_upper, value))
             }
-            Goal::Close { .. } => view.show_contradiction(&from),
+            Goal::Close { .. } => view.show_contradiction(&from, &Weights::of(&from)?),
+        }))
+    }
+
+    pub fn contradict(
+        &mut self,
+        disjunct: usize,
+        atoms: &[(AtomId, Whole)],
+        ends: &[(u32, Whole)],
+    ) -> Checked<Duty<'a>> {
+        let (condition, bounds) =
+            (self.open.remove(&disjunct).ok_or(NOT_OPEN)?, &self.problem.cases()[self.case].bounds);
+        require(
+            atoms.iter().all(|own| condition.atoms.contains(&own.0) || bounds.contains(&own.0)),
+            NEED_NOT_HOLD,
+        )?;
+        let weights = Weights {
+            atoms: atoms.iter().map(|own| (own.0, own.1.value())).collect(),
+            ends: ends.iter().map(|own| (own.0, own.1.value())).collect(),
+        };
+        let (mut view, splits) = (self.view(), self.splits.clone());
+        Ok(Box::new(move || {
+            if !view.assume(&splits)? {
+                return Ok(());
+            }
+            view.take_pieces();
+            view.show_contradiction(&Derivation::default(), &weights)
         }))
     }
 

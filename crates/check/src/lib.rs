@@ -31,7 +31,9 @@ pub mod volume;
 pub use checker::{Rejection, check};
 pub use coverage::{first_neurons, obstacle};
 pub use rate::check_rate;
-pub use step::{CutId, Derivation, Goal, Linear, Relaxed, Sink, Slopes, Step, TreeNode, TunedEnd};
+pub use step::{
+    CutId, Derivation, Goal, Linear, Relaxed, Sink, Slopes, Step, TreeNode, TunedEnd, Whole,
+};
 pub use view::{Evaluator, Left};
 
 /// `Err` says what does not hold.

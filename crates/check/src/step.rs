@@ -6,7 +6,8 @@
 
 use std::sync::Mutex;
 
-use nnprove_core::{AtomId, Interval};
+use dashu_int::IBig;
+use nnprove_core::{AtomId, Interval, Rational};
 use serde::{Deserialize, Serialize};
 
 /// Names a node of the search tree.
@@ -85,6 +86,21 @@ pub struct Derivation {
     pub slopes: Vec<(u32, Slopes)>,
 }
 
+/// An integer of any size, in two's complement with the lowest byte first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Whole(Vec<u8>);
+
+impl Whole {
+    /// Its bytes.
+    pub fn of(value: &IBig) -> Self {
+        Self(value.to_le_bytes().into())
+    }
+
+    pub(crate) fn value(&self) -> Rational {
+        IBig::from_le_bytes(&self.0).into()
+    }
+}
+
 /// One step.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each variant describes its fields")]
@@ -145,6 +161,9 @@ pub enum Step {
     Measure,
     /// The last step of a rate, at any node: these two ends hold it.
     Rate { lower: f64, upper: f64 },
+    /// Like `Derive` for a `Close`, with exact weights. The atoms may also be bounds of the case. No
+    /// neuron has slopes, and a ReLU is its argument only if that is above zero.
+    Contradict { disjunct: usize, atoms: Vec<(AtomId, Whole)>, ends: Vec<(u32, Whole)> },
 }
 
 impl Linear {
@@ -158,6 +177,16 @@ impl Slopes {
     pub fn of(slopes: [f64; 2], range: Interval) -> Self {
         let short = [Self::Flat, Self::ZeroAndChord, Self::OneAndChord];
         short.into_iter().find(|own| own.on(range) == Some(slopes)).unwrap_or(Self::Given(slopes))
+    }
+
+    /// The same in place of `old` slopes, whose one above stands for the chord's.
+    pub(crate) fn instead_of(self, old: Option<[f64; 2]>, range: Interval) -> Option<[f64; 2]> {
+        match (self, old, self.on(range)) {
+            (Self::ZeroAndChord | Self::OneAndChord, Some([_, above]), Some([below, _])) => {
+                Some([below, above])
+            }
+            (.., new) => new,
+        }
     }
 
     /// Any slope gives a true line, so the rounding of the chord's does not matter.

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use nnprove_core::{Activation, AtomId, Conjunction, Interval, Problem, Rational};
 
 use crate::bound::Root;
-use crate::cuts::{self, multiplier};
 use crate::neuron::{Neuron, Range};
 use crate::substitute::{Form, Known};
 use crate::tape::{Cell, Tape, Value};
-use crate::{Checked, Derivation, Linear, curve, real, require};
+use crate::{Checked, Derivation, Linear, curve, cuts, real, require};
 
 pub(crate) const NO_NEURON: &str = "there is no such neuron";
 pub(crate) const DOES_NOT_FOLLOW: &str = "the cut does not follow";
@@ -21,6 +20,21 @@ pub(crate) struct View<'a> {
     pub root: Arc<Root>,
     pub region: Arc<Vec<Interval>>,
     pub neurons: Arc<Vec<Neuron>>,
+}
+
+/// The weights of atoms and of ends, as a [`Derivation`] has them.
+pub(crate) struct Weights {
+    pub atoms: Vec<(AtomId, Rational)>,
+    pub ends: Vec<(u32, Rational)>,
+}
+
+impl Weights {
+    pub fn of(from: &Derivation) -> Checked<Self> {
+        let atoms =
+            from.atoms.iter().map(|own| Ok((own.0, real(own.1)?))).collect::<Checked<_>>()?;
+        let ends = from.ends.iter().map(|own| Ok((own.0, real(own.1)?))).collect::<Checked<_>>()?;
+        Ok(Self { atoms, ends })
+    }
 }
 
 /// What intervals leave open.
@@ -63,7 +77,7 @@ impl View<'_> {
     }
 
     pub fn show_cut(&mut self, from: &Derivation, claim: &Linear) -> Checked {
-        let form = self.add(cuts::sum([(Rational::NEG_ONE, claim)])?, from)?;
+        let form = self.add(cuts::sum([(Rational::NEG_ONE, claim)])?, from, &Weights::of(from)?)?;
         require(self.is_positive(&form, true), DOES_NOT_FOLLOW)
     }
 
@@ -82,34 +96,53 @@ impl View<'_> {
         let sign = if is_upper { Rational::NEG_ONE } else { Rational::ONE };
         let inside =
             Form { constant: -&sign * real(value)?, terms: vec![(self.argument(neuron)?, sign)] };
-        let form = self.add(inside, from)?;
+        let form = self.add(inside, from, &Weights::of(from)?)?;
         require(self.is_positive(&form, true), "the bound does not follow")
     }
 
     /// The sum is at most zero, and below it if one of its parts is.
-    pub fn show_contradiction(&mut self, from: &Derivation) -> Checked {
-        let (form, formula) = (self.add(Form::default(), from)?, self.problem.formula());
-        let is_open = |&(neuron, weight): &(u32, f64)| {
-            weight != 0.0 && self.neurons[neuron as usize].range.is_open[usize::from(weight > 0.0)]
+    pub fn show_contradiction(&mut self, from: &Derivation, weights: &Weights) -> Checked {
+        let (form, formula) = (self.add(Form::default(), from, weights)?, self.problem.formula());
+        let is_open = |(neuron, weight): &(u32, Rational)| {
+            let is_upper = *weight > Rational::ZERO;
+            !weight.is_zero() && self.neurons[*neuron as usize].range.is_open[usize::from(is_upper)]
         };
-        let is_strict = from.ends.iter().any(is_open)
-            || from.atoms.iter().any(|own| own.1 > 0.0 && formula.atom(own.0).relation.is_strict());
+        let is_strict = weights.ends.iter().any(is_open)
+            || weights
+                .atoms
+                .iter()
+                .any(|own| !own.1.is_zero() && formula.atom(own.0).relation.is_strict());
         require(self.is_positive(&form, is_strict), "the sum is no contradiction")
     }
 
-    /// At or below the sum of `form` and a derivation, whose slopes the view takes.
-    fn add(&mut self, mut form: Form, from: &Derivation) -> Checked<Form> {
+    /// Gives a slope of 1 to each ReLU whose argument is above zero, and of 0 to all other neurons.
+    pub fn take_pieces(&mut self) {
+        for (neuron, output) in Arc::make_mut(&mut self.neurons).iter_mut().zip(&self.tape.outputs)
+        {
+            let Range { ends, is_open } = neuron.range;
+            let is_relu = |cell: usize| {
+                matches!(self.tape.cells[cell], Cell::Function { function: Activation::Relu, .. })
+            };
+            let is_on = output.is_some_and(is_relu)
+                && (ends.lower > 0.0 || ends.lower == 0.0 && is_open[0]);
+            neuron.slopes = Some([is_on.into(); 2]);
+        }
+    }
+
+    /// At or below the sum of `form` and a derivation with these weights. The view takes its slopes.
+    fn add(&mut self, mut form: Form, from: &Derivation, weights: &Weights) -> Checked<Form> {
         for &(neuron, slopes) in &from.slopes {
             let own = self.neuron(neuron)?;
-            own.slopes = slopes.on(own.range.ends);
+            own.slopes = slopes.instead_of(own.slopes, own.range.ends);
         }
-        for &(atom, weight) in &from.atoms {
-            self.add_atom(&mut form, atom, &multiplier(weight)?)?;
+        for (atom, weight) in &weights.atoms {
+            require(*weight >= Rational::ZERO, cuts::NEGATIVE)?;
+            self.add_atom(&mut form, *atom, weight)?;
         }
-        for &(neuron, weight) in &from.ends {
-            form.terms.push((self.argument(neuron)?, real(weight)?));
-            let Interval { lower, upper } = self.neurons[neuron as usize].range.ends;
-            form.constant -= real(weight)? * real(if weight > 0.0 { upper } else { lower })?;
+        for (neuron, weight) in &weights.ends {
+            form.terms.push((self.argument(*neuron)?, weight.clone()));
+            let Interval { lower, upper } = self.neurons[*neuron as usize].range.ends;
+            form.constant -= weight * real(if *weight > Rational::ZERO { upper } else { lower })?;
         }
         for &(neuron, slope, weight) in &from.lines {
             let output =

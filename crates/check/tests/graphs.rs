@@ -62,8 +62,8 @@ fn functions_and_products_are_bounded_to_the_last_digits() {
     let sigmoid = |builder: &mut GraphBuilder, x| builder.activation(Activation::Sigmoid, x);
     let cosine = |builder: &mut GraphBuilder, x| builder.activation(Activation::Cos, x);
     let square = |builder: &mut GraphBuilder, x| builder.binary(Binary::Mul, x, x);
-    let all: [(fn(&mut GraphBuilder, NodeId) -> _, f64); 3] =
-        [(sigmoid, 5.5), (cosine, 5.0 + 1f64.cos()), (square, 5.0)];
+    type Layer = fn(&mut GraphBuilder, NodeId) -> Result<NodeId, String>;
+    let all: [(Layer, f64); 3] = [(sigmoid, 5.5), (cosine, 5.0 + 1f64.cos()), (square, 5.0)];
     for (network, least) in all {
         assert_eq!(check_on(network, least - 4e-15), Ok(()));
         assert!(check_on(network, least + 2e-15).is_err());

@@ -44,9 +44,31 @@ pub enum Solution {
     Unfinished,
 }
 
+/// The same with the weights of the combination.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Decided {
+    /// They all hold here.
+    Point(Vec<Rational>),
+    /// Rows, each with a weight above zero.
+    Contradiction(Vec<(usize, Rational)>),
+}
+
 /// Decides whether `rows` over `columns` free variables have a solution. It asks `goes_on` before
 /// each step, which costs about one pass over the rows and the tableau.
-pub fn solve(columns: usize, rows: &[Row], mut goes_on: impl FnMut() -> bool) -> Solution {
+pub fn solve(columns: usize, rows: &[Row], goes_on: impl FnMut() -> bool) -> Solution {
+    match decide(columns, rows, goes_on) {
+        Some(Decided::Point(point)) => Solution::Feasible(point),
+        Some(Decided::Contradiction(weights)) => {
+            let mut used: Vec<_> = weights.iter().map(|weight| weight.0).collect();
+            used.sort_unstable();
+            Solution::Infeasible(used)
+        }
+        None => Solution::Unfinished,
+    }
+}
+
+/// Like [`solve`], but it keeps the weights.
+pub fn decide(columns: usize, rows: &[Row], mut goes_on: impl FnMut() -> bool) -> Option<Decided> {
     let mut tableau = Tableau::new(columns, rows);
     let patience = 50 + 4 * (columns + rows.len());
     for step in 0.. {
@@ -58,24 +80,16 @@ pub fn solve(columns: usize, rows: &[Row], mut goes_on: impl FnMut() -> bool) ->
         let mut violated = (0..rows.len()).filter(|&row| excesses[row] > Value::default());
         let depth = |&row: &usize| excesses[row][0].bit_len() as isize - tableau.rows[row].bits();
         let chosen = if is_greedy { violated.max_by_key(depth) } else { violated.next() };
-        let solution = match chosen {
-            None => Solution::Feasible(tableau.realise(&point, &excesses)),
-            Some(row) => match tableau.repair(row, excesses[row].clone(), is_greedy) {
-                Ok(()) => continue,
-                Err(weights) if is_contradiction(columns, rows, &weights) => {
-                    let mut used: Vec<_> = weights.iter().map(|weight| weight.0).collect();
-                    used.sort_unstable();
-                    Solution::Infeasible(used)
-                }
-                Err(_) => break,
-            },
+        let Some(row) = chosen else {
+            let point = tableau.realise(&point, &excesses);
+            return rows.iter().all(|row| row.holds(&point)).then_some(Decided::Point(point));
         };
-        match &solution {
-            Solution::Feasible(point) if !rows.iter().all(|row| row.holds(point)) => break,
-            _ => return solution,
+        if let Err(weights) = tableau.repair(row, excesses[row].clone(), is_greedy) {
+            return is_contradiction(columns, rows, &weights)
+                .then_some(Decided::Contradiction(weights));
         }
     }
-    Solution::Unfinished
+    None
 }
 
 /// Whether the rows, so weighted, add up to a false statement with no variable in it.

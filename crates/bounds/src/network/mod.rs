@@ -133,6 +133,8 @@ pub struct Network {
     pub(crate) substitution_error: f64,
     /// Whether the errors are mostly those of the model's floats, and so too large to be lax with.
     pub(crate) is_float: bool,
+    /// Whether every neuron must keep its place and its lines, as the steps of a proof have them.
+    pub(crate) is_for_proof: bool,
     /// Set if a GPU may take the large products of its plans.
     pub(crate) products: Option<Arc<Products>>,
     /// By atom. Those that only shape a box have none.
@@ -142,15 +144,15 @@ pub struct Network {
 impl Network {
     /// Derives the analysis graph.
     pub fn new(problem: &Problem, isa: Isa) -> Self {
-        Self::derive(problem, isa, true)
+        Self::derive(problem, isa, false)
     }
 
     /// The same for a proof, in which each element of a broadcast is a neuron of its own.
     pub fn for_proof(problem: &Problem, isa: Isa) -> Self {
-        Self::derive(problem, isa, false)
+        Self::derive(problem, isa, true)
     }
 
-    fn derive(problem: &Problem, isa: Isa, merges: bool) -> Self {
+    fn derive(problem: &Problem, isa: Isa, is_for_proof: bool) -> Self {
         let atoms = &problem.formula().atoms;
         let mut wanted = vec![false; atoms.len()];
         for disjunct in problem.cases().iter().flat_map(|case| &case.disjuncts) {
@@ -164,7 +166,8 @@ impl Network {
         targets.sort_unstable();
         targets.dedup();
 
-        let layers = derive::layers(problem.real_graph(), problem.chains(), &targets, merges);
+        let layers =
+            derive::layers(problem.real_graph(), problem.chains(), &targets, !is_for_proof);
         let layer_of: Vec<usize> = (0..layers.len()).filter(|&l| layers[l].observed).collect();
         let objective = |atom: &Atom| {
             let terms = atom.terms.iter().map(|(Variable { node, element }, factor)| {
@@ -180,8 +183,15 @@ impl Network {
         let weight_error = layers.iter().map(|layer| layer.error).fold(0.0, f64::max);
         let substitution_error = weight_error + (2 * summands + 16) as f64 * f64::EPSILON;
         let (objectives, is_float) = (objectives.collect(), problem.is_float());
-        let mut network =
-            Self { isa, objectives, layers, substitution_error, is_float, products: None };
+        let mut network = Self {
+            isa,
+            objectives,
+            layers,
+            substitution_error,
+            is_float,
+            is_for_proof,
+            products: None,
+        };
         let bounded = problem.cases().iter().find(|case| case.unbounded_inputs().next().is_none());
         let twins = bounded.map(|case| twins::find(&network, &case.region)).unwrap_or_default();
         network.layers.iter_mut().zip(twins).for_each(|(layer, twin)| layer.twin = twin);

@@ -4,14 +4,15 @@
 //! The network becomes exact affine forms in the inputs and in the neurons whose piece is still
 //! open. A search splits those neurons, the choices and the gaps of a grid wherever an exact LP's
 //! point breaks them. It is complete for piecewise-linear networks, but for its limit on work.
-//! Other functions are only relaxed. No proof step expresses any of this, so it stays off while
-//! steps are recorded. A problem in floats is settled by halving its box of floats instead.
+//! Other functions are only relaxed. No proof step expresses that search, so while steps are
+//! recorded it is only the last resort, and [`proof`] repeats its refutation. A problem in floats is settled by halving its box of floats instead.
 
 mod affine;
 mod floats;
 mod form;
 mod model;
 mod outputs;
+mod proof;
 mod range;
 mod search;
 
@@ -90,9 +91,17 @@ impl Tries {
 impl Run<'_> {
     /// Settles a leaf, unless earlier tries have wasted too much beside the caller's own `work`.
     pub fn settle(&self, leaf: Leaf, effort: Effort, work: u64) -> Settled {
+        if self.proof.is_recorded() {
+            Settled::Open
+        } else {
+            self.settle_silently(leaf, effort, work)
+        }
+    }
+
+    fn settle_silently(&self, leaf: Leaf, effort: Effort, work: u64) -> Settled {
         let limit = MILLISECOND * if effort == Effort::Last { 2000 } else { 100 };
         let waste = &self.tries.waste[effort as usize];
-        if self.proof.is_recorded() || waste.load(Relaxed) > limit + work / 8 {
+        if waste.load(Relaxed) > limit + work / 8 {
             return Settled::Open;
         }
         let fuel = Fuel::new(self.budget, limit);
@@ -111,9 +120,17 @@ impl Run<'_> {
 
     /// Settles a disjunct on the whole box of its case.
     pub fn settle_whole(&self, case: usize, disjunct: u32, effort: Effort, work: u64) -> Settled {
+        self.settle(self.whole(case, disjunct), effort, work)
+    }
+
+    fn whole(&self, case: usize, disjunct: u32) -> Leaf<'_> {
         let whole = &self.problem.cases()[case];
-        let condition = &whole.disjuncts[disjunct as usize];
-        self.settle(Leaf { case, condition, region: &whole.region, splits: &[] }, effort, work)
+        Leaf {
+            case,
+            condition: &whole.disjuncts[disjunct as usize],
+            region: &whole.region,
+            splits: &[],
+        }
     }
 
     /// The last resort of a search that gave up, if `cases` have few disjuncts. It may find a witness.
@@ -124,9 +141,12 @@ impl Run<'_> {
         let all = cases.iter().flat_map(own);
         let is_open = |&(case, disjunct): &(usize, u32)| {
             self.findings.has_witness()
-                || self.settle_whole(case, disjunct, Effort::Last, 0) != Settled::Refuted
+                || self.settle_silently(self.whole(case, disjunct), Effort::Last, 0)
+                    != Settled::Refuted
         };
-        all.clone().count() <= FEW_DISJUNCTS && all.filter(is_open).count() == 0
+        all.clone().count() <= FEW_DISJUNCTS
+            && all.filter(is_open).count() == 0
+            && (!self.proof.is_recorded() || self.prove_exactly())
     }
 
     /// Settles a whole disjunct with little effort, and only the first time that it is asked.

@@ -70,8 +70,13 @@ impl Proof<'_> {
             }
             let all = bounds.relaxed().iter().zip(bounds.lines().iter().map(slopes));
             let changed = all.zip(&cuts.first_slopes).filter(|((_, now), first)| now != *first);
-            let slopes = changed
-                .map(|((own, now), _)| (self.number(own.neuron), Slopes::of(now, own.range)));
+            let slopes = changed.map(|((own, now), first)| {
+                let is_short = now[1] == first[1];
+                (
+                    self.number(own.neuron),
+                    if is_short { Slopes::of(now, own.range) } else { Slopes::Given(now) },
+                )
+            });
             Step::Cut { id, atoms: cuts.atoms(cut).to_vec(), slopes: slopes.collect(), claim }
         });
     }

@@ -94,6 +94,12 @@ impl Engine for StarEngine {
         let roots = (0..problem.cases().len()).map(Task::Case).collect();
         let finished = driver::run(roots, budget, |_| Searcher::new(*self, &run, &meter));
         let (reason, open) = match finished.halt {
+            None if run.proof.is_recorded()
+                && meter.left_open.get().is_some()
+                && run.refutes_all(&Vec::from_iter(0..problem.cases().len())) =>
+            {
+                (None, None)
+            }
             None => (meter.left_open.get().cloned(), meter.part_left_open()),
             Some(halt) => {
                 // With a witness in hand, the reason is never shown.

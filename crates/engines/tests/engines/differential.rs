@@ -130,7 +130,6 @@ fn the_engines_agree_with_enumeration_and_the_checker_on_the_boundary() {
 }
 
 #[test]
-#[ignore = "the checker rejects these proofs, although their claims are true"]
 fn proofs_about_narrow_ranges_are_accepted() {
     let patience = Patience { time: Duration::from_secs(1), steps: 1000 };
     // A cut's chord is that of a wider range than the checker's own.

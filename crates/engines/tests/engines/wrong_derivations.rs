@@ -1,12 +1,15 @@
 //! The rules for steps, stars and curves, each with a case that holds and one that must fail.
 
-use nnprove_check::{Derivation, Goal, Step, TreeNode};
+use nnprove_check::{Derivation, Goal, Step, TreeNode, Whole};
 use nnprove_core::{
-    Activation, AtomId, Binary, Conjunction, ElementType, GraphBuilder, Interval, Problem, Relation,
+    Activation, AtomId, Binary, Conjunction, ElementType, GraphBuilder, Interval, Problem,
+    Relation, Verdict,
 };
+use nnprove_engines::{Engine, Search, StarEngine};
 use nnprove_testing::random::Draft;
 
 use crate::build::atom;
+use crate::solve_with_proof;
 use crate::wrong_proofs::{below, cause};
 
 const ENTER: (TreeNode, Step) = (0, Step::Enter { case: 0 });
@@ -138,4 +141,31 @@ fn an_end_cannot_rest_on_itself_or_on_an_atom_that_need_not_hold() {
         Step::Derive { goal: Goal::Close { disjuncts: vec![0, 1] }, from: of_atoms(&[(2, 1.0)]) };
     assert_eq!(cause(&problem, &[ENTER, (0, both)]), need_not);
     assert_eq!(cause(&problem, &[ENTER, (0, Step::Measure)]), Some("the step is one of a rate"));
+}
+
+#[test]
+fn a_tie_is_proved_exactly_and_only_with_its_own_weights_and_strictness() {
+    // `relu(x) >= 0.1` and `3 x < 0.3`, which no float separates.
+    let tie = |relation| {
+        about(
+            Activation::Relu,
+            &[(&[(1, -1.0)], "0.1", Relation::AtMost), (&[(0, 3.0)], "-0.3", relation)],
+        )
+    };
+    for engine in [&Search::Auto as &dyn Engine, &Search::NeuronSplit, &StarEngine::Exact] {
+        let (outcome, steps) = solve_with_proof(engine, &tie(Relation::Below), 1);
+        assert_eq!((outcome.verdict, cause(&tie(Relation::Below), &steps)), (Verdict::Unsat, None));
+        assert_eq!(cause(&tie(Relation::AtMost), &steps), NO_CONTRADICTION);
+        let with_weight = |atom: u32, weight: i32| {
+            let mut steps = steps.clone();
+            let Step::Contradict { atoms, .. } = &mut steps.last_mut().unwrap().1 else {
+                panic!("{steps:?}")
+            };
+            atoms.push((AtomId(atom), Whole::of(&weight.into())));
+            cause(&tie(Relation::Below), &steps)
+        };
+        assert_eq!(with_weight(2, 0), None);
+        assert_eq!(with_weight(2, -1), Some("a multiplier is negative"));
+        assert_eq!(with_weight(9, 1), Some("an atom need not hold there"));
+    }
 }

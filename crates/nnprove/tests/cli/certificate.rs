@@ -23,7 +23,7 @@ fn cruise() -> Folder {
 #[test]
 fn both_verdicts_are_certified_and_checked() {
     let folder = cruise();
-    for engine in ["auto", "input-split", "neuron-split"] {
+    for engine in ["auto", "input-split", "neuron-split", "star-exact"] {
         for (property, verdict) in [("holds", "unsat"), ("fails", "sat")] {
             let question = format!("net.onnx {property}.vnnlib");
             let answer = folder
@@ -34,6 +34,34 @@ fn both_verdicts_are_certified_and_checked() {
         }
     }
     assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 5, "a draft is left");
+}
+
+#[test]
+fn both_ends_of_a_rate_are_certified_and_checked() {
+    let folder = cruise();
+    let rate = folder.run("rate net.onnx fails.vnnlib --certificate c --json").json();
+    let [lower, upper] = ["lower", "upper"].map(|key| rate[key].as_f64().unwrap());
+    assert!(rate["certified"] == true && lower > 0.0 && upper - lower <= 0.01, "{rate}");
+    let checked = folder.run("check net.onnx fails.vnnlib c --json").json();
+    assert!(
+        checked["rate"] == serde_json::json!([lower, upper]) && checked["verdict"].is_null(),
+        "{checked}"
+    );
+    assert!(
+        folder.run("check net.onnx fails.vnnlib c").exits(0).stdout.starts_with("valid rate [0.")
+    );
+    folder.run("check net.onnx holds.vnnlib c").exits(3);
+    for (words, cause) in [
+        ("holds.vnnlib", "about one rate"),
+        ("--method interval", "no certificate covers the interval method"),
+        ("--regions r", "cannot be used with"),
+    ] {
+        folder
+            .run(&format!("rate net.onnx fails.vnnlib {words} --certificate other"))
+            .refuses()
+            .says(cause);
+    }
+    assert!(!folder.path("other").exists());
 }
 
 #[test]
@@ -99,14 +127,14 @@ fn what_cannot_be_certified_is_refused_before_the_search() {
     let (folder, mut model) = (easy(), Model::new(18));
     let (input, weights) = (model.input("x", &[1, 2]), model.weights(&[2, 1], &[1.0, 1.0]));
     let sum = model.node("MatMul", &[input, weights], &[]);
-    let output = model.node("Sin", &[sum], &[]);
+    let output = model.node("Erf", &[sum], &[]);
     model.output(output);
-    folder.write("wave.onnx", model.bytes());
+    folder.write("erf.onnx", model.bytes());
     folder.write("p.vnnlib", on_square("(assert (>= Y_0 2))"));
     for (words, cause) in [
-        ("wave.onnx p.vnnlib --certificate c", "no certificate covers Sin"),
+        ("erf.onnx p.vnnlib --certificate c", "no certificate covers Erf"),
         ("net.onnx holds.vnnlib --certificate c --arithmetic float", "float arithmetic"),
-        ("net.onnx holds.vnnlib --certificate c --engine star-exact", "writes no certificate"),
+        ("net.onnx holds.vnnlib --certificate c --engine star-approx", "writes no certificate"),
         ("net.onnx holds.vnnlib --certificate missing/c", "cannot be written"),
         ("net.onnx holds.vnnlib --certificate c --result ./c", "would be overwritten"),
         ("net.onnx holds.vnnlib --certificate net.onnx", "would be overwritten"),

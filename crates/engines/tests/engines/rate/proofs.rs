@@ -111,7 +111,8 @@ fn each_rule_of_a_rate_rejects_a_false_claim() {
     assert!(checked(&problem, &steps).is_ok());
     assert_eq!(checked(&wedge(0.375), &steps), Err("the cut does not follow"));
     type Change = fn(&mut Steps, usize);
-    let changes: [(fn(&Step) -> bool, Change, &str); 10] = [
+    type Finds = fn(&Step) -> bool;
+    let changes: [(Finds, Change, &str); 10] = [
         (
             |own| matches!(own, Step::Measure),
             |all, at| _ = all.remove(at),
