@@ -144,10 +144,12 @@ impl<'a> Leaf<'a> {
             (range.ends.lower >= 0.0).then_some(1.0).or((range.ends.upper <= 0.0).then_some(0.0))
         };
         Ok(Box::new(move || {
+            if !view.assume(&splits)? {
+                return Ok(());
+            }
             view.set_below(&tuned, &below)?;
             for (neuron, range) in splits {
                 let own = view.neuron(neuron)?;
-                own.range.confine(range);
                 // The split comes first: a range of zero alone is on both sides.
                 let above = stable_slope(range).or(stable_slope(own.range));
                 own.slopes.iter_mut().for_each(|slopes| slopes[1] = above.unwrap_or(slopes[1]));

@@ -173,16 +173,22 @@ impl Judge<'_> {
         self.weigh(culprit, &verdict, known)?;
         if verdict == Verdict::Unsat {
             let steps = recorder.steps.into_inner().unwrap();
-            let splits =
-                |own: &(_, Step)| matches!(own.1, Step::Split { .. } | Step::SplitNeuron { .. });
+            let splits = |own: &(_, Step)| {
+                matches!(
+                    own.1,
+                    Step::Split { .. } | Step::SplitNeuron { .. } | Step::SplitStep { .. }
+                )
+            };
             answers.checked += 1;
             answers.checked_splits += u64::from(steps.iter().any(splits));
-            check(problem, steps, 1).map_err(|rejection| Disagreement {
+            check(problem, steps.clone(), 1).map_err(|rejection| Disagreement {
                 culprit,
                 fault: Fault::RejectedProof,
                 account: format!(
-                    "has its proof rejected at step {}: {}",
-                    rejection.step, rejection.cause
+                    "has its proof rejected at step {}: {}, in {:?}",
+                    rejection.step,
+                    rejection.cause,
+                    steps.get(rejection.step)
                 ),
             })?;
         }
