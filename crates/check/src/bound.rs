@@ -53,7 +53,8 @@ impl Root {
         let (mut neurons, mut biases) =
             (vec![Neuron { range, slopes: None }; tape.arguments.len()], Vec::new());
         let ends =
-            Pass { tape, region, neurons: &mut neurons, biases: Err(&mut biases) }.run(&[])?;
+            Pass { tape, region, neurons: &mut neurons, biases: Biases::Wanted(&mut biases) }
+                .run(&[])?;
         let (mut readers, mut has_step) = (vec![0u32; tape.cells.len()], false);
         tape.terms.iter().for_each(|term| readers[term.0 as usize] += 1);
         for cell in &tape.cells {
@@ -82,7 +83,7 @@ impl Root {
         neurons: &mut [Neuron],
         first: usize,
     ) -> Checked<Ends> {
-        Pass { tape, region, neurons, biases: Ok(&self.biases) }
+        Pass { tape, region, neurons, biases: Biases::Known(&self.biases) }
             .run(self.ends.get(..first).unwrap_or(&[]))
     }
 
@@ -90,7 +91,8 @@ impl Root {
     /// neuron there is none.
     pub fn at(&self, tape: &Tape, region: &[Interval], neurons: &[Neuron]) -> Option<Self> {
         let (neurons, mut biases) = (&mut neurons.to_vec(), Vec::new());
-        Pass { tape, region, neurons, biases: Err(&mut biases) }.run_in::<Rational>(Vec::new())?;
+        Pass { tape, region, neurons, biases: Biases::Wanted(&mut biases) }
+            .run_in::<Rational>(Vec::new())?;
         (biases != self.biases).then(|| Self { biases, ..self.clone() })
     }
 }
@@ -106,12 +108,18 @@ pub(crate) fn corners([x, y]: [Interval; 2]) -> [[f64; 2]; 4] {
     [[x.lower, y.lower], [x.lower, y.upper], [x.upper, y.lower], [x.upper, y.upper]]
 }
 
+/// It works with ends as [`Ends`] has them, and with floats as a lower and an upper end.
 struct Pass<'a> {
     tape: &'a Tape,
     region: &'a [Interval],
     neurons: &'a mut [Neuron],
-    /// The biases, or else where they go.
-    biases: Result<&'a [[f64; 2]], &'a mut Vec<[f64; 2]>>,
+    biases: Biases<'a>,
+}
+
+enum Biases<'a> {
+    Known(&'a [[f64; 2]]),
+    /// They are to be worked out, and go here.
+    Wanted(&'a mut Vec<[f64; 2]>),
 }
 
 impl Pass<'_> {
@@ -123,7 +131,6 @@ impl Pass<'_> {
     fn run_in<N: Number>(&mut self, mut ends: Vec<[N; 2]>) -> Option<Vec<[N; 2]>> {
         let one = N::below(&Rational::ONE)?;
         let between = |[lower, upper]: [f64; 2]| Some([one.times(lower)?, one.times(-upper)?]);
-        self.biases.as_mut().err().into_iter().for_each(|own| own.clear());
         for (position, cell) in self.tape.cells.iter().enumerate().skip(ends.len()) {
             let mut own_bias = [0.0; 2];
             ends.push(match *cell {
@@ -153,8 +160,10 @@ impl Pass<'_> {
                 }
                 Cell::Sum { ref terms, bias, doubt, larger_of } => {
                     let terms = &self.tape.terms[terms.clone()];
-                    own_bias = self.biases.as_ref().map_or(bias, |known| known[position]);
-                    if doubt != 0.0 && self.biases.is_err() {
+                    own_bias = bias;
+                    if let Biases::Known(all) = self.biases {
+                        own_bias = all[position];
+                    } else if doubt != 0.0 {
                         let least = terms.iter().flat_map(|term| &ends[term.0 as usize]).min()?;
                         let loss = least.times(doubt)?.value();
                         let widened = |end: f64| Some(exact::enclose(&(real(end).ok()? + &loss)).0);
@@ -178,7 +187,10 @@ impl Pass<'_> {
                     sums
                 }
             });
-            self.biases.as_mut().err().into_iter().for_each(|own| own.push(own_bias));
+            if let Biases::Wanted(all) = &mut self.biases {
+                all.truncate(position);
+                all.push(own_bias);
+            }
         }
         Some(ends)
     }

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use nnprove_core::{Conjunction, Interval, Problem};
 
 use crate::leaf::{Duty, Leaf};
+use crate::leaves::Leaves;
 use crate::neuron::Range;
 use crate::tape::Tape;
 use crate::{Checked, Goal, Step, TreeNode, require};
@@ -24,14 +25,29 @@ pub struct Rejection {
     pub cause: &'static str,
 }
 
-/// Confirms that `steps` prove that `problem` has no solution, on so many threads.
+/// What a check may use.
+#[derive(Clone, Copy, Debug)]
+pub struct Allowance {
+    /// Those beside the one that reads.
+    pub threads: usize,
+    /// Roughly, the bytes for the open leaves.
+    pub memory: usize,
+}
+
+impl From<usize> for Allowance {
+    fn from(threads: usize) -> Self {
+        Self { threads, memory: usize::MAX }
+    }
+}
+
+/// Confirms that `steps` prove that `problem` has no solution.
 pub fn check(
     problem: &Problem,
     steps: impl IntoIterator<Item = (TreeNode, Step)>,
-    threads: usize,
+    allowance: impl Into<Allowance>,
 ) -> Result<(), Rejection> {
-    let tape = covered(problem)?;
-    let mut checker = Checker::new(problem, &tape);
+    let (tape, Allowance { threads, memory }) = (covered(problem)?, allowance.into());
+    let mut checker = Checker::new(problem, &tape, memory);
     let step = follow(steps, threads, |node, step| checker.step(node, step))?;
     checker.finish().map_err(|cause| Rejection { step, cause })
 }
@@ -89,7 +105,7 @@ struct Checker<'a> {
     problem: &'a Problem,
     tape: &'a Tape,
     /// The nodes that have an open disjunct and no children.
-    leaves: HashMap<TreeNode, Placed<'a>>,
+    leaves: Leaves<Placed<'a>>,
     /// For each tree, the number of its leaves in which each disjunct is open.
     trees: Vec<HashMap<usize, usize>>,
     /// For each case, unless it was not entered, the disjuncts that no tree has closed.
@@ -97,11 +113,11 @@ struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    fn new(problem: &'a Problem, tape: &'a Tape) -> Self {
+    fn new(problem: &'a Problem, tape: &'a Tape, memory: usize) -> Self {
         Self {
             problem,
             tape,
-            leaves: HashMap::new(),
+            leaves: Leaves::new(memory),
             trees: Vec::new(),
             open: vec![None; problem.cases().len()],
         }
@@ -118,9 +134,9 @@ impl<'a> Checker<'a> {
                 let whole = self.problem.cases().get(case).ok_or("there is no such case")?;
                 let leaf = Leaf::of_case(self.problem, self.tape, case, whole)?;
                 self.open[case].get_or_insert_with(|| leaf.open.keys().copied().collect());
-                self.plant(leaf)
+                self.plant(leaf)?
             }
-            _ => self.leaves.remove(&node).ok_or("the node is not an open leaf of the tree")?,
+            _ => self.leaves.remove(node)?,
         };
         let leaf = &mut placed.leaf;
         let duty = match step {
@@ -151,7 +167,7 @@ impl<'a> Checker<'a> {
                     (leaf.clone(), leaf.open.get(&disjunct).ok_or("the disjunct is not open")?);
                 (own.open, own.tuned) = ([(disjunct, condition.clone())].into(), Arc::new(tuned));
                 require(placed.is_root, "the node is no root")?;
-                let own = self.plant(own);
+                let own = self.plant(own)?;
                 self.insert(child, own).map(|()| None)?
             }
             Step::Split { axis, at, children } => {
@@ -221,6 +237,7 @@ impl<'a> Checker<'a> {
         children: [TreeNode; 2],
     ) -> Checked<Option<Duty<'a>>> {
         require(at.is_finite(), "a number is not finite")?;
+        placed.leaf.view().argument(neuron)?;
         let halves = [
             Range { ends: Interval::new(f64::NEG_INFINITY, at), is_open: [false, lacks_cut[0]] },
             Range { ends: Interval::new(at, f64::INFINITY), is_open: [lacks_cut[1], false] },
@@ -229,9 +246,10 @@ impl<'a> Checker<'a> {
     }
 
     /// Starts a tree at a node that stands for all points of its case.
-    fn plant(&mut self, leaf: Leaf<'a>) -> Placed<'a> {
+    fn plant(&mut self, leaf: Leaf<'a>) -> Checked<Placed<'a>> {
+        self.leaves.charge(64 + 32 * leaf.open.len())?;
         self.trees.push(leaf.open.keys().map(|&disjunct| (disjunct, 1)).collect());
-        Placed { leaf, tree: self.trees.len() - 1, is_root: true }
+        Ok(Placed { leaf, tree: self.trees.len() - 1, is_root: true })
     }
 
     /// Counts so many leaves in which a disjunct is open, in place of `placed`.
@@ -261,7 +279,7 @@ impl<'a> Checker<'a> {
     }
 
     fn insert(&mut self, node: TreeNode, placed: Placed<'a>) -> Checked {
-        let is_fine = placed.leaf.open.is_empty() || self.leaves.insert(node, placed).is_none();
-        require(is_fine, "the node's name is taken")
+        let bytes = placed.leaf.bytes();
+        if placed.leaf.open.is_empty() { Ok(()) } else { self.leaves.insert(node, placed, bytes) }
     }
 }

@@ -48,8 +48,9 @@ impl Ends {
     }
 }
 
-/// With `excess` 0 at or below the square root, and with 1 above it: `sqrt(n / d) = sqrt(n d) / d`.
+/// With `excess` 0 at or below the square root, and with 1 at or above it: `sqrt(n / d) = sqrt(n d) / d`.
 fn root(value: &Rational, excess: u8) -> Rational {
     let scaled: UBig = (value.numerator().unsigned_abs() * value.denominator()) << (2 * ROOT_BITS);
+    let excess = excess * u8::from(scaled.sqrt().sqr() != scaled);
     Rational::from_parts(IBig::from(scaled.sqrt() + excess), value.denominator() << ROOT_BITS)
 }

@@ -74,9 +74,8 @@ pub fn obstacle(problem: &Problem) -> Option<String> {
         let graph = problem.real_graph();
         let nodes = || needed.iter().zip(graph.nodes());
         let may_escape = |node: &Node| {
-            let grows = |own| {
-                matches!(own, Activation::Exp | Activation::Power(_) | Activation::Reciprocal)
-            };
+            use Activation::{Exp, Floor, Power, Reciprocal, Round};
+            let grows = |own| matches!(own, Exp | Power(_) | Reciprocal | Floor | Round(_));
             Product::of(graph, node).is_some() || matches!(node.op, Op::Activation(f) if grows(f))
         };
         if !nodes().any(|(&own, node)| own && node.varies && may_escape(node)) {
@@ -117,7 +116,7 @@ pub(crate) fn needed(problem: &Problem) -> Lowered<Vec<bool>> {
         return Err(if problem.is_float() { "float arithmetic" } else { "a grid" }.to_owned());
     }
     let (uses, observed) = (graph.uses(&named), problem.graph().uses(problem.observed()));
-    for (id, node) in (0..).map(NodeId).zip(graph.nodes()).filter(|pair| pair.1.varies) {
+    for (id, node) in (0..).map(NodeId).zip(graph.nodes()) {
         let source = problem.graph().node(id);
         let has_domain = source.is_partial()
             && source.operands.last().is_some_and(|&last| graph.node(last).varies);
@@ -130,6 +129,7 @@ pub(crate) fn needed(problem: &Problem) -> Lowered<Vec<bool>> {
             _ if !spelling::is_faithful(problem.graph(), id, node) => {
                 "a step that is spelled this way"
             }
+            _ if !node.varies => continue,
             Op::Activation(own)
                 if own != Activation::Relu && !own.is_step() && !curve::knows(own) =>
             {

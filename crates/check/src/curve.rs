@@ -242,7 +242,7 @@ mod tests {
         let far = Interval::new(-1e300, 1e300);
         assert_eq!(
             [0, 1].map(|side| intercept((0, Sigmoid), far, 0.0, side)),
-            [Some(0.0), Some(1.0)]
+            [Some(0.0), Some(1f64.next_up())]
         );
         assert_eq!(intercept((0, Exp), far, 0.0, 1), None);
     }

@@ -7,6 +7,7 @@ use nnprove_core::{AtomId, Case, Conjunction, Interval, Problem, Rational};
 
 use crate::bound::Root;
 use crate::cuts::{self, Cut, multiplier};
+use crate::leaves::part_of;
 use crate::neuron::{Neuron, Range};
 use crate::tape::Tape;
 use crate::view::{DOES_NOT_FOLLOW, NO_NEURON, View, Weights};
@@ -51,6 +52,25 @@ impl<'a> Leaf<'a> {
         Ok(Self { problem, tape, case: index, root, region, neurons, splits, open, tuned, cuts })
     }
 
+    /// Roughly the memory that it holds.
+    pub fn bytes(&self) -> usize {
+        let cuts = self
+            .cuts
+            .values()
+            .map(|cut| part_of(cut, 200 + 16 * (cut.claim.terms.len() + cut.premises.len())));
+        let open = self
+            .open
+            .values()
+            .map(|own| part_of(own, 64 + 16 * (own.atoms.len() + own.choices.len())));
+        size_of::<Self>()
+            + size_of_val(&self.splits[..])
+            + part_of(&self.root, 48 * self.tape.cells.len())
+            + part_of(&self.region, size_of_val(&self.region[..]))
+            + part_of(&self.neurons, size_of_val(&self.neurons[..]))
+            + part_of(&self.tuned, size_of_val(&self.tuned[..]))
+            + cuts.chain(open).sum::<usize>()
+    }
+
     pub fn view(&self) -> View<'a> {
         let Self { problem, tape, root, region, neurons, .. } = self;
         View { problem, tape, root: root.clone(), region: region.clone(), neurons: neurons.clone() }
@@ -87,6 +107,7 @@ impl<'a> Leaf<'a> {
     }
 
     /// A neuron's bound rests on earlier cells alone, so all can be shown with all ranges in place.
+    /// No claim proves itself as long as nothing that bounds a cell looks at a later one.
     pub fn narrow(&mut self, listed: Vec<Relaxed>) -> Checked<Duty<'a>> {
         let mut claims = Vec::new();
         for Relaxed { neuron, range, slopes } in listed {

@@ -17,6 +17,7 @@ mod curve;
 mod cuts;
 pub mod file;
 mod leaf;
+mod leaves;
 mod neuron;
 mod number;
 mod rate;
@@ -28,8 +29,9 @@ mod tape;
 mod view;
 pub mod volume;
 
-pub use checker::{Rejection, check};
+pub use checker::{Allowance, Rejection, check};
 pub use coverage::{first_neurons, obstacle};
+pub use leaves::OUT_OF_MEMORY;
 pub use rate::check_rate;
 pub use step::{
     CutId, Derivation, Goal, Linear, Relaxed, Sink, Slopes, Step, TreeNode, TunedEnd, Whole,

@@ -9,8 +9,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use dashu_int::IBig;
 use nnprove_core::{AtomId, Case, Conjunction, Formula, Interval, Problem, Rational, cases};
 
-use crate::checker::{Rejection, covered, follow};
+use crate::checker::{Allowance, Rejection, covered, follow};
 use crate::leaf::{Duty, Leaf};
+use crate::leaves::{Leaves, part_of};
 use crate::substitute::Form;
 use crate::tape::Tape;
 use crate::{Checked, Linear, Step, TreeNode, cuts, real, require, volume};
@@ -26,13 +27,13 @@ pub fn check_rate(
     problem: &Problem,
     region: &Conjunction,
     steps: impl IntoIterator<Item = (TreeNode, Step)>,
-    threads: usize,
+    allowance: impl Into<Allowance>,
 ) -> Result<[f64; 2], Rejection> {
-    let tape = covered(problem)?;
+    let (tape, Allowance { threads, memory }) = (covered(problem)?, allowance.into());
     let survey =
         Survey::new(problem, &tape, region).map_err(|cause| Rejection { step: 0, cause })?;
     let is_entered = vec![false; survey.parts.len()];
-    let mut tree = Tree { survey: &survey, leaves: HashMap::new(), is_entered, claim: None };
+    let mut tree = Tree { survey: &survey, leaves: Leaves::new(memory), is_entered, claim: None };
     let step = follow(steps, threads, |node, step| tree.step(node, step))?;
     tree.finish().map_err(|cause| Rejection { step, cause })
 }
@@ -49,13 +50,19 @@ struct Survey<'a> {
     parts: Vec<Part>,
     /// The units in a mass of 1.
     scale: Rational,
-    /// The least mass that violates, the least that is safe, and the greatest of each.
-    totals: Mutex<[IBig; 4]>,
+    /// The mass that is safe, and the mass that violates.
+    totals: Mutex<[Mass; 2]>,
+}
+
+#[derive(Clone, Default)]
+struct Mass {
+    least: IBig,
+    most: IBig,
 }
 
 struct Tree<'a> {
     survey: &'a Survey<'a>,
-    leaves: HashMap<TreeNode, (Leaf<'a>, Sides)>,
+    leaves: Leaves<(Leaf<'a>, Sides)>,
     is_entered: Vec<bool>,
     claim: Option<[f64; 2]>,
 }
@@ -77,7 +84,7 @@ impl<'a> Tree<'a> {
                     Sides::new(),
                 )
             }
-            _ => self.leaves.remove(&node).ok_or("the node is not an open leaf of the tree")?,
+            _ => self.leaves.remove(node)?,
         };
         let duty: Option<Duty> = match step {
             Step::Survey { .. } => None,
@@ -111,24 +118,28 @@ impl<'a> Tree<'a> {
     }
 
     fn insert(&mut self, node: TreeNode, leaf: Leaf<'a>, sides: Sides) -> Checked {
-        require(self.leaves.insert(node, (leaf, sides)).is_none(), "the node's name is taken")
+        let bytes = leaf.bytes()
+            + sides
+                .values()
+                .map(|own| part_of(own, 64 + size_of_val(&own.terms[..])))
+                .sum::<usize>();
+        self.leaves.insert(node, (leaf, sides), bytes)
     }
 
     fn finish(self) -> Checked<[f64; 2]> {
         require(self.leaves.is_empty(), "a leaf is not measured")?;
         require(self.is_entered.iter().all(|&own| own), "a part is not covered")?;
         let [lower, upper] = self.claim.ok_or("no rate is claimed")?;
-        let totals = self.survey.totals.lock().unwrap_or_else(PoisonError::into_inner);
-        let [violating, safe, most_violating, most_safe] = totals.clone().map(Rational::from);
-        require(&most_violating + &most_safe > Rational::ZERO, "the region has no volume")?;
-        // With no doubt about one kind of mass, the rate is 0 or 1 whatever the other is.
-        let least = |own: Rational, other: Rational| match other.is_zero() {
+        require(0.0 <= lower && upper <= 1.0, "an end is no share")?;
+        let [safe, violating] = &*self.survey.totals.lock().unwrap_or_else(PoisonError::into_inner);
+        require(&safe.most + &violating.most > IBig::ZERO, "the region has no volume")?;
+        let least_share = |own: &Mass, other: &Mass| match other.most.is_zero() {
             true => Rational::ONE,
-            false => &own / (&own + other),
+            false => Rational::from(own.least.clone()) / (&own.least + &other.most),
         };
-        require(real(lower)? <= least(violating, most_safe), "the lower end does not follow")?;
+        require(real(lower)? <= least_share(violating, safe), "the lower end does not follow")?;
         require(
-            Rational::ONE - real(upper)? <= least(safe, most_violating),
+            Rational::ONE - real(upper)? <= least_share(safe, violating),
             "the upper end does not follow",
         )?;
         Ok([lower, upper])
@@ -194,17 +205,17 @@ impl<'a> Survey<'a> {
             let all = earlier.chain([(&self.parts[part].case, value)]);
             join(value, all.map(|(case, value)| shares.case(case, value)))
         });
-        let [safe, violating] = [false, true].map(|value| {
+        // Like the totals, these have the safe share first.
+        let of_box = [false, true].map(|value| {
             join(!value, self.problem.cases().iter().map(|case| shares.case(case, value)))
         });
-        let sure = [&violating, &safe].map(|own| join(true, [inside.clone(), own.clone()]));
-        let most = [(&sure[1], safe), (&sure[0], violating)]
-            .map(|(other, anywhere)| Rational::ONE - (&outside + other).max(anywhere));
-        let [violating, safe] = sure.map(|share| (share * &mass).floor());
-        let [most_violating, most_safe] = most.map(|share| (share * &mass).ceil());
+        let of_region = of_box.clone().map(|own| join(true, [inside.clone(), own]));
         let mut totals = self.totals.lock().unwrap_or_else(PoisonError::into_inner);
-        let own = [violating, safe, most_violating, most_safe];
-        totals.iter_mut().zip(own).for_each(|(total, own)| *total += own);
+        for (own, other) in [(0, 1), (1, 0)] {
+            let excluded = (&outside + &of_region[other]).max(of_box[other].clone());
+            totals[own].least += (&of_region[own] * &mass).floor();
+            totals[own].most += ((Rational::ONE - excluded) * &mass).ceil();
+        }
         Ok(())
     }
 }

@@ -3,6 +3,7 @@
 //! Each tensor is written as a sum of other tensors, plus a number for each sign of the argument.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use nnprove_core::{Activation, Binary, Graph, Node, NodeId, Op, Rational, exact};
 
@@ -21,15 +22,23 @@ struct Value {
 /// Whether `node` has the value of the source graph's node `id`.
 pub(crate) fn is_faithful(source: &Graph, id: NodeId, node: &Node) -> bool {
     let own = source.node(id);
-    let (argument, levels) = match (&node.op, &own.op, &node.operands[..]) {
-        (Op::Reshape, Op::Reshape, _) if node.operands == own.operands => return true,
-        (Op::Activation(a), Op::Activation(b), _) if a == b && node.operands == own.operands => {
-            return true;
-        }
-        (Op::Activation(Activation::Jump(levels)), _, &[argument]) => (argument, Some(levels)),
-        (Op::Reshape, _, &[argument]) => (argument, None),
-        // Respelling makes nothing else.
-        _ => return node.operands == own.operands,
+    let is_same_op = match (&node.op, &own.op) {
+        (Op::Input, Op::Input) | (Op::Reshape, Op::Reshape) => true,
+        (Op::Constant(a), Op::Constant(b)) => Arc::ptr_eq(a, b),
+        (Op::Select(a), Op::Select(b)) => a == b,
+        (Op::Binary(a), Op::Binary(b)) => a == b,
+        (Op::MatMul(a), Op::MatMul(b)) => a == b,
+        (Op::Conv(a), Op::Conv(b)) => a == b,
+        (Op::Activation(a), Op::Activation(b)) => a == b,
+        // The tape refuses these.
+        (Op::Softmax { .. } | Op::ArgMax { .. }, _) => true,
+        _ => false,
+    };
+    let (argument, levels) = match (&node.op, &node.operands[..]) {
+        _ if is_same_op && node.operands == own.operands => return true,
+        (Op::Activation(Activation::Jump(levels)), &[argument]) => (argument, Some(levels)),
+        (Op::Reshape, &[argument]) => (argument, None),
+        _ => return false,
     };
     if argument >= id || source.node(argument).size() != own.size() {
         return false;
@@ -150,5 +159,30 @@ impl Value {
 
     fn times(&self, factor: &Rational) -> Self {
         Self::default().plus(factor, self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nnprove_core::{ElementType, GraphBuilder};
+
+    use super::*;
+
+    #[test]
+    fn a_reading_with_other_levels_or_another_operation_is_not_confirmed() {
+        let mut builder = GraphBuilder::default();
+        let x = builder.input("x", vec![2], ElementType::F32).unwrap();
+        let (sign, tenth) =
+            (builder.activation(Activation::SIGN, x).unwrap(), builder.scalar(0.1, x).unwrap());
+        let sum = builder.binary(Binary::Add, sign, tenth).unwrap();
+        let (last, graph) = (builder.activation(Activation::SIGN, sum).unwrap(), builder.finish());
+        let reads = |id, op, operands| {
+            is_faithful(&graph, id, &Node { op, operands, ..graph.node(id).clone() })
+        };
+        assert!(reads(last, Op::Activation(Activation::BIPOLAR), vec![x]));
+        assert!(!reads(last, Op::Activation(Activation::SIGN), vec![x]));
+        assert!(!reads(last, Op::Activation(Activation::Relu), vec![sum]));
+        assert!(!reads(last, Op::Reshape, vec![sign]));
+        assert!(!reads(sum, Op::Binary(Binary::Sub), graph.node(sum).operands.clone()));
     }
 }

@@ -168,7 +168,10 @@ pub enum Step {
 
 impl Linear {
     pub(crate) fn demand_inputs(&self, count: usize) -> crate::Checked {
-        crate::require(self.terms.iter().all(|term| term.0 < count), "there is no such input")
+        crate::require(
+            self.terms.len() <= count && self.terms.iter().all(|term| term.0 < count),
+            "there is no such input",
+        )
     }
 }
 

@@ -51,7 +51,7 @@ impl View<'_> {
         Arc::make_mut(&mut self.neurons).get_mut(neuron as usize).ok_or(NO_NEURON)
     }
 
-    fn argument(&self, neuron: u32) -> Checked<usize> {
+    pub fn argument(&self, neuron: u32) -> Checked<usize> {
         self.tape.arguments.get(neuron as usize).copied().flatten().ok_or(NO_NEURON)
     }
 

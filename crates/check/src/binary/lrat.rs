@@ -24,7 +24,7 @@ pub fn check_refutation(cnf: Cnf, lemmas: impl IntoIterator<Item = Lemma>) -> Ch
     let mut clauses: Vec<_> = cnf.clauses.into_iter().map(Some).collect();
     // For each literal, the last round in which it was false. So nothing has to be undone.
     let mut false_in = vec![0u64; 2 * (variables as usize + 1)];
-    for (round, Lemma { forgotten, literals, hints }) in (1..).zip(lemmas) {
+    for (round, Lemma { forgotten, mut literals, hints }) in (1..).zip(lemmas) {
         for number in forgotten {
             let clause = index(number).and_then(|index| clauses.get_mut(index)?.take());
             require(clause.is_some(), "a clause is forgotten that is not there")?;
@@ -46,6 +46,8 @@ pub fn check_refutation(cnf: Cnf, lemmas: impl IntoIterator<Item = Lemma>) -> Ch
         if literals.is_empty() {
             return Ok(());
         }
+        literals.sort_unstable();
+        literals.dedup();
         clauses.push(Some(literals.into()));
     }
     Err("the proof ends without the empty clause")

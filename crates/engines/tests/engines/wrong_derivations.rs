@@ -1,6 +1,8 @@
 //! The rules for steps, stars and curves, each with a case that holds and one that must fail.
 
-use nnprove_check::{Derivation, Goal, Step, TreeNode, Whole};
+use nnprove_check::{
+    Allowance, Derivation, Goal, OUT_OF_MEMORY, Relaxed, Slopes, Step, TreeNode, Whole, check,
+};
 use nnprove_core::{
     Activation, AtomId, Binary, Conjunction, ElementType, GraphBuilder, Interval, Problem,
     Relation, Verdict,
@@ -168,4 +170,23 @@ fn a_tie_is_proved_exactly_and_only_with_its_own_weights_and_strictness() {
         assert_eq!(with_weight(2, -1), Some("a multiplier is negative"));
         assert_eq!(with_weight(9, 1), Some("an atom need not hold there"));
     }
+}
+
+#[test]
+fn a_range_does_not_prove_itself() {
+    let range = Interval::new(2.0, -2.0);
+    let neurons = (0..2).map(|neuron| Relaxed { neuron, range, slopes: Slopes::Flat }).collect();
+    let steps = [ENTER, (0, Step::Narrow { neurons }), close(0, Derivation::default())];
+    assert_eq!(cause(&below(1.0, "0", Relation::AtMost), &steps), NO_BOUND);
+}
+
+#[test]
+fn a_long_chain_of_splits_runs_into_the_limit_on_memory() {
+    let split = |n: u64| {
+        (2 * n, Step::SplitNeuron { neuron: 0, at: 0.0, children: [2 * n + 1, 2 * n + 2] })
+    };
+    let steps = [ENTER].into_iter().chain((0..).map(split));
+    let found =
+        check(&below(1.0, "0", Relation::AtMost), steps, Allowance { threads: 1, memory: 1 << 20 });
+    assert_eq!(found.unwrap_err().cause, OUT_OF_MEMORY);
 }

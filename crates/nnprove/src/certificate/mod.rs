@@ -9,9 +9,9 @@ use std::io::{self, BufReader};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use nnprove_check::Step;
 use nnprove_check::file::{Reader, Record};
-use nnprove_core::{Interval, Outcome, Replay};
+use nnprove_check::{Allowance, OUT_OF_MEMORY, Step};
+use nnprove_core::{Budget, Interval, Outcome, Replay};
 use nnprove_formats::InputError;
 use serde_json::json;
 
@@ -147,7 +147,7 @@ impl fmt::Display for Checked {
 }
 
 /// Checks a certificate that [`certify`] or [`crate::rate`] wrote, without trusting the search. Of the options, only
-/// the threads count. It fails if the file is no whole certificate.
+/// the threads and the memory count. It fails if the file is no whole certificate.
 pub fn check(
     problem: &Problem,
     path: impl AsRef<Path>,
@@ -181,17 +181,21 @@ pub fn check(
                 None
             }
         });
-        let threads = options.budget(start).threads.min(cores);
+        let Budget { threads, memory, .. } = options.budget(start);
+        let allowance = Allowance { threads: threads.min(cores), memory };
         let result = if is_rate {
             problem.demand_linear_region()?;
             let ends =
-                nnprove_check::check_rate(&problem.inner, &problem.region(), stream, threads);
+                nnprove_check::check_rate(&problem.inner, &problem.region(), stream, allowance);
             ends.map(|[lower, upper]| printable(Interval::new(lower, upper)))
                 .map(|(a, b)| Shown::Rate(a, b))
         } else {
-            nnprove_check::check(&problem.inner, stream, threads)
+            nnprove_check::check(&problem.inner, stream, allowance)
                 .map(|()| Shown::Verdict(Verdict::Unsat))
         };
+        if result.as_ref().is_err_and(|own| own.cause == OUT_OF_MEMORY) {
+            return Err(InputError::new(path, OUT_OF_MEMORY, "allow more with --memory").into());
+        }
         result.map_err(|own| match own.step < steps {
             true => format!("at step {}, {}", own.step + 1, own.cause),
             false => format!("at its end, {}", own.cause),

@@ -554,7 +554,7 @@ fn parse_range(text: &str) -> Result<(String, String), &'static str> {
 }
 
 /// Reads a size such as `1.5G`, `500MB` or `64 MiB`. All prefixes are powers of 1024.
-fn parse_size(text: &str) -> Result<usize, String> {
+pub(super) fn parse_size(text: &str) -> Result<usize, String> {
     let number = text.trim_end_matches(char::is_alphabetic);
     let unit = text[number.len()..].to_ascii_lowercase();
     let prefix = unit.strip_suffix("ib").or(unit.strip_suffix('b')).unwrap_or(&unit);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::arguments::Inputs;
+use super::arguments::{Inputs, parse_size};
 use super::binary::arguments::Limits;
 use super::output::{note, print};
 use super::question::Question;
@@ -28,6 +28,9 @@ pub(super) struct Arguments {
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<usize>>,
+    /// Refuse a certificate that needs more memory, like 500M or 4G [default: 3/4 of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    memory: Option<usize>,
     /// Print one JSON object instead
     #[arg(long)]
     json: bool,
@@ -40,13 +43,14 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<u8, Error> {
-    let Arguments { certificate, threads, json, inputs, mut question, limits } = arguments;
+    let Arguments { certificate, threads, memory, json, inputs, mut question, limits } = arguments;
     let path =
         certificate.or_else(|| question.constraints.take()).or_else(|| question.property.take());
     let path = path.ok_or_else(|| {
         Error::request("no certificate is named", "give it last, or with --certificate")
     })?;
     let options = Options::default().threads(threads.map_or(0, NonZero::get));
+    let options = memory.into_iter().fold(options, Options::memory);
     let is_binary = limits.are_given();
     let job = move || match is_binary {
         true => {
@@ -71,7 +75,8 @@ pub(super) fn run(arguments: Arguments) -> Result<u8, Error> {
         _ => format!(
             "{} Confirmed {} in {:.3} s.",
             match checked.rate() {
-                Some(_) => "The violating share of the region lies in that interval.",
+                Some(_) =>
+                    "The violating share of the region lies in that interval, over the reals.",
                 None if is_binary => "No member of the region meets the unsafe condition.",
                 None => "No real input meets the unsafe condition.",
             },

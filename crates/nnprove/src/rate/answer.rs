@@ -160,8 +160,8 @@ pub(crate) fn printable(interval: Interval) -> (f64, f64) {
 
 /// Two numbers from 0 to 1, rounded outwards to about two digits of their distance.
 pub(crate) fn outwards((lower, upper): (f64, f64)) -> [String; 2] {
-    let digits =
-        if lower == upper { 0 } else { (2.0 - (upper - lower).log10()).clamp(3.0, 17.0) as u32 };
+    let is_whole = lower == upper && lower.fract() == 0.0;
+    let digits = if is_whole { 0 } else { (2.0 - (upper - lower).log10()).clamp(3.0, 17.0) as u32 };
     let scale = 10u64.pow(digits);
     let scaled = |end: f64| exact::from_float(end).unwrap_or_default() * Rational::from(scale);
     [scaled(lower).floor(), scaled(upper).ceil()].map(|whole| {

@@ -70,6 +70,43 @@ fn a_certificate_of_version_1_still_checks() {
     assert!(answer["valid"] == true && answer["verdict"] == "unsat", "{answer}");
 }
 
+/// `join(first(a), second(b))`, for two linear functions of the inputs.
+fn pair(first: &str, second: &str, join: &str) -> Vec<u8> {
+    let mut model = Model::new(18);
+    let input = model.input("x", &[1, 2]);
+    let parts = [(first, [1.0, -2.0]), (second, [-1.0, 0.5])].map(|(function, weights)| {
+        let weights = model.weights(&[2, 1], &weights);
+        let sum = model.node("MatMul", &[input, weights], &[]);
+        model.node(function, &[sum], &[])
+    });
+    let output = model.node(join, &parts, &[]);
+    model.output(output);
+    model.bytes()
+}
+
+/// Between them, these samples have each rule that the one above lacks.
+#[test]
+fn certificates_of_curves_signs_stars_ties_and_rates_of_version_1_still_check() {
+    let folder = cruise();
+    for (name, network, condition) in [
+        ("curves", pair("Tanh", "Sigmoid", "Mul"), "(>= Y_0 0.22)"),
+        ("signs", pair("Sign", "Sign", "Add"), "(and (>= Y_0 1.5) (>= X_0 0.1))"),
+        ("stars", pair("Relu", "Relu", "Sub"), "(and (>= Y_0 0.2) (>= X_1 0.45))"),
+        ("tie", pair("Relu", "Relu", "Add"), "(and (>= Y_0 0.9) (< X_0 0.9))"),
+        ("rate", pair("Relu", "Tanh", "Add"), "(>= Y_0 0.1)"),
+    ] {
+        folder.write("pair.onnx", network);
+        folder.write("p.vnnlib", on_square(&format!("(assert {condition})")));
+        let sample = repository().join(format!("crates/nnprove/tests/samples/{name}-v1.cert"));
+        std::fs::copy(sample, folder.path("c")).unwrap();
+        let shown = if name == "rate" { "valid rate [0." } else { "valid unsat" };
+        assert!(
+            folder.run("check pair.onnx p.vnnlib c").exits(0).stdout.starts_with(shown),
+            "{name}"
+        );
+    }
+}
+
 #[test]
 fn a_certificate_shows_nothing_about_another_network_or_property() {
     let folder = easy();

@@ -112,7 +112,7 @@ fn each_rule_of_a_rate_rejects_a_false_claim() {
     assert_eq!(checked(&wedge(0.375), &steps), Err("the cut does not follow"));
     type Change = fn(&mut Steps, usize);
     type Finds = fn(&Step) -> bool;
-    let changes: [(Finds, Change, &str); 10] = [
+    let changes: [(Finds, Change, &str); 11] = [
         (
             |own| matches!(own, Step::Measure),
             |all, at| _ = all.remove(at),
@@ -147,6 +147,11 @@ fn each_rule_of_a_rate_rejects_a_false_claim() {
             |own| matches!(own, Step::Rate { .. }),
             |all, at| all[at].1 = Step::Rate { lower: 0.0, upper: 0.5f64.next_down() },
             "the upper end does not follow",
+        ),
+        (
+            |own| matches!(own, Step::Rate { .. }),
+            |all, at| all[at].1 = Step::Rate { lower: 0.0, upper: 1e30 },
+            "an end is no share",
         ),
         (
             |own| matches!(own, Step::Split { .. }),
