@@ -50,8 +50,10 @@ impl Root {
     /// With it come the neurons' ranges.
     pub fn of(tape: &Tape, region: &[Interval]) -> Checked<(Self, Vec<Neuron>)> {
         let range = Range::closed(f64::NEG_INFINITY, f64::INFINITY);
-        let (mut neurons, mut biases) =
-            (vec![Neuron { range, slopes: None }; tape.arguments.len()], Vec::new());
+        let (mut neurons, mut biases) = (
+            vec![Neuron { range, slopes: None, is_firm: false }; tape.arguments.len()],
+            Vec::new(),
+        );
         let ends =
             Pass { tape, region, neurons: &mut neurons, biases: Biases::Wanted(&mut biases) }
                 .run(&[])?;

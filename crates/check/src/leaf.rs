@@ -116,7 +116,8 @@ impl<'a> Leaf<'a> {
                     self.claim(neuron, is_upper, value)?.then_some((neuron, is_upper, value)),
                 );
             }
-            Arc::make_mut(&mut self.neurons)[neuron as usize].slopes = slopes.on(range);
+            let own = &mut Arc::make_mut(&mut self.neurons)[neuron as usize];
+            (own.slopes, own.is_firm) = (slopes.on(range), matches!(slopes, Slopes::Firm(_)));
         }
         let mut view = self.view();
         Ok(Box::new(move || {

@@ -17,6 +17,8 @@ pub(crate) struct Neuron {
     /// Holds its argument.
     pub range: Range,
     pub slopes: Option<[f64; 2]>,
+    /// Whether it keeps them where other neurons with slopes are taken by their ranges.
+    pub is_firm: bool,
 }
 
 impl Range {
@@ -46,7 +48,6 @@ impl Range {
         let Interval { lower, upper } = self.ends;
         let mut knots = vec![lower, upper, 0.0];
         if let Activation::Floor | Activation::Round(_) = function {
-            (self.ends.magnitude() < WIDEST_STAIRS).then_some(())?;
             // The jumps between the first few and the last few lie on one line.
             let (half, [least, greatest]) = match function {
                 Activation::Round(limits) => (0.5, limits.map(f64::from)),
@@ -54,6 +55,7 @@ impl Range {
             };
             let (first, last) =
                 (lower.max(least).floor() + half, upper.min(greatest).ceil() - half);
+            (first > -WIDEST_STAIRS && last < WIDEST_STAIRS).then_some(())?;
             knots.extend([0.0, 1.0, 2.0].into_iter().flat_map(|step| [first + step, last - step]));
         }
         let mut corners = Vec::with_capacity(8);

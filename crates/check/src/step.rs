@@ -30,6 +30,8 @@ pub enum Slopes {
     Given([f64; 2]),
     /// 0 on both sides.
     Flat,
+    /// This one on both sides, even where the other neurons with slopes are taken by their ranges.
+    Firm(f64),
 }
 
 /// A neuron, a range that holds its argument, and its slopes.
@@ -202,6 +204,7 @@ impl Slopes {
             Self::OneAndChord => Some([1.0, chord()]),
             Self::Given(slopes) => Some(slopes),
             Self::Flat => Some([0.0; 2]),
+            Self::Firm(slope) => Some([slope; 2]),
         }
     }
 }

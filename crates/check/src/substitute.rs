@@ -20,7 +20,7 @@ pub(crate) struct Form {
 enum Way {
     /// Those that are unstable and have no slopes.
     Slopes,
-    /// Those that have slopes too.
+    /// Those that have slopes too, unless they are firm.
     Flat,
     /// All.
     Ranges,
@@ -66,7 +66,7 @@ impl Known<'_> {
             let (position, side) = (coefficients.len(), usize::from(own < N::ZERO));
             let slope = |neuron: usize, is_on: bool| match self.neurons[neuron].slopes {
                 _ if way == Way::Ranges => 0.0,
-                Some(_) if way == Way::Flat => 0.0,
+                Some(_) if way == Way::Flat && !self.neurons[neuron].is_firm => 0.0,
                 slopes => slopes.map_or(f64::from(is_on), |own| own[side]),
             };
             // Passes on a share of the coefficient, and gives the negation of that share.

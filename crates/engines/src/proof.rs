@@ -56,12 +56,17 @@ impl<'a> Proof<'a> {
         self.first_neurons[neuron.node.index()] + neuron.element
     }
 
-    /// The slopes of a product's two factors, which are the same below and above.
-    pub fn tangent(&self, (product, slopes): (Element, [f64; 2])) -> [Relaxed; 2] {
+    /// The slopes of a product's two factors, which are the same below and above. If they are
+    /// firm, no bound takes the product by its range.
+    pub fn tangent(&self, (product, slopes): (Element, [f64; 2]), is_firm: bool) -> [Relaxed; 2] {
         [0, 1].map(|factor| Relaxed {
             neuron: self.number(product) + factor as u32,
             range: Interval::ALL,
-            slopes: Slopes::of([slopes[factor]; 2], Interval::ZERO),
+            slopes: if is_firm {
+                Slopes::Firm(slopes[factor])
+            } else {
+                Slopes::Given([slopes[factor]; 2])
+            },
         })
     }
 

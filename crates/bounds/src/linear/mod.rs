@@ -161,6 +161,11 @@ impl<'a> LinearBounds<'a> {
         !self.network.layers[neuron.layer as usize].kind.is_ranged()
     }
 
+    /// Whether a neuron is relaxed, and not a part of the forms.
+    pub fn is_in_basis(&self, Element { layer, index }: Element) -> bool {
+        self.layers[layer as usize].columns.binary_search(&index).is_ok()
+    }
+
     /// After a propagation that did not fail: all products, and the slopes of their factors.
     pub fn products(&self) -> impl Iterator<Item = (Element, [f64; 2])> + '_ {
         let range = |layer: usize, index: usize| self.layers[layer].ranges[index];

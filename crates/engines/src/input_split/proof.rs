@@ -44,7 +44,7 @@ impl Proof<'_> {
             Relaxed { neuron: self.number(neuron), range, slopes }
         };
         let products = is_whole.then(|| bounds.products()).into_iter().flatten();
-        let products = products.flat_map(|own| self.tangent(own));
+        let products = products.flat_map(|own| self.tangent(own, !bounds.is_in_basis(own.0)));
         Step::Relax { neurons: tightened.iter().map(relaxed).chain(products).collect() }
     }
 

@@ -26,7 +26,7 @@ impl Proof<'_> {
                 }
             };
         if self.is_recorded() {
-            let products = ranges.products(layer).flat_map(|own| self.tangent(own));
+            let products = ranges.products(layer).flat_map(|own| self.tangent(own, true));
             let neurons: Vec<_> = ranges.relaxations(layer).map(relaxed).chain(products).collect();
             if !neurons.is_empty() {
                 self.record(node, || Step::Narrow { neurons });

@@ -138,7 +138,9 @@ fn proofs_about_narrow_ranges_are_accepted() {
     let leaves = [8061, 60665];
     // Such a neuron cancels between cuts, each of which is recorded without it.
     let sums = [11411, 32597, 41536];
-    for seed in [&chords[..], &leaves, &sums].concat() {
+    // A Round that saturates has a vast range, and a product with a constant stays in the forms.
+    let others = [2000752, 2007763, 2009438, 2016356];
+    for seed in [&chords[..], &leaves, &sums, &others].concat() {
         let result = test(seed, patience, &mut Tally::default());
         result.unwrap_or_else(|failure| panic!("{}", failure.shrunk()));
     }

@@ -84,7 +84,6 @@ fn pair(first: &str, second: &str, join: &str) -> Vec<u8> {
     model.bytes()
 }
 
-/// Between them, these samples have each rule that the one above lacks.
 #[test]
 fn certificates_of_curves_signs_stars_ties_and_rates_of_version_1_still_check() {
     let folder = cruise();
