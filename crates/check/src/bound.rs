@@ -201,7 +201,7 @@ impl Pass<'_> {
         let [lower, negated_upper] = argument.each_ref().map(N::float);
         // Fixed point is too coarse for a range this near to zero.
         let size = -lower.min(negated_upper);
-        if 0.0 < size && size < FINEST && !N::unit().is_zero() {
+        if 0.0 < size && size < FINEST && !N::IS_EXACT {
             return None;
         }
         self.neurons[neuron].range.confine(Range::closed(lower, -negated_upper));

@@ -110,8 +110,10 @@ impl Curve {
         }
         let rises = |z: f64| self.sign * (self.function.derivative(z) - self.slope) >= 0.0;
         let (mut before, mut near) = (start, if rises(start) { start } else { end });
-        for _ in 0..if rises(near) && near > start { 80 } else { 0 } {
-            let middle = before.midpoint(near);
+        // An arc lies on one side of zero, so its floats are in the order of their bits.
+        while rises(near) {
+            let bits = before.abs().to_bits().midpoint(near.abs().to_bits());
+            let middle = f64::from_bits(bits).copysign(start + end).clamp(before, near);
             if middle == before || middle == near {
                 break;
             }

@@ -9,6 +9,7 @@ use crate::span::Dyadic;
 /// an overflow, or an operand that is not finite.
 pub(crate) trait Number: Clone + Ord {
     const ZERO: Self;
+    const IS_EXACT: bool;
 
     fn unit() -> Rational;
     fn below(value: &Rational) -> Option<Self>;
@@ -29,6 +30,7 @@ const POINT: usize = 96;
 
 impl Number for Fixed {
     const ZERO: Self = Self(0);
+    const IS_EXACT: bool = false;
 
     fn unit() -> Rational {
         Self(1).value()
@@ -76,6 +78,7 @@ impl Number for Fixed {
 
 impl Number for Rational {
     const ZERO: Self = Self::ZERO;
+    const IS_EXACT: bool = true;
 
     fn unit() -> Rational {
         Self::ZERO

@@ -84,7 +84,17 @@ impl Known<'_> {
                         let sum = &mut coefficients[source as usize];
                         *sum = sum.plus(&own.times(weight)?)?;
                     }
-                    own.times(self.root.biases[position][side])?
+                    match N::IS_EXACT.then(|| self.tape.rests.get(&position)).flatten() {
+                        Some(rest) => {
+                            let times = |factor| N::below(&(own.value() * factor));
+                            for (source, weight) in &rest.terms {
+                                coefficients[*source] =
+                                    coefficients[*source].plus(&times(weight)?)?;
+                            }
+                            times(&rest.constant)?
+                        }
+                        None => own.times(self.root.biases[position][side])?,
+                    }
                 }
                 // Whatever was passed on, what is left over is least at an end or at the kink.
                 Cell::Function { function: Activation::Relu, argument, neuron } => {

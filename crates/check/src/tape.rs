@@ -1,5 +1,6 @@
 //! The graph as a list of scalar cells: inputs, weighted sums of earlier cells, functions and products.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use nnprove_core::{Activation, Binary, Graph, NodeId, Op, Problem, Rational, Var
 
 use crate::constant::Ends;
 use crate::coverage::{Product, first_neurons, needed};
+use crate::substitute::Form;
 
 pub(crate) enum Cell {
     Input,
@@ -44,6 +46,8 @@ pub(crate) struct Tape {
     /// The inputs come first.
     pub cells: Vec<Cell>,
     pub terms: Vec<(u32, f64)>,
+    /// By cell, for a sum whose numbers are rational but no floats: its bias, and what its terms lack.
+    pub rests: HashMap<usize, Form>,
     /// For each neuron that the property depends on, the cell of its argument.
     pub arguments: Vec<Option<usize>>,
     /// The same for the cell of its function.
@@ -226,6 +230,7 @@ impl Tape {
     /// The sum of the products of `pairs`, which is a cell if it `varies`.
     fn sum(&mut self, pairs: Vec<(Value, Value)>, varies: bool) -> Lowered<Value> {
         let (first, mut constant, mut doubt) = (self.terms.len(), Ends::default(), Rational::ZERO);
+        let (mut rests, mut is_rational) = (Vec::new(), true);
         let too_large = || "a constant beyond the range of float64".to_owned();
         for pair in pairs {
             match pair {
@@ -243,7 +248,9 @@ impl Tape {
                         rest -= exact::from_float(part).ok_or_else(too_large)?;
                         self.terms.push((cell as u32, part));
                     }
-                    doubt += rest + &ends.1 - &ends.0;
+                    doubt += &rest + &ends.1 - &ends.0;
+                    is_rational &= ends.0 == ends.1;
+                    rests.push((cell, rest));
                 }
                 (a, b) => {
                     let (a, b) =
@@ -256,6 +263,9 @@ impl Tape {
             return Ok(Value::Known(Arc::new(constant)));
         }
         let bias = [exact::enclose(&constant.0).0, exact::enclose(&constant.1).1];
+        if is_rational && constant.0 == constant.1 && (bias[0] < bias[1] || !doubt.is_zero()) {
+            self.rests.insert(self.cells.len(), Form { constant: constant.0, terms: rests });
+        }
         Ok(self.push(Cell::Sum {
             terms: first..self.terms.len(),
             bias,

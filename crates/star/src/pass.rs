@@ -211,7 +211,7 @@ impl<'a> Builder<'a> {
         let value = neuron.decide()?;
         if value.is_some()
             && neuron.function.piece(neuron.span()) == Piece::Identity
-            && neuron.span().upper > 0.0
+            && !is_level(neuron.function, neuron.span())
         {
             self.pass.note(|| Entry::Slope(neuron.source, 1.0));
         }

@@ -25,16 +25,16 @@ impl OpenStar {
         }
     }
 
-    /// For a split at a neuron of one argument: its source, the place of the cut, and for a step
-    /// whether that place belongs to the upper part.
-    pub fn cut(&self, index: usize) -> (Variable, f64, Option<bool>) {
+    /// For a split at a neuron of one argument: its source, the place of the cut, and whether
+    /// that place belongs to the upper part.
+    pub fn cut(&self, index: usize) -> (Variable, f64, bool) {
         let neuron = &self.neurons[index];
         let cut = neuron
             .function
             .is_step()
             .then(|| Cut::within(neuron.function, neuron.span()))
             .flatten();
-        (neuron.source, cut.map_or(0.0, Cut::place), cut.map(|own| !own.is_at_below))
+        (neuron.source, cut.map_or(0.0, Cut::place), cut.is_some_and(|own| !own.is_at_below))
     }
 
     /// Stars that together hold the same inputs, each to be settled. Those with a branch of several

@@ -42,8 +42,8 @@ struct Part {
 }
 
 impl Run<'_> {
-    /// Records a proof of all cases, if it finds one that the checker confirms. That rounds some
-    /// constants, which a tie does not survive.
+    /// Records a proof of all cases, if it finds one that the checker confirms. That only encloses
+    /// some constants, which a tie does not survive.
     pub(super) fn prove_exactly(&self) -> bool {
         let (steps, fuel) = (Mutex::new(Vec::new()), Fuel::new(self.budget, WORK));
         let prover = Prover { run: self, steps: &steps, fuel: &fuel, disjunct: 0 };

@@ -60,13 +60,10 @@ impl Proof<'_> {
         split: Split,
     ) -> [TreeNode; 2] {
         let Split::Neuron(index) = split else { unreachable!("a proof makes its choices first") };
-        let ((source, at, tie), children) = (star.cut(index), [self.name(), self.name()]);
+        let ((source, at, is_tie_upper), children) = (star.cut(index), [self.name(), self.name()]);
         let neuron = self.number_of(source);
         self.copy_journal(node, journal, None);
-        self.record(node, || match tie {
-            Some(is_tie_upper) => Step::SplitStep { neuron, at, is_tie_upper, children },
-            None => Step::SplitNeuron { neuron, at, children },
-        });
+        self.record(node, || Step::SplitStep { neuron, at, is_tie_upper, children });
         children
     }
 }

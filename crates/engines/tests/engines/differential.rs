@@ -138,9 +138,12 @@ fn proofs_about_narrow_ranges_are_accepted() {
     let leaves = [8061, 60665];
     // Such a neuron cancels between cuts, each of which is recorded without it.
     let sums = [11411, 32597, 41536];
-    // A Round that saturates has a vast range, and a product with a constant stays in the forms.
-    let others = [2000752, 2007763, 2009438, 2016356];
-    for seed in [&chords[..], &leaves, &sums, &others].concat() {
+    // A Round that saturates has a vast range, a product with a constant stays in the forms, and a
+    // tangent lies in a tiny part of a range.
+    let others = [2000752, 2007763, 2009438, 2016356, 2048360, 2054785];
+    // Stars meet a tie: on the strict side of a ReLU, and behind a division.
+    let ties = [2024601, 2030261, 2034646, 2035823];
+    for seed in [&chords[..], &leaves, &sums, &others, &ties].concat() {
         let result = test(seed, patience, &mut Tally::default());
         result.unwrap_or_else(|failure| panic!("{}", failure.shrunk()));
     }
