@@ -120,7 +120,8 @@ impl<'a> IntervalBounds<'a> {
         non_zero.clear();
         for (index, (output, &argument)) in outputs.iter_mut().zip(&*arguments).enumerate() {
             *output = function.map_or(argument, |function| function.interval(argument));
-            let (centre, magnitude) = (output.middle(), output.magnitude());
+            let (centre, magnitude) =
+                (output.middle(), self.network.charged(function, argument, output.magnitude()));
             centres.row_mut(0)[index] = centre;
             sizes.row_mut(0)[index] = output.radius_about(centre);
             sizes.row_mut(1)[index] = if magnitude <= HUGE { magnitude + TINY } else { f64::NAN };

@@ -233,7 +233,7 @@ impl LinearBounds<'_> {
                         slack,
                         twin: None,
                     },
-                    output.magnitude() + TINY,
+                    self.network.charged(Some(function), range, output.magnitude()) + TINY,
                 );
                 match function.piece(range) {
                     _ if magnitude_after > HUGE => return Err(Failure::Overflow),

@@ -198,6 +198,19 @@ impl Network {
         network
     }
 
+    /// What the rounding of a neuron's coefficient is charged for. A checker has the exact coefficient,
+    /// and so passes that difference on to the argument of an open ReLU.
+    #[inline]
+    pub(crate) fn charged(
+        &self,
+        function: Option<Activation>,
+        argument: Interval,
+        output: f64,
+    ) -> f64 {
+        let is_passed_on = self.is_for_proof && function == Some(Activation::Relu) && output > 0.0;
+        if is_passed_on { output.max(argument.magnitude()) } else { output }
+    }
+
     /// Lets the run's GPU take the large products of its passes in `f32`.
     pub fn offloading(self, budget: &Budget) -> Self {
         let may_join = budget.device.choice != DeviceChoice::Cpu;

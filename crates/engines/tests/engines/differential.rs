@@ -143,7 +143,8 @@ fn proofs_about_narrow_ranges_are_accepted() {
     let others = [2000752, 2007763, 2009438, 2016356, 2048360, 2054785];
     // Stars meet a tie: on the strict side of a ReLU, and behind a division.
     let ties = [2024601, 2030261, 2034646, 2035823];
-    for seed in [&chords[..], &leaves, &sums, &others, &ties].concat() {
+    // Two atoms nearly cancel on a ReLU whose argument is far larger than its value.
+    for seed in [&chords[..], &leaves, &sums, &others, &ties, &[2067419]].concat() {
         let result = test(seed, patience, &mut Tally::default());
         result.unwrap_or_else(|failure| panic!("{}", failure.shrunk()));
     }
