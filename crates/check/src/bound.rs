@@ -175,7 +175,13 @@ impl Pass<'_> {
                     for &(source, weight) in terms {
                         for (side, sum) in sums.iter_mut().enumerate() {
                             let end = &ends[source as usize][side ^ usize::from(weight < 0.0)];
-                            *sum = sum.plus(&end.times(weight.abs())?)?;
+                            // A binary network has no other weights.
+                            let is_unit = weight.abs() == 1.0;
+                            *sum = if is_unit {
+                                sum.plus(end)?
+                            } else {
+                                sum.plus(&end.times(weight.abs())?)?
+                            };
                         }
                     }
                     if let Some([a, b]) = larger_of.map(|own| own.map(|cell| &ends[cell as usize]))
