@@ -227,10 +227,15 @@ impl Strategy for SignSearch<'_> {
     }
 
     fn worst_part(&self) -> Option<OpenPart> {
-        let case = *self.cases.last()?;
-        let (region, among) = (self.run.problem.cases()[case].region.clone(), self.cases.len());
-        Some(OpenPart { case, disjunct: 0, region, bound: f64::NEG_INFINITY, among })
+        last_case(self.run, &self.cases)
     }
 
     fn save(&self, _: &mut Frontier) {}
+}
+
+/// The last of the open `cases`, whole.
+fn last_case(run: &Run, cases: &[usize]) -> Option<OpenPart> {
+    let case = *cases.last()?;
+    let (region, among) = (run.problem.cases()[case].region.clone(), cases.len());
+    Some(OpenPart { case, disjunct: 0, region, bound: f64::NEG_INFINITY, among })
 }

@@ -11,6 +11,7 @@ use nnprove_check::{Derivation, Evaluator, Goal, Step, TreeNode};
 use nnprove_core::{Activation, Interval, OpenPart, Reason};
 use nnprove_lp::{Minimax, safe};
 
+use super::last_case;
 use crate::driver::{self, Halt, Subproblem, Worker};
 use crate::frontier::Frontier;
 use crate::portfolio::Strategy;
@@ -139,9 +140,7 @@ impl Strategy for PatternProof<'_> {
     }
 
     fn worst_part(&self) -> Option<OpenPart> {
-        let case = *self.cases.last()?;
-        let (region, among) = (self.run.problem.cases()[case].region.clone(), self.cases.len());
-        Some(OpenPart { case, disjunct: 0, region, bound: f64::NEG_INFINITY, among })
+        last_case(self.run, &self.cases)
     }
 
     fn save(&self, _: &mut Frontier) {}

@@ -30,8 +30,11 @@ fn of_atoms(atoms: &[(u32, f64)]) -> Derivation {
     }
 }
 
+/// An atom's terms, its constant and its relation.
+type Written<'a> = (&'a [(usize, f64)], &'a str, Relation);
+
 /// `function(x)` between -1 and 1, where atoms 2 and on are these, about `x` (0) and the result (1).
-fn about(function: Activation, atoms: &[(&[(usize, f64)], &str, Relation)]) -> Problem {
+fn about(function: Activation, atoms: &[Written]) -> Problem {
     let mut builder = GraphBuilder::default();
     let x = builder.input("x", vec![1], ElementType::F32).unwrap();
     let y = builder.activation(function, x).unwrap();
