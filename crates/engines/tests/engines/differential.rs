@@ -135,11 +135,13 @@ fn proofs_about_narrow_ranges_are_accepted() {
     let patience = Patience { time: Duration::from_secs(1), steps: 1000 };
     // A cut's chord is that of a wider range than the checker's own.
     let chords = [8781, 8933, 35591, 51692];
-    // A plan takes a neuron by its narrow range, but the proof gives it slopes.
-    let leaves = [8061, 60665];
+    // A plan takes a neuron by its narrow range, but the checker substitutes it.
+    let leaves = [8061, 60665, 84764, 99687];
     // Such a neuron cancels between cuts, each of which is recorded without it.
-    let sums = [11411, 32597, 41536];
-    for seed in [&chords[..], &leaves, &sums].concat() {
+    let sums = [11411, 32597, 41536, 190839];
+    // A coefficient's rounding is paid on a neuron's small range, which its line leaves by far.
+    let lines = [149003, 188856];
+    for seed in [&chords[..], &leaves, &sums, &lines].concat() {
         let result = test(seed, patience, &mut Tally::default());
         result.unwrap_or_else(|failure| panic!("{}", failure.shrunk()));
     }
