@@ -141,7 +141,9 @@ fn proofs_about_narrow_ranges_are_accepted() {
     let sums = [11411, 32597, 41536, 190839];
     // A coefficient's rounding is paid on a neuron's small range, which its line leaves by far.
     let lines = [149003, 188856];
-    for seed in [&chords[..], &leaves, &sums, &lines].concat() {
+    // Here it is a range that does not follow.
+    let ranges = [857778];
+    for seed in [&chords[..], &leaves, &sums, &lines, &ranges].concat() {
         let result = test(seed, patience, &mut Tally::default());
         result.unwrap_or_else(|failure| panic!("{}", failure.shrunk()));
     }
