@@ -134,17 +134,18 @@ fn proofs_about_narrow_ranges_are_accepted() {
     let patience = Patience { time: Duration::from_secs(1), steps: 1000 };
     // A cut's chord is that of a wider range than the checker's own.
     let chords = [8781, 8933, 35591, 51692];
-    // A plan takes a neuron by its narrow range, but the proof gives it slopes.
-    let leaves = [8061, 60665];
+    // A plan takes a neuron by its narrow range, but the checker substitutes it.
+    let leaves = [8061, 60665, 84764, 99687];
     // Such a neuron cancels between cuts, each of which is recorded without it.
-    let sums = [11411, 32597, 41536];
+    let sums = [11411, 32597, 41536, 190839, 857778];
+    // A coefficient's rounding is paid on a neuron's small range, which its line leaves by far.
+    let lines = [149003, 188856, 2067419];
     // A Round that saturates has a vast range, a product with a constant stays in the forms, and a
     // tangent lies in a tiny part of a range.
     let others = [2000752, 2007763, 2009438, 2016356, 2048360, 2054785];
     // Stars meet a tie: on the strict side of a ReLU, and behind a division.
     let ties = [2024601, 2030261, 2034646, 2035823];
-    // Two atoms nearly cancel on a ReLU whose argument is far larger than its value.
-    for seed in [&chords[..], &leaves, &sums, &others, &ties, &[2067419]].concat() {
+    for seed in [&chords[..], &leaves, &sums, &lines, &others, &ties].concat() {
         let result = test(seed, patience, &mut Tally::default());
         result.unwrap_or_else(|failure| panic!("{}", failure.shrunk()));
     }
