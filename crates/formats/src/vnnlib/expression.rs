@@ -4,8 +4,8 @@ use std::path::Path;
 
 use nnprove_core::{Atom, Graph, Relation, Variable};
 
+use super::chain::{Chain, combine};
 use super::lexer::{Lexer, Token};
-use super::parser::combine;
 use super::term::Term;
 use super::{Declaration, Fault, Parsed, bind};
 use crate::samples::parse_number;
@@ -170,14 +170,15 @@ impl<'a> Parser<'a> {
         }
         let depth = self.descend(depth)?;
         let operator = self.operator(&OPERATORS).ok_or_else(|| self.expected("an operator"))?;
-        let mut result = self.prefix(depth)?;
+        let first = self.prefix(depth)?;
         if matches!(operator.1, "+" | "-") && self.takes(Token::Close) {
-            return Ok(if operator.1 == "-" { result.negated() } else { result });
+            return Ok(if operator.1 == "-" { first.negated() } else { first });
         }
+        let mut chain = Chain::new(first);
         loop {
-            result = combine(operator, result, self.prefix(depth)?)?;
+            chain = chain.then(operator, self.prefix(depth)?)?;
             if self.takes(Token::Close) {
-                return Ok(result);
+                return chain.finish();
             }
         }
     }
@@ -191,11 +192,11 @@ impl<'a> Parser<'a> {
     }
 
     fn product(&mut self, depth: usize) -> Parsed<Term> {
-        let mut result = self.factor(depth)?;
+        let mut chain = Chain::new(self.factor(depth)?);
         while let Some(operator) = self.operator(&["*", "/"]) {
-            result = combine(operator, result, self.factor(depth)?)?;
+            chain = chain.then(operator, self.factor(depth)?)?;
         }
-        Ok(result)
+        chain.finish()
     }
 
     fn factor(&mut self, depth: usize) -> Parsed<Term> {

@@ -3,6 +3,7 @@
 //! Parsing needs no network. Binding then ties each declared name to an element of a tensor.
 
 mod bind;
+mod chain;
 mod expression;
 mod fault;
 mod lexer;

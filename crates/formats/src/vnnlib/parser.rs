@@ -1,9 +1,10 @@
 //! Parses commands, formulas and terms in one pass, with no syntax tree in between.
 
 use nnprove_core::exact::{DecimalError, parse_decimal};
-use nnprove_core::{Atom, AtomId, Conjunction, Formula, Rational, Relation};
+use nnprove_core::{Atom, AtomId, Conjunction, Formula, Relation};
 use rustc_hash::FxHashMap;
 
+use super::chain::Chain;
 use super::lexer::{Lexer, Token};
 use super::term::Term;
 use super::{Declaration, Fault, Parsed, Query, descend, quote};
@@ -274,12 +275,12 @@ impl<'a> Parser<'a> {
         if !matches!(operator, "+" | "-" | "*" | "/") {
             return Err(self.here(format!("unknown operator {}", quote(operator)), TERMS));
         }
-        let (mut result, mut count) = (self.term(depth)?, 1);
+        let (mut chain, mut count) = (Chain::new(self.term(depth)?), 1);
         while !self.lexer.closes()? {
-            let next = self.term(depth)?;
-            result = combine((start, operator), result, next)?;
+            chain = chain.then((start, operator), self.term(depth)?)?;
             count += 1;
         }
+        let result = chain.finish()?;
         match (operator, count) {
             ("-", 1) => Ok(result.negated()),
             ("+" | "-", _) if result.would_overgrow() => Err(Fault::overgrown(start)),
@@ -305,25 +306,5 @@ impl<'a> Parser<'a> {
                 "write numbers like -0.5 or 1e-3, and a negated variable like (- X_0)",
             )),
         }
-    }
-}
-
-/// Applies an operator, and blames `offset` for a fault.
-pub(super) fn combine((offset, operator): (usize, &str), left: Term, right: Term) -> Parsed<Term> {
-    let refuse = |cause| {
-        Err(Fault::new(offset, cause, "multiply and divide only by constants other than zero"))
-    };
-    let result = match (operator, left.as_number().cloned(), right.as_number()) {
-        ("+", ..) => left.plus(right),
-        ("-", ..) => left.plus(right.negated()),
-        ("*", _, Some(factor)) => left.times(factor),
-        ("*", Some(factor), _) => right.times(&factor),
-        ("/", _, Some(divisor)) if divisor.is_zero() => return refuse("this term divides by zero"),
-        ("/", _, Some(divisor)) => left.times(&(Rational::ONE / divisor)),
-        _ => return refuse("this term is not linear"),
-    };
-    match result.is_overgrown(matches!(operator, "+" | "-")) {
-        true => Err(Fault::overgrown(offset)),
-        false => Ok(result),
     }
 }

@@ -223,3 +223,14 @@ fn no_prefix_and_no_lost_character_panics() {
         assert!(with_posed(&shorter, true, |_| ()).err().is_none_or(|error| error.place.is_some()));
     }
 }
+
+/// Applying each factor to each variable would take minutes.
+#[test]
+fn a_long_sum_times_many_factors_is_read_at_once() {
+    let formula = |term: String| {
+        let text = format!("{}(assert (<= {term} B[0]))", declarations("real"));
+        with_posed(&text, false, |posed| posed.formula).unwrap()
+    };
+    let (sum, factors) = ("A[0] ".repeat(40_000), "2.0 0.5 ".repeat(20_000));
+    assert_eq!(formula(format!("(* (+ {sum}) {factors})")), formula(format!("(+ {sum})")));
+}

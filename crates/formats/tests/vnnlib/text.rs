@@ -116,3 +116,14 @@ fn a_prefix_is_read_only_if_it_ends_between_assertions() {
         }
     }
 }
+
+/// Applying each factor to each variable would take minutes.
+#[test]
+fn a_long_sum_times_many_factors_is_read_at_once() {
+    let (sum, factors) = ("X_0 ".repeat(40_000), "2.0 0.5 ".repeat(20_000));
+    let plain = read(format!("{DECLARATIONS}(assert (<= (+ {sum}) 1))")).unwrap();
+    for operator in ["*", "/"] {
+        let text = format!("{DECLARATIONS}(assert (<= ({operator} (+ {sum}) {factors}) 1))");
+        assert_eq!(read(text).unwrap(), plain);
+    }
+}

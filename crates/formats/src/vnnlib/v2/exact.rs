@@ -6,6 +6,7 @@ use super::Parsed;
 use super::parser::{Comparison, Term};
 use super::steps::{Steps, Value};
 use crate::vnnlib::Fault;
+use crate::vnnlib::chain::Chain;
 use crate::vnnlib::term::Term as Linear;
 
 pub(super) fn atom(comparison: &Comparison, steps: &mut Steps) -> Parsed<Atom<u32>> {
@@ -21,30 +22,32 @@ fn linear(term: &Term, offset: usize, steps: &mut Steps) -> Parsed<Linear> {
         Term::Negated(operand) => return Ok(linear(operand, offset, steps)?.negated()),
         Term::Chain(op, operands) => (op, operands),
     };
+    let operator = match op {
+        Binary::Add => "+",
+        Binary::Sub => "-",
+        _ => "*",
+    };
     let too_long = || {
         let cause = "a product of variables here holds a number that is too long or too large";
         Fault::new(offset, cause, "use at most 100 digits")
     };
-    operands[1..].iter().try_fold(linear(&operands[0], offset, steps)?, |left, right| {
+    let mut chain = Chain::new(linear(&operands[0], offset, steps)?);
+    let mut cancelled = Linear::default();
+    for right in &operands[1..] {
         let right = linear(right, offset, steps)?;
-        let result = match (op, left.as_number().cloned(), right.as_number()) {
-            (Binary::Add, ..) => left.plus(right),
-            (Binary::Sub, ..) => left.plus(right.negated()),
-            (_, _, Some(factor)) => left.times(factor),
-            (_, Some(factor), _) => right.times(&factor),
-            _ => {
-                let cancelled = left.cancelled().plus(right.cancelled());
-                let (a, x) = factor(left, steps).ok_or_else(too_long)?;
-                let (b, y) = factor(right, steps).ok_or_else(too_long)?;
-                let product = super::floats::linear(steps.times(a, b, ElementType::F64));
-                product.times(&(x * y)).plus(cancelled)
-            }
-        };
-        match result.is_overgrown(matches!(op, Binary::Add | Binary::Sub)) {
-            true => Err(Fault::overgrown(offset)),
-            false => Ok(result),
+        if operator != "*" || chain.is_number() || right.as_number().is_some() {
+            chain = chain.then((offset, operator), right)?;
+            continue;
         }
-    })
+        let left = chain.finish()?;
+        cancelled = cancelled.plus(left.cancelled()).plus(right.cancelled());
+        let (a, x) = factor(left, steps).ok_or_else(too_long)?;
+        let (b, y) = factor(right, steps).ok_or_else(too_long)?;
+        let product = super::floats::linear(steps.times(a, b, ElementType::F64));
+        chain = Chain::new(product).then((offset, "*"), Linear::number(x * y))?;
+    }
+    let result = chain.finish()?.plus(cancelled);
+    if result.would_overgrow() { Err(Fault::overgrown(offset)) } else { Ok(result) }
 }
 
 /// A value that the graph can compute, and the number that it must be multiplied by to equal `sum`.
