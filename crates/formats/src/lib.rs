@@ -17,6 +17,7 @@ mod network;
 pub mod onnx;
 pub mod plain;
 pub mod samples;
+mod unpacked_size;
 pub mod vnnlib;
 pub mod write;
 mod yaml;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 
-use crate::InputError;
+use crate::{InputError, unpacked_size};
 
 /// The most bytes in a file, or in one array of an archive.
 pub(crate) const SIZE_LIMIT: u64 = 1 << 32;
@@ -69,17 +69,20 @@ fn gunzip(packed: &[u8], limit: u64) -> io::Result<Option<Vec<u8>>> {
     if stated > limit {
         return Ok(None);
     }
-    let mut bytes = Vec::with_capacity(stated.min(1 << 29) as usize);
-    let (mut decoder, kept) = (MultiGzDecoder::new(packed), stated.max(limit / 16));
-    if decoder.by_ref().take(kept + 1).read_to_end(&mut bytes)? as u64 > kept {
-        // The rest is measured before it gets any memory.
-        if io::copy(&mut decoder.take(limit - kept), &mut io::sink())? == limit - kept {
+    let (size, mut bytes) = (packed.len() as u64, Vec::with_capacity(stated.min(1 << 29) as usize));
+    // What may be unpacked on trust. Weights hardly pack, and are slow to measure.
+    let trusted = match size.saturating_mul(BEST_RATIO) <= limit {
+        true => limit,
+        false => stated.min(2 * size).max(limit / 16),
+    };
+    let mut decoder = MultiGzDecoder::new(packed).take(limit + 1);
+    if decoder.by_ref().take(trusted + 1).read_to_end(&mut bytes)? as u64 > trusted {
+        if unpacked_size::of(packed, limit) > limit {
             return Ok(None);
         }
-        bytes.clear();
-        MultiGzDecoder::new(packed).read_to_end(&mut bytes)?;
+        decoder.read_to_end(&mut bytes)?;
     }
-    Ok(Some(bytes))
+    Ok((bytes.len() as u64 <= limit).then_some(bytes))
 }
 
 #[cfg(test)]
