@@ -4,6 +4,7 @@ mod algebra;
 mod export;
 mod external;
 mod import;
+mod nesting;
 mod node;
 mod ops;
 mod rearrange;
@@ -87,6 +88,9 @@ const EXPORT_AGAIN: &str = "copy or export the model again";
 
 /// Reads a model. External data is looked for in the file's folder.
 pub fn read(file: &File) -> Result<Model, InputError> {
+    if nesting::is_too_deep(&file.bytes) {
+        return Err(file.error("its graphs or types nest over 100 deep", EXPORT_AGAIN));
+    }
     let model = onnx_rs::parse(&file.bytes);
     let is_whole = |model: &onnx_rs::Model| model.graph.is_some() && !model.opset_import.is_empty();
     match (model, file.kind()) {

@@ -240,3 +240,16 @@ fn bad_graphs_are_refused() {
         m.node("Gemm", &["x", w, nameless], &[])
     });
 }
+
+#[test]
+fn deep_nesting_is_refused_before_it_overflows_the_stack() {
+    // A graph holds a node, a node an attribute, and an attribute a graph.
+    let keys = [0x3a].into_iter().chain([0x0a, 0x2a, 0x32].repeat(100_000));
+    let mut bytes = vec![0x08, 0x08];
+    for (key, inside) in keys.zip((0..=300_000u32).rev()) {
+        let length = [0, 7, 14].map(|shift| ((4 * inside) >> shift) as u8 & 127);
+        bytes.extend([key, length[0] | 128, length[1] | 128, length[2]]);
+    }
+    let error = crate::read(&bytes).unwrap_err();
+    assert!(error.cause.contains("nest over 100 deep"), "{error}");
+}
