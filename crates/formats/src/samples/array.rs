@@ -5,6 +5,9 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 
+/// NumPy's own limit.
+const HEADER_LIMIT: usize = 10_000;
+
 #[derive(Clone, Copy, Debug)]
 enum Encoding {
     Float,
@@ -27,6 +30,7 @@ pub(super) struct Array {
 
 impl Array {
     pub fn from_npy(mut bytes: Vec<u8>) -> Result<Self, String> {
+        screen_header(&bytes)?;
         let mut data = &bytes[..];
         let header = NpyHeader::from_reader(&mut data)
             .map_err(|error| format!("the .npy header is damaged or truncated: {error}"))?;
@@ -92,6 +96,28 @@ impl Array {
     }
 }
 
+/// Refuses a header on which the library would take exponential time, or overflow.
+fn screen_header(bytes: &[u8]) -> Result<(), String> {
+    let (length, rest) = match bytes[MAGIC.len().min(bytes.len())..] {
+        [1, _, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]) as usize, rest),
+        [_, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]) as usize, rest),
+        _ => return Ok(()),
+    };
+    if length > HEADER_LIMIT {
+        return Err(format!("the .npy header is over the limit of {HEADER_LIMIT} bytes"));
+    }
+    let header = String::from_utf8_lossy(&rest[..length.min(rest.len())]);
+    if header.matches(['{', '[', '(']).count() > 6 {
+        return Err("its dtype has fields, which is unsupported, or it is damaged".to_owned());
+    }
+    let numbers = header.split(|c: char| !c.is_ascii_digit()).filter(|own| !own.is_empty());
+    let mut factors = numbers.map(|own| own.parse::<u64>().ok());
+    match factors.try_fold(1u64, |size, factor| size.checked_mul(factor?.max(1))) {
+        Some(_) => Ok(()),
+        None => Err("the array is truncated: its header states over 2^64 bytes".to_owned()),
+    }
+}
+
 fn half_precision(bits: u16) -> f64 {
     let (exponent, fraction) = (bits >> 10 & 0x1f, u64::from(bits & 0x3ff));
     let in_smallest_steps = match (exponent, fraction) {
@@ -101,4 +127,26 @@ fn half_precision(bits: u16) -> f64 {
         _ => ((0x400 + fraction) << (exponent - 1)) as f64,
     };
     in_smallest_steps / f64::from(if bits >> 15 == 0 { 1 << 24 } else { -1 << 24 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_header_that_would_take_long_or_overflow_is_refused() {
+        let read = |shape: &str| {
+            let header = format!("{{'descr': '|u1', 'fortran_order': False, 'shape': {shape}}}\n");
+            let length = (header.len() as u32).to_le_bytes();
+            Array::from_npy([MAGIC, &[2, 0], &length, header.as_bytes(), &[7; 6]].concat())
+        };
+        assert_eq!(read("(2, 3)").unwrap().shape, [2, 3]);
+        for (shape, cause) in [
+            ("{".repeat(60), "damaged"),
+            (format!("({},)", "9".repeat(20_000)), "over the limit"),
+            ("(0, 4294967296, 4294967296)".to_owned(), "over 2^64"),
+        ] {
+            assert!(read(&shape).unwrap_err().contains(cause), "{cause}");
+        }
+    }
 }
