@@ -210,7 +210,9 @@ impl<'a> Composer<'a> {
         match &tensor.op {
             Op::Symbol(number) => return Ok(self.symbols[*number]),
             Op::Apply { network, inputs, output } => {
-                return self.apply(*network, inputs, &operands, *output);
+                let result = self.apply(*network, inputs, &operands, *output)?;
+                let fits = self.builder.node(result).size() == size;
+                return if fits { Ok(result) } else { Err("the network has changed".to_owned()) };
             }
             Op::Reshape => return builder.reshape(operands[0], shape),
             Op::Constant(values) => {
@@ -226,7 +228,8 @@ impl<'a> Composer<'a> {
             builder.reshape(double, vec![builder.node(own).size()])
         };
         let operands: Vec<_> = operands.iter().map(flat).collect::<Built<_>>()?;
-        let mut run = builder.node(operands[0]).size() / size.max(1);
+        let first = operands.first().ok_or("a network cannot read an empty tensor")?;
+        let mut run = builder.node(*first).size() / size.max(1);
         let op = match &tensor.op {
             Op::Select(indices) => return builder.select(&operands, shape, indices.clone()),
             Op::Sum => {

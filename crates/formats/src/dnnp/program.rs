@@ -1,5 +1,6 @@
 //! The JSON that the Python package writes. It is passed between the two, and never stored.
 
+use nnprove_core::shape::checked_size;
 use serde::Deserialize;
 
 /// It changes whenever the two sides would misunderstand each other.
@@ -86,6 +87,15 @@ pub(super) enum Test {
     NotZero,
 }
 
+impl Condition {
+    fn is_within(&self, tensors: usize) -> bool {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().all(|own| own.is_within(tensors)),
+            Self::Every(tensor, _) | Self::Some(tensor, _) => *tensor < tensors,
+        }
+    }
+}
+
 impl Tensor {
     pub fn size(&self) -> usize {
         self.shape.iter().product()
@@ -96,11 +106,48 @@ impl Program {
     /// Reads it, unless it is of another version.
     pub fn parse(text: &[u8]) -> Result<Self, String> {
         match serde_json::from_slice::<Self>(text) {
-            Ok(program) if program.version == VERSION => Ok(program),
+            Ok(program) if program.version == VERSION => program.validated(),
             Ok(_) => Err("the Python package is of another release".to_owned()),
             Err(error) => Err(format!(
                 "the Python package is of another release, or the property is nested too deeply: {error}"
             )),
+        }
+    }
+
+    /// Composing relies on each tensor having the operands and the size that its operation needs.
+    fn validated(self) -> Result<Self, String> {
+        let mut sizes = Vec::new();
+        for Tensor { shape, of, op } in &self.tensors {
+            let size = checked_size(shape)?;
+            let operands: Option<Vec<_>> = of.iter().map(|&own| sizes.get(own).copied()).collect();
+            if !operands.is_some_and(|operands| self.fits(op, &operands, size)) {
+                return Err(format!("tensor {} of its program is malformed", sizes.len()));
+            }
+            sizes.push(size);
+        }
+        match [&self.premise, &self.condition].iter().all(|own| own.is_within(sizes.len())) {
+            true => Ok(self),
+            false => Err("its program compares a tensor that is missing".to_owned()),
+        }
+    }
+
+    fn fits(&self, op: &Op, operands: &[usize], size: usize) -> bool {
+        match (op, operands) {
+            (Op::Symbol(number), []) => {
+                self.symbols.get(*number).is_some_and(|own| checked_size(&own.shape) == Ok(size))
+            }
+            (Op::Constant(values), []) => [1, size].contains(&values.len()),
+            (Op::Reshape, _) => operands == [size],
+            (Op::Select(indices), _) => {
+                let total = operands.iter().sum();
+                indices.len() == size && indices.iter().all(|&index| (index as usize) < total)
+            }
+            (Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Max, _) => operands == [size; 2],
+            (Op::Sum | Op::Largest, &[whole]) => whole > 0 && whole.is_multiple_of(size),
+            (Op::Apply { network, inputs, .. }, _) => {
+                *network < self.networks.len() && inputs.len() == operands.len()
+            }
+            _ => false,
         }
     }
 
@@ -117,5 +164,36 @@ impl Program {
             input -= size;
         }
         String::new()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Program;
+
+    #[test]
+    fn a_program_whose_parts_do_not_fit_is_refused() {
+        let parse = |tensor: &str, compared: usize| {
+            let text = format!(
+                r#"{{"version": 1, "symbols": [{{"name": "x", "shape": [2], "is_double": false}}],
+                "networks": [], "exists": false, "premise": {{"all": []}},
+                "tensors": [{{"shape": [2], "op": {{"symbol": 0}}}}, {{"shape": [2], {tensor}}}],
+                "condition": {{"any": [{{"some": [{compared}, "<"]}}]}}}}"#
+            );
+            Program::parse(text.as_bytes())
+        };
+        let sum = r#""of": [0, 0], "op": "add""#;
+        assert!(parse(sum, 1).is_ok());
+        assert!(parse(sum, 2).unwrap_err().contains("is missing"));
+        for tensor in [
+            r#""op": "add""#,
+            r#""of": [0, 1], "op": "add""#,
+            r#""op": {"symbol": 1}"#,
+            r#""op": {"constant": []}"#,
+            r#""of": [0], "op": {"select": [0, 2]}"#,
+            r#""of": [0], "op": {"apply": {"network": 0, "inputs": [0], "output": 1}}"#,
+        ] {
+            assert!(parse(tensor, 1).unwrap_err().contains("tensor 1"), "{tensor}");
+        }
     }
 }
