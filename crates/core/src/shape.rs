@@ -1,7 +1,8 @@
 //! Shapes, and the index lists that rearrange a row-major tensor.
 
-/// The most elements that one tensor may have.
-pub const ELEMENT_LIMIT: usize = 1 << 28;
+/// The most elements that one tensor may have. A fuzzer gets fewer, so that any large allocation
+/// shows a missing check.
+pub const ELEMENT_LIMIT: usize = if cfg!(fuzzing) { 1 << 14 } else { 1 << 28 };
 
 /// The number of elements, or an error above [`ELEMENT_LIMIT`].
 pub fn checked_size(shape: &[usize]) -> Result<usize, String> {
