@@ -191,7 +191,9 @@ def regions(nnprove: str) -> Seeds:
 
 def certificates(nnprove: str) -> Seeds:
     problem = ["examples/relational/lender.onnx", "fuzz/certified.vnnlib"]
-    for engine in ["input-split", "neuron-split"]:
+    yield from files(f"{SAMPLES}/*.cert")
+    yield from written(nnprove, "rate", *problem, "--certificate", "@c")
+    for engine in ["input-split", "neuron-split", "star-exact"]:
         yield from written(
             nnprove, "verify", *problem, "--engine", engine, "--certificate", "@c"
         )

@@ -5,6 +5,7 @@
 use std::sync::LazyLock;
 
 use nnprove_check::file::{Reader, Record};
+use nnprove_check::{Allowance, check, check_rate};
 use nnprove_core::Problem;
 use nnprove_fuzz::{model, vnnlib_problem};
 
@@ -24,6 +25,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         steps.push((node, step));
     }
     let [holds, fails] = &*PROBLEMS;
-    _ = nnprove_check::check(holds, steps.clone(), 1);
-    assert!(nnprove_check::check(fails, steps, 1).is_err());
+    let allowance = Allowance { threads: 1, memory: 1 << 28 };
+    _ = check(holds, steps.clone(), allowance);
+    assert!(check(fails, steps.clone(), allowance).is_err());
+    let rate = |own: &Problem| check_rate(own, &own.region(), steps.clone(), allowance).ok();
+    assert!(rate(holds).is_none_or(|[lower, _]| lower == 0.0));
+    assert!(rate(fails).is_none_or(|[_, upper]| upper > 0.0));
 });
