@@ -199,7 +199,7 @@ impl Network {
     }
 
     /// What the rounding of a neuron's coefficient is charged for. A checker has the exact coefficient,
-    /// and so passes that difference on to the argument of an open ReLU.
+    /// and so passes that difference on to the argument of a ReLU or a staircase.
     #[inline]
     pub(crate) fn charged(
         &self,
@@ -207,7 +207,11 @@ impl Network {
         argument: Interval,
         output: f64,
     ) -> f64 {
-        let is_passed_on = self.is_for_proof && function == Some(Activation::Relu) && output > 0.0;
+        let has_slope = |own: Activation| {
+            matches!(own, Activation::Relu | Activation::Floor | Activation::Round(_))
+                && own.interval(argument).width() > 0.0
+        };
+        let is_passed_on = self.is_for_proof && function.is_some_and(has_slope);
         if is_passed_on { output.max(argument.magnitude()) } else { output }
     }
 
