@@ -61,7 +61,7 @@ pub(crate) fn covered(problem: &Problem) -> Result<Tape, Rejection> {
 pub(crate) fn follow<'a>(
     steps: impl IntoIterator<Item = (TreeNode, Step)>,
     threads: usize,
-    mut take: impl FnMut(TreeNode, Step) -> Checked<Option<Duty<'a>>>,
+    mut take: impl FnMut(TreeNode, Step) -> Checked<Vec<Duty<'a>>>,
 ) -> Result<usize, Rejection> {
     let rejections = Mutex::new(BTreeSet::new());
     let rejected = || rejections.lock().unwrap_or_else(PoisonError::into_inner);
@@ -80,10 +80,13 @@ pub(crate) fn follow<'a>(
         }
         let (mut batch, mut count) = (Vec::new(), 0);
         for (node, step) in steps.into_iter().take_while(|_| rejected().is_empty()) {
-            reject(count, take(node, step).map(|duty| batch.extend(duty.map(|own| (count, own)))));
-            if batch.len() == BATCH {
-                _ = sender.send(std::mem::take(&mut batch));
-            }
+            let mut hand_over = |duty| {
+                batch.push((count, duty));
+                if batch.len() == BATCH {
+                    _ = sender.send(std::mem::take(&mut batch));
+                }
+            };
+            reject(count, take(node, step).map(|all| all.into_iter().for_each(&mut hand_over)));
             count += 1;
         }
         _ = sender.send(batch);
@@ -128,7 +131,7 @@ impl<'a> Checker<'a> {
         require(self.open.iter().flatten().all(BTreeSet::is_empty), "a leaf is left open")
     }
 
-    fn step(&mut self, node: TreeNode, step: Step) -> Checked<Option<Duty<'a>>> {
+    fn step(&mut self, node: TreeNode, step: Step) -> Checked<Vec<Duty<'a>>> {
         let mut placed = match step {
             Step::Enter { case } => {
                 let whole = self.problem.cases().get(case).ok_or("there is no such case")?;
@@ -139,28 +142,28 @@ impl<'a> Checker<'a> {
             _ => self.leaves.remove(node)?,
         };
         let leaf = &mut placed.leaf;
-        let duty = match step {
-            Step::Enter { .. } => None,
-            Step::Refresh => leaf.refresh().map(|()| None)?,
+        let duties = match step {
+            Step::Enter { .. } => Vec::new(),
+            Step::Refresh => leaf.refresh().map(|()| Vec::new())?,
             Step::Relax { neurons } => {
                 leaf.forget_slopes_and_cuts();
-                Some(leaf.narrow(neurons)?)
+                leaf.narrow(neurons)?
             }
-            Step::Narrow { neurons } => Some(leaf.narrow(neurons)?),
-            Step::Tighten { tuned, ends } => Some(leaf.tighten(tuned, ends)?),
-            Step::Cut { id, atoms, slopes, claim } => Some(leaf.cut(id, atoms, slopes, claim)?),
+            Step::Narrow { neurons } => leaf.narrow(neurons)?,
+            Step::Tighten { tuned, ends } => vec![leaf.tighten(tuned, ends)?],
+            Step::Cut { id, atoms, slopes, claim } => vec![leaf.cut(id, atoms, slopes, claim)?],
             Step::Lagrangian { id, atoms, below, ends, claim } => {
-                Some(leaf.lagrangian(id, atoms, (below, ends), claim)?)
+                vec![leaf.lagrangian(id, atoms, (below, ends), claim)?]
             }
-            Step::Combine { id, cuts, claim } => Some(leaf.combine(id, &cuts, claim)?),
+            Step::Combine { id, cuts, claim } => vec![leaf.combine(id, &cuts, claim)?],
             Step::Close { disjunct, cuts } => {
                 let duty = leaf.close(disjunct, &cuts)?;
                 self.count(&placed, disjunct, 0);
-                Some(duty)
+                vec![duty]
             }
             Step::Shrink { sides, cuts } => {
                 placed.is_root = false;
-                Some(leaf.shrink(&sides, &cuts)?)
+                vec![leaf.shrink(&sides, &cuts)?]
             }
             Step::Focus { disjunct, tuned, child } => {
                 let (mut own, condition) =
@@ -168,7 +171,7 @@ impl<'a> Checker<'a> {
                 (own.open, own.tuned) = ([(disjunct, condition.clone())].into(), Arc::new(tuned));
                 require(placed.is_root, "the node is no root")?;
                 let own = self.plant(own)?;
-                self.insert(child, own).map(|()| None)?
+                self.insert(child, own).map(|()| Vec::new())?
             }
             Step::Split { axis, at, children } => {
                 let halves = leaf.halves(axis, at)?;
@@ -194,17 +197,17 @@ impl<'a> Checker<'a> {
                 };
                 let duty = leaf.derive(goal, from)?;
                 closed.into_iter().for_each(|disjunct| self.count(&placed, disjunct, 0));
-                Some(duty)
+                vec![duty]
             }
             Step::Contradict { disjunct, atoms, ends } => {
                 let duty = leaf.contradict(disjunct, &atoms, &ends)?;
                 self.count(&placed, disjunct, 0);
-                Some(duty)
+                vec![duty]
             }
             Step::Evaluate { disjuncts } => {
                 let duty = leaf.evaluate(&disjuncts)?;
                 disjuncts.into_iter().for_each(|disjunct| self.count(&placed, disjunct, 0));
-                Some(duty)
+                vec![duty]
             }
             Step::Survey { .. } | Step::Side { .. } | Step::Measure | Step::Rate { .. } => {
                 return Err("the step is one of a rate");
@@ -225,7 +228,7 @@ impl<'a> Checker<'a> {
                 });
             }
         };
-        self.insert(node, placed).map(|()| duty)
+        self.insert(node, placed).map(|()| duties)
     }
 
     /// Each child that `lacks_cut` is without the points at which the argument equals `at`.
@@ -235,7 +238,7 @@ impl<'a> Checker<'a> {
         (neuron, at): (u32, f64),
         lacks_cut: [bool; 2],
         children: [TreeNode; 2],
-    ) -> Checked<Option<Duty<'a>>> {
+    ) -> Checked<Vec<Duty<'a>>> {
         require(at.is_finite(), "a number is not finite")?;
         placed.leaf.view().argument(neuron)?;
         let halves = [
@@ -268,14 +271,14 @@ impl<'a> Checker<'a> {
         placed: Placed<'a>,
         children: &[TreeNode],
         confine: impl Fn(&mut Leaf<'a>, usize),
-    ) -> Checked<Option<Duty<'a>>> {
+    ) -> Checked<Vec<Duty<'a>>> {
         placed.leaf.open.keys().for_each(|&disjunct| self.count(&placed, disjunct, children.len()));
         for (position, &child) in children.iter().enumerate() {
             let mut leaf = placed.leaf.clone();
             confine(&mut leaf, position);
             self.insert(child, Placed { leaf, tree: placed.tree, is_root: false })?;
         }
-        Ok(None)
+        Ok(Vec::new())
     }
 
     fn insert(&mut self, node: TreeNode, placed: Placed<'a>) -> Checked {

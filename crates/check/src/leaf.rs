@@ -16,6 +16,9 @@ use crate::{Checked, CutId, Derivation, Goal, Linear, Relaxed, Slopes, TunedEnd,
 /// What is left to show of a step. It needs only what was claimed before, so any thread can do it.
 pub(crate) type Duty<'a> = Box<dyn FnOnce() -> Checked + Send + 'a>;
 
+/// The most claims about neurons in one duty, so that threads share a wide layer.
+const CLAIMS: usize = 128;
+
 const NEED_NOT_HOLD: &str = "an atom need not hold there";
 const NOT_OPEN: &str = "the disjunct is not open";
 
@@ -108,7 +111,7 @@ impl<'a> Leaf<'a> {
 
     /// A neuron's bound rests on earlier cells alone, so all can be shown with all ranges in place.
     /// No claim proves itself as long as nothing that bounds a cell looks at a later one.
-    pub fn narrow(&mut self, listed: Vec<Relaxed>) -> Checked<Duty<'a>> {
+    pub fn narrow(&mut self, listed: Vec<Relaxed>) -> Checked<Vec<Duty<'a>>> {
         let mut claims = Vec::new();
         for Relaxed { neuron, range, slopes } in listed {
             for (is_upper, value) in [(false, range.lower), (true, range.upper)] {
@@ -119,10 +122,13 @@ impl<'a> Leaf<'a> {
             let own = &mut Arc::make_mut(&mut self.neurons)[neuron as usize];
             (own.slopes, own.is_firm) = (slopes.on(range), matches!(slopes, Slopes::Firm(_)));
         }
-        let mut view = self.view();
-        Ok(Box::new(move || {
-            claims.into_iter().try_for_each(|end| view.show_end(&Derivation::default(), end))
-        }))
+        let duty = |claims: &[_]| -> Duty {
+            let (mut view, claims) = (self.view(), claims.to_vec());
+            Box::new(move || {
+                claims.into_iter().try_for_each(|end| view.show_end(&Derivation::default(), end))
+            })
+        };
+        Ok(claims.chunks(CLAIMS).map(duty).collect())
     }
 
     pub fn tighten(&mut self, tuned: Vec<u32>, ends: Vec<TunedEnd>) -> Checked<Duty<'a>> {

@@ -11,6 +11,7 @@
 pub mod binary;
 mod bound;
 mod checker;
+mod coefficients;
 mod constant;
 mod coverage;
 mod curve;

@@ -50,6 +50,13 @@ impl Number for Fixed {
 
     #[inline]
     fn times(&self, factor: f64) -> Option<Self> {
+        // Most weights are whole multiples of `2^-60`, which need no shift of their own.
+        let (scaled, top) = (factor * (1u64 << 60) as f64, (self.0 >> 60) as i64);
+        let whole = scaled as i64;
+        if whole as f64 == scaled && whole != i64::MAX && i128::from(top) == self.0 >> 60 {
+            let times = |part: i64| i128::from(part) * i128::from(whole);
+            return Some(Self(times(top) + (times(self.0 as i64 & ((1 << 60) - 1)) >> 60)));
+        }
         // The factor is `mantissa / 2^shift`, and the product `(high * 2^64 + low) / 2^shift`.
         let bits = factor.to_bits();
         let exponent = (bits >> 52 & 0x7ff) as u32;
@@ -118,7 +125,9 @@ mod tests {
         let (mut rng, mut fitting) = (fastrand::Rng::with_seed(1), 0);
         for round in 0..20_000 {
             let number = Fixed(rng.i128(..) >> rng.u32(..127));
-            let factor = match round % 4 {
+            let factor = match round % 6 {
+                4 => f64::from(rng.f32() - 0.5) * 2f64.powi(rng.i32(-45..6)),
+                5 => [8.0, -8.0, 8f64.next_down(), 0.0][rng.usize(..4)],
                 0 => f64::from_bits(rng.u64(..)),
                 1 => f64::from_bits(rng.u64(..1 << 53)),
                 _ => (rng.f64() - 0.5) * 2f64.powi(rng.i32(-70..70)),

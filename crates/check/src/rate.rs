@@ -68,13 +68,13 @@ struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    fn step(&mut self, node: TreeNode, step: Step) -> Checked<Option<Duty<'a>>> {
+    fn step(&mut self, node: TreeNode, step: Step) -> Checked<Vec<Duty<'a>>> {
         require(self.claim.is_none(), "a step follows the rate")?;
         let survey = self.survey;
         let (mut leaf, mut sides) = match step {
             Step::Rate { lower, upper } => {
                 self.claim = Some([lower, upper]);
-                return Ok(None);
+                return Ok(Vec::new());
             }
             Step::Survey { part } => {
                 let is_entered = self.is_entered.get_mut(part).ok_or("there is no such part")?;
@@ -86,17 +86,17 @@ impl<'a> Tree<'a> {
             }
             _ => self.leaves.remove(node)?,
         };
-        let duty: Option<Duty> = match step {
-            Step::Survey { .. } => None,
+        let duties: Vec<Duty> = match step {
+            Step::Survey { .. } => Vec::new(),
             Step::Relax { neurons } => {
                 leaf.forget_slopes_and_cuts();
-                Some(leaf.narrow(neurons)?)
+                leaf.narrow(neurons)?
             }
             Step::Side { atom, holds, claim } => {
                 claim.demand_inputs(leaf.region.len())?;
                 let (view, claim) = (leaf.view(), Arc::new(claim));
                 sides.insert((atom, holds), claim.clone());
-                Some(Box::new(move || view.show_side(atom, holds, &claim)))
+                vec![Box::new(move || view.show_side(atom, holds, &claim))]
             }
             Step::Split { axis, at, children } => {
                 // A fixed input has no width to share out, so both halves would count in full.
@@ -107,14 +107,14 @@ impl<'a> Tree<'a> {
                     leaf.region = region;
                     self.insert(child, leaf.clone(), sides.clone())?;
                 }
-                return Ok(None);
+                return Ok(Vec::new());
             }
             Step::Measure => {
-                return Ok(Some(Box::new(move || survey.measure(leaf.case, &leaf.region, &sides))));
+                return Ok(vec![Box::new(move || survey.measure(leaf.case, &leaf.region, &sides))]);
             }
             _ => return Err("the step is not one of a rate"),
         };
-        self.insert(node, leaf, sides).map(|()| duty)
+        self.insert(node, leaf, sides).map(|()| duties)
     }
 
     fn insert(&mut self, node: TreeNode, leaf: Leaf<'a>, sides: Sides) -> Checked {

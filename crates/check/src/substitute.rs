@@ -3,6 +3,7 @@
 use nnprove_core::{Activation, Interval, Rational};
 
 use crate::bound::{Root, corners, product};
+use crate::coefficients::Coefficients;
 use crate::curve;
 use crate::neuron::Neuron;
 use crate::number::{Fixed, Number};
@@ -55,15 +56,12 @@ impl Known<'_> {
     /// A number at or below `form`. Each cell in turn is replaced by those before it.
     fn least<N: Number>(&self, form: &Form, way: Way) -> Option<Rational> {
         let count = form.terms.iter().map(|term| term.0 + 1).max().unwrap_or(0);
-        let (mut coefficients, mut total) = (vec![N::ZERO; count], N::ZERO);
+        let (mut coefficients, mut total) = (Coefficients::<N>::zero(count), N::ZERO);
         for (cell, coefficient) in &form.terms {
-            coefficients[*cell] = coefficients[*cell].plus(&N::below(coefficient)?)?;
+            coefficients.add(*cell, &N::below(coefficient)?)?;
         }
-        while let Some(own) = coefficients.pop() {
-            if own == N::ZERO {
-                continue;
-            }
-            let (position, side) = (coefficients.len(), usize::from(own < N::ZERO));
+        while let Some((position, own)) = coefficients.pop() {
+            let side = usize::from(own < N::ZERO);
             let slope = |neuron: usize, is_on: bool| match self.neurons[neuron].slopes {
                 _ if way == Way::Ranges => 0.0,
                 Some(_) if way == Way::Flat && !self.neurons[neuron].is_firm => 0.0,
@@ -72,7 +70,7 @@ impl Known<'_> {
             // Passes on a share of the coefficient, and gives the negation of that share.
             let mut pass_on = |cell: usize, slope: f64| {
                 let inner = own.times(slope)?;
-                coefficients[cell] = coefficients[cell].plus(&inner)?;
+                coefficients.add(cell, &inner)?;
                 inner.negated()
             };
             total = total.plus(&match self.tape.cells[position] {
@@ -81,15 +79,13 @@ impl Known<'_> {
                 }
                 Cell::Sum { ref terms, .. } => {
                     for &(source, weight) in &self.tape.terms[terms.clone()] {
-                        let sum = &mut coefficients[source as usize];
-                        *sum = sum.plus(&own.times(weight)?)?;
+                        coefficients.add(source as usize, &own.times(weight)?)?;
                     }
                     match N::IS_EXACT.then(|| self.tape.rests.get(&position)).flatten() {
                         Some(rest) => {
                             let times = |factor| N::below(&(own.value() * factor));
                             for (source, weight) in &rest.terms {
-                                coefficients[*source] =
-                                    coefficients[*source].plus(&times(weight)?)?;
+                                coefficients.add(*source, &times(weight)?)?;
                             }
                             times(&rest.constant)?
                         }
