@@ -24,8 +24,12 @@ pub(crate) fn align(step: &Rational, bound: &mut Atom) {
     let factor = std::mem::take(&mut bound.terms[0].1);
     // The atom is `sign * input <= limit`, and the grid is its own mirror image.
     let sign = factor.signum();
-    let steps = intended(step, &(-&bound.constant / (factor * &sign))) / step;
-    let last = if bound.relation.is_strict() { steps.ceil() - 1 } else { steps.floor() };
+    let limit = -&bound.constant / (factor * &sign);
+    // Reading a strict bound as the point beside it could lose that point, and give a false proof.
+    let last = match bound.relation.is_strict() {
+        true => (limit / step).ceil() - 1,
+        false => (intended(step, &limit) / step).floor(),
+    };
     (bound.terms[0].1, bound.constant, bound.relation) = (sign, -(step * last), Relation::AtMost);
 }
 

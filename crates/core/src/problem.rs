@@ -68,7 +68,8 @@ impl Problem {
     }
 
     /// With a `step`, which must be positive, the inputs are its real multiples alone. Each bound
-    /// on an input moves to the last grid point that it admits, as [`grid::intended`] reads it.
+    /// on an input moves to the last grid point that it admits. A loose one is read by
+    /// [`grid::intended`], which can only add a point.
     pub fn on_grid(graph: Arc<Graph>, formula: Formula, step: Option<Rational>) -> Self {
         Self::build(graph, formula, step, false, &[])
     }

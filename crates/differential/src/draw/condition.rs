@@ -44,7 +44,7 @@ pub fn draw(rng: &mut Rng, mut model: Model, options: Options) -> (Question, Ora
     let sampled = (!is_exact).then(|| Cells::of_points(&draw.samples));
     let cells = sampled.as_ref().or(oracle.cells()).expect("one of them is there");
 
-    let mut clauses = draw.carving_clauses(model.grid.is_some());
+    let mut clauses = draw.carving_clauses();
     let has_needle = model.grid.is_none() && one_in(draw.rng, 10);
     let count = pick(draw.rng, &[1, 1, 1, 1, 2, 3]);
     let mut goals: Clause = (0..count)
@@ -152,7 +152,7 @@ impl Draw<'_> {
         Comparison { terms: negated(terms), limit, is_strict: self.rng.bool() }
     }
 
-    fn carving_clauses(&mut self, on_grid: bool) -> Vec<Clause> {
+    fn carving_clauses(&mut self) -> Vec<Clause> {
         match self.rng.u32(..100) {
             0 => (0..MANY_CHOICES).map(|_| self.either_side()).collect(),
             1..=10 => vec![self.either_side()],
@@ -160,8 +160,6 @@ impl Draw<'_> {
             // An equality, or a thin slab.
             31..=38 => {
                 let (mut upper, width) = (self.carving(), pick(self.rng, &[0.0, 0.0, 1e-15, 1e-6]));
-                // A bound within float32 rounding of a grid point is read as that point.
-                let width = if on_grid { 0.0 } else { width };
                 (upper.limit, upper.is_strict) = (self.value(&upper.terms, 0), false);
                 let lower = self.opposite(&upper, -width);
                 vec![vec![vec![upper, Comparison { is_strict: width > 0.0, ..lower }]]]

@@ -40,6 +40,17 @@ fn a_rounded_bound_means_its_grid_point() {
 }
 
 #[test]
+fn a_strict_bound_keeps_each_grid_point_that_meets_it() {
+    let folder = easy();
+    let verify = |lower| {
+        folder.write("p.vnnlib", between(lower, "0.15").replace("(>= X_0", "(> X_0"));
+        folder.run("verify net.onnx p.vnnlib --grid 0.1")
+    };
+    verify("0.09999999999999999").answers("sat");
+    verify("0.1").answers("unsat");
+}
+
+#[test]
 fn a_ball_around_rounded_pixels_reaches_whole_steps() {
     let folder = three_classes();
     let pixels = [131.0f32, 127.0].map(|byte| (byte / 255.0).to_le_bytes()).concat();
