@@ -8,10 +8,7 @@ use nnprove_core::{AtomId, Interval, Problem, Variable};
 
 /// The analysis graph for a run that sends its steps to `sink`, if it has one.
 pub(crate) fn network(problem: &Problem, sink: Option<&dyn Sink>) -> Network {
-    sink.map_or(Network::new as fn(&Problem, Isa) -> Network, |_| Network::for_proof)(
-        problem,
-        Isa::best(),
-    )
+    Network::derive(problem, Isa::best(), sink.is_some())
 }
 
 pub(crate) struct Proof<'a> {

@@ -147,12 +147,8 @@ impl Network {
         Self::derive(problem, isa, false)
     }
 
-    /// The same for a proof, in which each element of a broadcast is a neuron of its own.
-    pub fn for_proof(problem: &Problem, isa: Isa) -> Self {
-        Self::derive(problem, isa, true)
-    }
-
-    fn derive(problem: &Problem, isa: Isa, is_for_proof: bool) -> Self {
+    /// The same. If it `is_for_proof`, each element of a broadcast is a neuron of its own.
+    pub fn derive(problem: &Problem, isa: Isa, is_for_proof: bool) -> Self {
         let atoms = &problem.formula().atoms;
         let mut wanted = vec![false; atoms.len()];
         for disjunct in problem.cases().iter().flat_map(|case| &case.disjuncts) {

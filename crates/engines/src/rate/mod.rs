@@ -138,9 +138,7 @@ impl<'a> Question<'a> {
         if is_flat(problem, region, &cells, budget) {
             return Err(Refusal::NoVolume);
         }
-        let network = Arc::new(if settings.certifies { Network::for_proof } else { Network::new }(
-            problem, isa,
-        ));
+        let network = Arc::new(Network::derive(problem, isa, settings.certifies));
         let mut plan = Plan::new(&network);
         plan.build(network.observed(), None);
         let mut neurons = 0;
