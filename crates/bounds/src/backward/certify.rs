@@ -137,9 +137,7 @@ impl Dual {
         cut.push(self.cut_constants[lane]);
         cut.extend(plan.leaves.iter().map(|leaf| self.precise.row(leaf.row as usize)[lane]));
     }
-}
 
-impl Dual {
     /// The slopes below and above with which [`Self::certify`] took each curved neuron in a lane. It
     /// must have been reset as tunable.
     pub fn neuron_slopes<'s>(

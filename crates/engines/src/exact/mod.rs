@@ -5,7 +5,8 @@
 //! open. A search splits those neurons, the choices and the gaps of a grid wherever an exact LP's
 //! point breaks them. It is complete for piecewise-linear networks, but for its limit on work.
 //! Other functions are only relaxed. No proof step expresses that search, so while steps are
-//! recorded it is only the last resort, and [`proof`] repeats its refutation. A problem in floats is settled by halving its box of floats instead.
+//! recorded it is only the last resort, and [`proof`] repeats its refutation. A problem in
+//! floats is settled by halving its box of floats instead.
 
 mod affine;
 mod floats;

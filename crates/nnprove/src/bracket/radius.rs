@@ -16,7 +16,7 @@ const LAST_RADIUS: f64 = 1e12;
 /// Brackets the L-infinity distance from `center` to the nearest input at which its label loses or
 /// ties. No real input nearer than the lower end fails, and the witness is within the upper end.
 pub fn radius(center: &Center, options: &Options) -> Result<Bracket, Error> {
-    let start = Instant::now();
+    let (start, center) = (Instant::now(), &center.as_read());
     let covering = center.covering_radius().map(|radius| exact::enclose(&radius).1);
     let balls = Balls { center, covering: covering.filter(|radius| radius.is_finite()) };
     let question = json!({ "ball": center.json(), "arithmetic": center.arithmetic().name() });

@@ -69,7 +69,11 @@ pub fn certify(
 
 pub(crate) fn note_saving(answer: &mut Answer, saved: io::Result<()>) {
     answer.is_certified = saved.is_ok();
-    answer.warnings.extend(saved.err().map(|own| format!("the certificate was not saved: {own}")));
+    answer.warnings.extend(saved.err().map(not_saved));
+}
+
+pub(crate) fn not_saved(cause: impl std::fmt::Display) -> String {
+    format!("the certificate was not saved: {cause}")
 }
 
 pub(crate) fn demand_one_machine(options: &Options) -> Result<(), Error> {

@@ -8,10 +8,10 @@ use nnprove_engines::rate::{Allowance, Pause, Question, Refusal, Search, certify
 
 use super::schedule::{WIDTH, exhausted, warnings};
 use super::{Ending, Rate, Rating, refusal};
-use crate::certificate::{Draft, demand_coverage, demand_one_machine};
+use crate::certificate::{Draft, demand_coverage, demand_one_machine, not_saved};
 use crate::{Error, Options, Problem};
 
-const TOO_LATE: &str = "the certificate was not saved: the run was stopped before it was ready";
+const TOO_LATE: &str = "the run was stopped before it was ready";
 
 pub(super) fn rate(
     problems: &[(&Problem, bool)],
@@ -43,7 +43,7 @@ pub(super) fn rate(
     problem.demand_linear_region()?;
     let (settings, mut answer) =
         (rating.settings(problem, false)?, Rate::open(rating.method_name()));
-    answer.warnings.push(TOO_LATE.to_owned());
+    answer.warnings.push(not_saved(TOO_LATE));
     options.publish(|partial| partial.rates = vec![answer.clone()]);
     let question = match Question::new(&problem.inner, &problem.region(), settings, &budget) {
         Err(Refusal::Stopped(stop)) => {
@@ -68,8 +68,8 @@ pub(super) fn rate(
     };
     match found.is_recorded.then(|| draft.finish()) {
         Some(Ok(())) => answer.is_certified = true,
-        Some(Err(error)) => answer.warnings.push(format!("the certificate was not saved: {error}")),
-        None => answer.warnings.push(TOO_LATE.to_owned()),
+        Some(Err(error)) => answer.warnings.push(not_saved(error)),
+        None => answer.warnings.push(not_saved(TOO_LATE)),
     }
     Ok(Rate { elapsed: start.elapsed(), ..answer })
 }

@@ -18,6 +18,8 @@ pub struct Center {
     frame: Arc<Frame>,
     /// In the units of the file and the order of the network.
     values: Vec<Rational>,
+    /// The same as written, if some were read as grid points. A ball around either is covered.
+    written: Option<Vec<Rational>>,
     label: usize,
     pub(super) scores: Vec<f64>,
     /// Where it comes from, and how that was read.
@@ -53,7 +55,6 @@ impl Center {
                 remedy,
             ));
         };
-        let values = frame.intended(values);
         if let Some((input, cause, remedy)) = frame.stray(&values) {
             return Err(Error::request(&format!("at X_{input}: {cause}"), remedy));
         }
@@ -62,11 +63,17 @@ impl Center {
 
     pub(super) fn in_frame(
         frame: Arc<Frame>,
-        values: Vec<Rational>,
+        written: Vec<Rational>,
         label_in_file: Option<usize>,
         origin: String,
         mut notes: Vec<String>,
     ) -> Result<Self, Error> {
+        let values: Vec<_> = written.iter().map(|x| frame.intended(x)).collect();
+        let written = Some(written).filter(|written| *written != values);
+        notes.extend(written.as_ref().map(|_| {
+            "The centre's values that are grid points up to float32 rounding were read as those."
+                .to_owned()
+        }));
         if let Some(step) = &frame.step
             && let Some(input) = values.iter().position(|x| !(x / step).is_int())
         {
@@ -89,7 +96,7 @@ impl Center {
             let cause = format!("--target: {label} is the label of {origin} itself");
             return Err(Error::request(&cause, "name another class, or leave --target out"));
         }
-        Ok(Self { frame, values, label, scores, origin, notes })
+        Ok(Self { frame, values, written, label, scores, origin, notes })
     }
 
     /// The class that must win.
@@ -122,7 +129,9 @@ impl Center {
         };
         let mut root = Conjunction::default();
         for (input, (variable, x)) in graph.elements(graph.inputs()).zip(&self.values).enumerate() {
-            let (mut lower, mut upper) = (x - epsilon(input), x + epsilon(input));
+            let written = self.written.as_ref().map_or(x, |all| &all[input]);
+            let (mut lower, mut upper) =
+                (x.min(written) - epsilon(input), x.max(written) + epsilon(input));
             if let Some([least, greatest]) = &frame.clip {
                 (lower, upper) = (lower.max(least.clone()), upper.min(greatest.clone()));
             }
@@ -142,6 +151,11 @@ impl Center {
             at_most_zero(vec![(own, Rational::ONE), (other, Rational::NEG_ONE)], Rational::ZERO)
         })));
         Problem::new(&frame.network, Formula { atoms, root }, Asserts::Unsafe)
+    }
+
+    /// The same centre without its values as written, so that a distance has one origin.
+    pub(crate) fn as_read(&self) -> Self {
+        Self { written: None, ..self.clone() }
     }
 
     /// The exact L-infinity distance to an input of the network, in the units of the file.

@@ -99,11 +99,8 @@ impl Frame {
     }
 
     /// On a grid, a value that a file could only round, such as 1/255, becomes exact again.
-    pub fn intended(&self, mut values: Vec<Rational>) -> Vec<Rational> {
-        if let Some(step) = &self.step {
-            values.iter_mut().for_each(|x| *x = grid::intended(step, x));
-        }
-        values
+    pub fn intended(&self, value: &Rational) -> Rational {
+        self.step.as_ref().map_or_else(|| value.clone(), |step| grid::intended(step, value))
     }
 
     /// What a ball is made of.
@@ -145,7 +142,7 @@ impl Frame {
     /// The first value that lies outside the clip range, with the cause and the remedy.
     pub fn stray(&self, raw: &[Rational]) -> Option<(usize, String, &'static str)> {
         let ([lower, upper], text) = (self.clip.as_ref()?, self.settings.clip.as_ref()?);
-        let position = raw.iter().position(|x| x < lower || x > upper)?;
+        let position = raw.iter().position(|x| !(lower..=upper).contains(&&self.intended(x)))?;
         let value = exact::nearest(&raw[position]);
         let cause = format!("the value {value:?} lies outside --clip {}", text.join(","));
         Some((position, cause, "give --clip in the units of the centre, before --mean and --std"))
@@ -153,7 +150,7 @@ impl Frame {
 
     /// The values of one sample in the file's order, checked against the clip range.
     pub fn checked_values(&self, samples: &Samples, sample: usize) -> Result<Vec<Rational>, Error> {
-        let values = self.intended(samples.values(sample)?);
+        let values = samples.values(sample)?;
         match self.stray(&values) {
             Some((at, cause, remedy)) => Err(samples.error_at(sample, at, &cause, remedy).into()),
             None => Ok(values),

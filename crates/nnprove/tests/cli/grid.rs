@@ -72,6 +72,15 @@ fn a_ball_around_rounded_pixels_reaches_whole_steps() {
 }
 
 #[test]
+fn a_centre_that_is_read_as_a_grid_point_keeps_its_own_ball() {
+    let folder = three_classes();
+    // As written, the first pixel reaches down to 1000, and so ties with the second.
+    folder.write("x.csv", "1000.09998,999.90002\n");
+    let run = folder.run("verify net.onnx --center x.csv --epsilon 0.09998 --grid 0.001");
+    run.answers("sat").says("read as those");
+}
+
+#[test]
 fn each_sample_of_a_data_set_is_verified_on_the_grid() {
     let folder = three_classes();
     // The two pixels are 5, 4 and 2 steps apart, and each may move by whole steps only.
