@@ -12,6 +12,7 @@ mod checkpoint;
 mod convert;
 mod engines;
 mod guard;
+mod manual;
 mod output;
 mod progress;
 mod question;
@@ -41,14 +42,12 @@ const UNEXPECTED: u8 = 3;
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     let start = Instant::now();
     output::survive_size_limits();
-    let arguments = match Arguments::try_parse_from(bindings::respell(words)) {
-        Ok(arguments) => arguments,
-        Err(message) => {
-            let _ = message.print();
-            return if message.use_stderr() { REFUSED } else { ANSWERED };
-        }
+    let words = bindings::respell(words);
+    let work = || match Arguments::try_parse_from(&words) {
+        Ok(arguments) => dispatch(arguments, start),
+        Err(refusal) => manual::run(&words, refusal),
     };
-    match catch_unwind(AssertUnwindSafe(|| dispatch(arguments, start))) {
+    match catch_unwind(AssertUnwindSafe(work)) {
         Ok(Ok(status)) => status,
         Ok(Err(error)) => {
             note(&format!("error: {error}"));
@@ -59,6 +58,11 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
             OUR_FAULT
         }
     }
+}
+
+/// Parses a command without running it, for the tests of the manual.
+pub fn parse(words: impl IntoIterator<Item = OsString>) -> Result<(), clap::Error> {
+    Arguments::try_parse_from(bindings::respell(words)).map(drop)
 }
 
 fn dispatch(arguments: Arguments, start: Instant) -> Result<u8, Error> {
