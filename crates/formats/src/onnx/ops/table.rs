@@ -1,5 +1,8 @@
 //! The operator table. An operator is one row here and one lowering function.
 
+#[cfg(test)]
+mod page;
+
 use nnprove_core::{Activation, Binary};
 
 use super::activations::{self, plain};
