@@ -3,9 +3,6 @@
 use crate::pages::{Block, Page};
 use crate::shell::Shell;
 
-/// How the README runs nnprove before it is installed.
-const THROUGH_CARGO: &str = "cargo run --release -- ";
-
 /// The file that a block is, if its first line is a comment with that name alone.
 fn file_name(block: &Block) -> Option<&str> {
     let name = block.text.lines().next()?.strip_prefix(['#', ';'])?.strip_prefix(' ')?;
@@ -39,7 +36,6 @@ fn try_commands(page: &Page) -> Vec<Option<String>> {
         }
         shell.folder.clear();
         for (line, shown) in commands(block) {
-            let line = line.replace(THROUGH_CARGO, "nnprove ");
             if let Some(folder) = line.strip_prefix("cd ") {
                 shell.folder.push(folder);
             } else if line.starts_with("nnprove ") {
