@@ -31,6 +31,10 @@ impl Function for Exp {
     fn split_point(self, range: Interval) -> f64 {
         range.middle()
     }
+
+    fn is_strictly_increasing(self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -75,6 +79,14 @@ impl Function for Softplus {
     fn anchor(self) -> Option<[f64; 2]> {
         None
     }
+
+    fn slopes(self, range: Interval) -> Option<Interval> {
+        Some(self.slopes_at_ends_and_zero(range))
+    }
+
+    fn is_strictly_increasing(self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -110,5 +122,19 @@ impl Function for Elu {
 
     fn piece(self, range: Interval) -> Piece {
         if range.lower >= 0.0 { Piece::Identity } else { Piece::Curved }
+    }
+
+    fn slopes(self, range: Interval) -> Option<Interval> {
+        let slopes = self.slopes_at_ends_and_zero(range);
+        // At zero, the sample has the slope of the curved side.
+        Some(if range.lower <= 0.0 && range.upper >= 0.0 {
+            slopes.hull(Interval::point(1.0))
+        } else {
+            slopes
+        })
+    }
+
+    fn is_strictly_increasing(self) -> bool {
+        true
     }
 }

@@ -57,6 +57,20 @@ pub(super) trait Function: Copy {
         well_inside(0.0, range)
     }
 
+    fn slopes(self, _: Interval) -> Option<Interval> {
+        None
+    }
+
+    fn is_strictly_increasing(self) -> bool {
+        false
+    }
+
+    /// The slopes on `range`, if they are monotone on each side of zero.
+    fn slopes_at_ends_and_zero(self, range: Interval) -> Interval {
+        let at = |z: f64| Interval::point(self.sample(z).slope);
+        at(range.lower).hull(at(range.upper)).hull(at(0f64.max(range.lower).min(range.upper)))
+    }
+
     /// Encloses the values at both ends of `range`.
     fn at_ends(self, range: Interval) -> Interval {
         let mut values = self.sample(range.lower).enclosure();

@@ -43,6 +43,14 @@ impl Function for Erf {
     fn codomain(self) -> Interval {
         Interval::new(-1.0, 1.0)
     }
+
+    fn slopes(self, range: Interval) -> Option<Interval> {
+        Some(self.slopes_at_ends_and_zero(range))
+    }
+
+    fn is_strictly_increasing(self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -83,5 +91,9 @@ impl Function for Gelu {
             values.upper = values.upper.min(0.0);
         }
         values
+    }
+
+    fn slopes(self, _: Interval) -> Option<Interval> {
+        Some(Interval::new(-0.13, 1.13))
     }
 }

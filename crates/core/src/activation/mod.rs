@@ -1,4 +1,5 @@
-//! Element-wise nonlinearities. Each has one file that says all that any engine needs to know.
+//! Element-wise nonlinearities. Each has one file that says all that any engine needs to know, and one
+//! row in [`table`].
 
 mod envelope;
 mod exponential;
@@ -12,12 +13,13 @@ mod sample;
 mod sigmoid;
 mod stairs;
 mod steps;
+mod table;
 mod trigonometric;
-
-use serde::{Deserialize, Serialize};
 
 use self::function::{Function, flat};
 use self::power::{EXACT_EXPONENT_LIMIT, Power};
+pub use self::table::Activation;
+use self::table::dispatch;
 use crate::{Interval, Rational};
 
 /// The largest `alpha` or exponent for which the error bounds hold.
@@ -59,77 +61,6 @@ pub enum Piece {
     Curved,
 }
 
-/// An element-wise nonlinearity.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Activation {
-    /// `max(z, 0)`.
-    Relu,
-    /// `1 / (1 + exp(-z))`.
-    Sigmoid,
-    /// The hyperbolic tangent.
-    Tanh,
-    /// `z` above zero, and `alpha * (exp(z) - 1)` below, for this `alpha`, which is positive.
-    Elu(f64),
-    /// `z` times the standard normal distribution function.
-    Gelu,
-    /// The error function.
-    Erf,
-    /// `log(1 + exp(z))`.
-    Softplus,
-    /// The exponential.
-    Exp,
-    /// The natural logarithm, above zero.
-    Log,
-    /// The square root, from zero on.
-    Sqrt,
-    /// `1 / z`, away from zero.
-    Reciprocal,
-    /// `z` to this constant power. Its domain is that of the real power function.
-    Power(f64),
-    /// The sine.
-    Sin,
-    /// The cosine.
-    Cos,
-    /// The arc tangent.
-    Atan,
-    /// These values below zero, at zero and above zero.
-    Jump([f32; 3]),
-    /// The largest integer at or below `z`.
-    Floor,
-    /// The nearest integer, with ties to even, kept between these two. They are whole or infinite.
-    Round([f32; 2]),
-}
-
-/// Applies a closure-like body to the [`Function`] of an activation other than Relu.
-macro_rules! dispatch {
-    ($activation:expr, |$f:ident| $body:expr) => {
-        match $activation {
-            Activation::Relu => unreachable!("Relu is handled in line"),
-            Activation::Sigmoid => dispatch!(@with sigmoid::Sigmoid, $f, $body),
-            Activation::Tanh => dispatch!(@with sigmoid::Tanh, $f, $body),
-            Activation::Gelu => dispatch!(@with gaussian::Gelu, $f, $body),
-            Activation::Erf => dispatch!(@with gaussian::Erf, $f, $body),
-            Activation::Softplus => dispatch!(@with exponential::Softplus, $f, $body),
-            Activation::Exp => dispatch!(@with exponential::Exp, $f, $body),
-            Activation::Log => dispatch!(@with exponential::Log, $f, $body),
-            Activation::Sqrt => dispatch!(@with Power { exponent: 0.5 }, $f, $body),
-            Activation::Reciprocal => dispatch!(@with Power { exponent: -1.0 }, $f, $body),
-            Activation::Sin => dispatch!(@with trigonometric::Wave::Sin, $f, $body),
-            Activation::Cos => dispatch!(@with trigonometric::Wave::Cos, $f, $body),
-            Activation::Atan => dispatch!(@with trigonometric::Atan, $f, $body),
-            Activation::Jump(levels) => dispatch!(@with jump::Jump(levels), $f, $body),
-            Activation::Floor => dispatch!(@with stairs::Floor, $f, $body),
-            Activation::Round(limits) => dispatch!(@with round::Round(limits), $f, $body),
-            Activation::Elu(alpha) => dispatch!(@with exponential::Elu { alpha }, $f, $body),
-            Activation::Power(exponent) => dispatch!(@with Power { exponent }, $f, $body),
-        }
-    };
-    (@with $function:expr, $f:ident, $body:expr) => {{
-        let $f = $function;
-        $body
-    }};
-}
-
 /// Keeps the other functions out of the loops in which Relu is inlined.
 #[inline(never)]
 fn out_of_line<R>(body: impl FnOnce() -> R) -> R {
@@ -145,30 +76,6 @@ impl Activation {
     pub const BIPOLAR: Self = Self::Jump([-1.0, 1.0, 1.0]);
     /// ONNX's Round, which never saturates.
     pub const ROUND: Self = Self::Round([f32::NEG_INFINITY, f32::INFINITY]);
-
-    /// The function's name, for messages.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Relu => "Relu",
-            Self::Sigmoid => "Sigmoid",
-            Self::Tanh => "Tanh",
-            Self::Elu(_) => "Elu",
-            Self::Gelu => "Gelu",
-            Self::Erf => "Erf",
-            Self::Softplus => "Softplus",
-            Self::Exp => "Exp",
-            Self::Log => "Log",
-            Self::Sqrt => "Sqrt",
-            Self::Reciprocal => "Reciprocal",
-            Self::Power(_) => "Power",
-            Self::Sin => "Sin",
-            Self::Cos => "Cos",
-            Self::Atan => "Atan",
-            Self::Jump(_) => "Sign",
-            Self::Floor => "Floor",
-            Self::Round(_) => "Round",
-        }
-    }
 
     /// The value in floating point. It is NaN or infinite outside the domain, and NaN at NaN.
     #[inline(always)]
@@ -190,21 +97,13 @@ impl Activation {
 
     /// Holds every slope on `range`, for the usual activations of hidden layers.
     pub fn slopes(self, range: Interval) -> Option<Interval> {
-        let at = |z: f64| Interval::point(self.derivative(z));
-        let ends = at(range.lower).hull(at(range.upper));
-        // These are steepest at zero, and their slope is monotone on each side of it.
-        let slopes = match self {
-            Self::Relu => return Some(ends),
-            Self::Sigmoid | Self::Tanh | Self::Erf | Self::Atan => {
-                ends.hull(at(0f64.max(range.lower).min(range.upper)))
-            }
-            Self::Elu(alpha) if range.lower <= 0.0 && range.upper >= 0.0 => {
-                ends.hull(Interval::new(alpha.min(1.0), alpha.max(1.0)))
-            }
-            Self::Elu(_) | Self::Softplus => ends,
-            Self::Gelu => Interval::new(-0.13, 1.13),
-            _ => return None,
-        };
+        if self == Self::Relu {
+            return Some(Interval::new(
+                relu::derivative(range.lower),
+                relu::derivative(range.upper),
+            ));
+        }
+        let slopes = dispatch!(self, |f| f.slopes(range))?;
         let error = 1e-12 * (1.0 + slopes.magnitude());
         range.is_bounded().then(|| slopes + Interval::new(-error, error))
     }
@@ -278,11 +177,7 @@ impl Activation {
 
     /// Whether it is defined and strictly increasing at every real.
     pub(crate) fn is_strictly_increasing(self) -> bool {
-        match self {
-            Self::Power(exponent) => exponent > 0.0 && Power { exponent }.is_odd(),
-            Self::Sigmoid | Self::Tanh | Self::Erf | Self::Atan => true,
-            _ => matches!(self, Self::Elu(_) | Self::Softplus | Self::Exp),
-        }
+        self != Self::Relu && dispatch!(self, |f| f.is_strictly_increasing())
     }
 
     /// In plain words, why the parameter is not supported.

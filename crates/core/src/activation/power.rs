@@ -111,6 +111,10 @@ impl Function for Power {
     fn split_point(self, range: Interval) -> f64 {
         if self.exponent == 2.0 { range.middle() } else { well_inside(0.0, range) }
     }
+
+    fn is_strictly_increasing(self) -> bool {
+        self.exponent > 0.0 && self.is_odd()
+    }
 }
 
 /// The square root, if it is rational.

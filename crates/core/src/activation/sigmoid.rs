@@ -31,6 +31,14 @@ impl Function for Sigmoid {
     fn anchor(self) -> Option<[f64; 2]> {
         Some([0.0, 0.5])
     }
+
+    fn slopes(self, range: Interval) -> Option<Interval> {
+        Some(self.slopes_at_ends_and_zero(range))
+    }
+
+    fn is_strictly_increasing(self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -57,6 +65,14 @@ impl Function for Tanh {
 
     fn codomain(self) -> Interval {
         Interval::new(-1.0, 1.0)
+    }
+
+    fn slopes(self, range: Interval) -> Option<Interval> {
+        Some(self.slopes_at_ends_and_zero(range))
+    }
+
+    fn is_strictly_increasing(self) -> bool {
+        true
     }
 }
 

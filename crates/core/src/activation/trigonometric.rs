@@ -120,4 +120,12 @@ impl Function for Atan {
     fn codomain(self) -> Interval {
         Interval::new(-FRAC_PI_2.next_up(), FRAC_PI_2.next_up())
     }
+
+    fn slopes(self, range: Interval) -> Option<Interval> {
+        Some(self.slopes_at_ends_and_zero(range))
+    }
+
+    fn is_strictly_increasing(self) -> bool {
+        true
+    }
 }

@@ -6,6 +6,11 @@ use super::logic;
 use crate::onnx::node::{Lowered, Lowering};
 use crate::onnx::value::{Kind, Value};
 
+pub(super) fn by_name(n: &mut Lowering) -> Lowered {
+    let function = Activation::plain().find(|own| own.name() == n.node.op_type.as_str());
+    plain(n, function.expect("its row was made from it"))
+}
+
 pub(super) fn plain(n: &mut Lowering, function: Activation) -> Lowered {
     n.apply(function, n.operand(0)?)
 }

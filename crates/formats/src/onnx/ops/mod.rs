@@ -23,6 +23,7 @@ pub use self::table::OPSETS;
 use super::node::{Fault, Lowered, Lowering};
 use super::value::{Kind, USE_FINITE, Value, integer_range};
 
+#[derive(Clone, Copy)]
 pub(super) struct Operator {
     pub name: &'static str,
     most_operands: usize,
@@ -58,9 +59,9 @@ pub(super) fn find(node: &ast::Node) -> Option<&'static Operator> {
         "com.microsoft"
             if matches!(node.op_type.as_str(), "QuantizeLinear" | "DequantizeLinear") =>
         {
-            table::STANDARD
+            &table::STANDARD
         }
-        domain if is_standard(domain) => table::STANDARD,
+        domain if is_standard(domain) => &table::STANDARD,
         _ => return None,
     };
     let name = node.op_type.as_str();

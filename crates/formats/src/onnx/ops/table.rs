@@ -3,6 +3,8 @@
 #[cfg(test)]
 mod page;
 
+use std::sync::LazyLock;
+
 use nnprove_core::{Activation, Binary};
 
 use super::activations::{self, plain};
@@ -102,13 +104,22 @@ const RNN: Names = &[
     "layout",
 ];
 
-pub(super) const STANDARD: &[Operator] = &[
+/// The rows below, and one for each other activation without a parameter, by name.
+pub(super) static STANDARD: LazyLock<Vec<Operator>> = LazyLock::new(|| {
+    let names = Activation::plain().map(Activation::name);
+    let names = names.filter(|&name| ROWS.iter().all(|own| own.name != name));
+    let mut all: Vec<_> = names.map(|name| row(name, 1, &[], activations::by_name)).collect();
+    all.extend(ROWS);
+    all.sort_unstable_by_key(|own| own.name);
+    all
+});
+
+const ROWS: &[Operator] = &[
     row("Abs", 1, &[], |n| n.abs(n.operand(0)?)),
     row("Add", 2, &["broadcast"], |n| arithmetic::binary(n, Binary::Add)),
     row("And", 2, &[], logic::and),
     row("ArgMax", 1, ARG, |n| labels::arg_max(n, 1.0)),
     row("ArgMin", 1, ARG, |n| labels::arg_max(n, -1.0)),
-    row("Atan", 1, &[], |n| plain(n, Activation::Atan)),
     row("AveragePool", 1, AVERAGE_POOL, spatial::average_pool),
     row("BatchNormalization", 5, BATCH_NORM, normalize::batch),
     // `round_mode` and `saturate` concern only the 8-bit floats, which are refused.
@@ -122,15 +133,12 @@ pub(super) const STANDARD: &[Operator] = &[
     row("ConstantOfShape", 1, &["value"], values::constant_of_shape),
     row("Conv", 3, CONV, |n| spatial::conv(n, false)),
     row("ConvTranspose", 3, CONV_TRANSPOSE, |n| spatial::conv(n, true)),
-    row("Cos", 1, &[], |n| plain(n, Activation::Cos)),
     moves("DequantizeLinear", 3, &["axis", "block_size", "output_dtype"], quantize::dequantize),
     row("Div", 2, &["broadcast"], |n| arithmetic::binary(n, Binary::Div)),
     row("Dropout", 3, &["is_test", "ratio", "seed"], values::dropout),
     row("DynamicQuantizeLinear", 1, &[], quantize::dynamic_quantize),
     row("Elu", 1, &["alpha"], |n| activations::elu(n, n.operand(0)?, n.float_or("alpha", 1.0)?)),
     row("Equal", 2, &[], logic::equal),
-    row("Erf", 1, &[], |n| plain(n, Activation::Erf)),
-    row("Exp", 1, &[], |n| plain(n, Activation::Exp)),
     moves("Expand", 2, &[], layout::expand),
     moves("Flatten", 1, &["axis"], layout::flatten),
     row("Floor", 1, &[], |n| n.floor(n.operand(0)?)),
@@ -162,7 +170,6 @@ pub(super) const STANDARD: &[Operator] = &[
     }),
     row("Less", 2, &[], |n| logic::compare(n, 1, true)),
     row("LessOrEqual", 2, &[], |n| logic::compare(n, 1, false)),
-    row("Log", 1, &[], |n| plain(n, Activation::Log)),
     row("LogSoftmax", 1, &["axis"], |n| normalize::softmax(n, true)),
     row("MatMul", 2, &[], arithmetic::matmul),
     row("Max", ANY, &[], arithmetic::max),
@@ -184,7 +191,6 @@ pub(super) const STANDARD: &[Operator] = &[
     row("RNN", 6, RNN, |n| recurrent::unroll(n, &recurrent::RNN)),
     // `stash_type` concerns only 16-bit floats, which are refused where they round.
     row("Range", 3, &["stash_type"], values::range),
-    row("Reciprocal", 1, &[], |n| plain(n, Activation::Reciprocal)),
     row("ReduceL1", 2, REDUCE, |n| reduce(n, reduce::l1)),
     row("ReduceL2", 2, REDUCE, |n| reduce(n, reduce::l2)),
     row("ReduceLogSum", 2, REDUCE, |n| reduce(n, reduce::log_sum)),
@@ -195,27 +201,21 @@ pub(super) const STANDARD: &[Operator] = &[
     row("ReduceProd", 2, REDUCE, |n| reduce(n, reduce::product)),
     row("ReduceSum", 2, REDUCE, |n| reduce(n, reduce::sum)),
     row("ReduceSumSquare", 2, REDUCE, |n| reduce(n, reduce::sum_square)),
-    row("Relu", 1, &[], |n| plain(n, Activation::Relu)),
     moves("Reshape", 2, &["allowzero", "shape"], layout::reshape),
     row("Resize", 4, RESIZE, |n| resize::resize(n, n.opset < 11)),
     row("Round", 1, &[], |n| plain(n, Activation::ROUND)),
     row("Selu", 1, &["alpha", "gamma"], activations::selu),
     moves("Shape", 1, &["end", "start"], values::shape),
-    row("Sigmoid", 1, &[], |n| plain(n, Activation::Sigmoid)),
     row("Sign", 1, &[], |n| plain(n, Activation::SIGN)),
-    row("Sin", 1, &[], |n| plain(n, Activation::Sin)),
     moves("Size", 1, &[], values::size),
     moves("Slice", 5, &["axes", "ends", "starts"], layout::slice),
     row("Softmax", 1, &["axis"], |n| normalize::softmax(n, false)),
-    row("Softplus", 1, &[], |n| plain(n, Activation::Softplus)),
     row("Softsign", 1, &[], |n| activations::softsign(n, n.operand(0)?)),
     moves("Split", 2, &["axis", "num_outputs", "split"], layout::split),
-    row("Sqrt", 1, &[], |n| plain(n, Activation::Sqrt)),
     moves("Squeeze", 2, &["axes"], layout::squeeze),
     row("Sub", 2, &["broadcast"], |n| arithmetic::binary(n, Binary::Sub)),
     row("Sum", ANY, &[], arithmetic::sum),
     row("Swish", 1, &["alpha"], activations::swish),
-    row("Tanh", 1, &[], |n| plain(n, Activation::Tanh)),
     row("ThresholdedRelu", 1, &["alpha"], |n| {
         activations::thresholded_relu(n, n.operand(0)?, n.float_or("alpha", 1.0)?)
     }),

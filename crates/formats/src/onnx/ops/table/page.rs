@@ -31,7 +31,7 @@ fn list() -> String {
     let on_integers = names(all().filter(|operator| operator.reads == Reads::Integers));
     [
         format!("\nThese {count} operators are read, in operator sets {first} to {last}.\n"),
-        section("The standard domain", STANDARD),
+        section("The standard domain", &STANDARD),
         section("ai.onnx.ml", CLASSICAL),
         section("QONNX", QONNX),
         format!("\nOnly these may read integers that depend on an input: {on_integers}.\n\n"),
