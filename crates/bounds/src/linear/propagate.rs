@@ -174,13 +174,25 @@ impl LinearBounds<'_> {
         layer.first_column = columns;
         layer.ranges.clear();
         layer.influence.clear();
-        let piece = |range| function.map_or(Piece::Curved, |function| function.piece(range));
+        let free = triangle.first - 1;
+        if function.is_none() {
+            layer.ranges.extend(ranges.iter().map(|entry| entry.range));
+            layer.influence.resize(ranges.len() * free, 0.0);
+        }
+        let is_open = |entry: &NeuronRange| match function {
+            Some(function) => resets | (function.piece(entry.range) == Piece::Curved),
+            // Pinned inputs leave many factors constant, up to rounding.
+            None => {
+                let magnitude = layer.magnitudes.row(0)[entry.neuron.index as usize];
+                entry.range.width() > 8.0 * layer.error * magnitude
+            }
+        };
         // Phases are unpredictable, so this list and those below are filled without branches.
         undecided.resize(ranges.len(), 0);
         let mut count = 0;
         for (position, entry) in (0..).zip(&*ranges) {
             undecided[count] = position;
-            count += usize::from(resets | (piece(entry.range) == Piece::Curved));
+            count += usize::from(is_open(entry));
         }
         undecided.truncate(count);
         for batch in undecided.chunks(LANES) {
@@ -215,8 +227,11 @@ impl LinearBounds<'_> {
                 let steepness =
                     low.zip(high).take(triangle.first).skip(1).map(|(a, b)| a.abs().max(b.abs()));
                 let Some(function) = function else {
-                    layer.ranges.push(range);
-                    layer.influence.extend(steepness);
+                    layer.ranges[index] = range;
+                    layer.influence[index * free..]
+                        .iter_mut()
+                        .zip(steepness)
+                        .for_each(|(own, new)| *own = new);
                     continue;
                 };
                 if !function.in_domain(range) {
