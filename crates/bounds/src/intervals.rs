@@ -5,7 +5,7 @@
 use nnprove_core::{Activation, Interval, Line, Piece};
 
 use crate::kernels::Matrix;
-use crate::network::Kind;
+use crate::network::{Kind, Layer};
 use crate::{Element, HUGE, Network, NeuronRange, Objective, TINY};
 
 /// The ranges of all neurons of one network on one box.
@@ -23,6 +23,8 @@ pub(crate) struct LayerIntervals {
     /// For each argument, `|W| m + |b|` with the magnitudes `m` of the outputs that it reads.
     /// NaN where that is too large.
     pub magnitudes: Vec<f64>,
+    /// Each neuron's lines, if they were fitted since its range last changed.
+    pub lines: Vec<[Line; 2]>,
     centres: Matrix<f64>,
     /// Row 0 has the radii and row 1 the magnitudes.
     sizes: Matrix<f64>,
@@ -37,6 +39,7 @@ impl<'a> IntervalBounds<'a> {
             arguments: vec![Interval::ALL; layer.size()],
             outputs: vec![Interval::ALL; layer.size()],
             magnitudes: vec![f64::NAN; layer.size()],
+            lines: Vec::new(),
             centres: Matrix::zeros(1, layer.size()),
             sizes: Matrix::zeros(2, layer.size()),
             non_zero: Vec::with_capacity(layer.size()),
@@ -115,8 +118,9 @@ impl<'a> IntervalBounds<'a> {
     /// Derives a layer's outputs from its arguments. It fails if they may be outside the domain.
     pub fn close_layer(&mut self, number: usize) -> Result<(), Activation> {
         let function = self.network.layers[number].kind.function();
-        let LayerIntervals { arguments, outputs, centres, sizes, non_zero, .. } =
+        let LayerIntervals { arguments, outputs, lines, centres, sizes, non_zero, .. } =
             &mut self.layers[number];
+        lines.clear();
         non_zero.clear();
         for (index, (output, &argument)) in outputs.iter_mut().zip(&*arguments).enumerate() {
             *output = function.map_or(argument, |function| function.interval(argument));
@@ -132,6 +136,16 @@ impl<'a> IntervalBounds<'a> {
         function
             .filter(|function| !arguments.iter().all(|&range| function.in_domain(range)))
             .map_or(Ok(()), Err)
+    }
+
+    /// Fits the lines of a closed layer once, for all the plans that will pass through it.
+    pub fn fit_lines(&mut self, number: usize) {
+        let LayerIntervals { arguments, lines, .. } = &mut self.layers[number];
+        if let Some(function) = self.network.layers[number].kind.function()
+            && function != Activation::Relu
+        {
+            lines.extend(arguments.iter().map(|&range| lines_on(function, range)));
+        }
     }
 
     /// The neurons of a layer whose ranges are worth tightening: the curved ones and the factors.
@@ -151,6 +165,24 @@ impl<'a> IntervalBounds<'a> {
             .filter(is_undecided)
             .map(|index| Element { layer: number as u32, index: index as u32 })
             .collect()
+    }
+
+    /// The neurons and products that are neither linear nor as good as constant.
+    pub fn relaxed_count(&self) -> usize {
+        let count = |(layer, ranges): (&Layer, &LayerIntervals)| {
+            let is_relaxed = |&index: &usize| match &layer.kind {
+                Kind::Linear { .. } => false,
+                Kind::Product { factors, pairs } => (0..2).all(|side| {
+                    !self.layers[factors[side]].is_settled(pairs[index][side] as usize)
+                }),
+                kind => {
+                    kind.piece(ranges.arguments[index]) == Piece::Curved
+                        && !ranges.is_settled(index)
+                }
+            };
+            (0..layer.size()).filter(is_relaxed).count()
+        };
+        self.network.layers.iter().zip(&self.layers).map(count).sum()
     }
 
     /// The range of each activation or factor of a layer, and its lines in a plan if it has any.
@@ -193,6 +225,15 @@ impl<'a> IntervalBounds<'a> {
             (self.layers[layer as usize].outputs[index as usize], about(factor))
         });
         Interval::dot(pairs) + about(objective.constant)
+    }
+}
+
+/// A neuron's lines in a plan. Where it has none they are NaN, and so is each bound that uses them.
+#[inline]
+pub(crate) fn lines_on(function: Activation, range: Interval) -> [Line; 2] {
+    match range.is_bounded() && function.in_domain(range) {
+        true => function.relax(range, None),
+        false => [Line { slope: 0.0, intercept: f64::NAN }; 2],
     }
 }
 

@@ -19,7 +19,7 @@ pub mod phases;
 mod points;
 mod surrogate;
 
-pub use backward::{Candidate, Dual, Plan, Schedule, Split};
+pub use backward::{Candidate, Dual, Plan, Schedule, Smooth, Split};
 pub use corners::{CornerBounds, Outline};
 pub use intervals::IntervalBounds;
 pub use kernels::{BATCH, Isa, LANES};

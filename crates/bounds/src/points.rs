@@ -51,7 +51,7 @@ impl<'a> PointBatch<'a> {
                 for stage in plan.stages.iter().rev() {
                     let rows = values.lanes_mut();
                     match stage {
-                        Stage::Inlined(_) => {}
+                        Stage::Inlined(_) | Stage::FixedCurved(_) | Stage::FixedProducts(_) => {}
                         Stage::Curved(run) => {
                             for (neuron, derivative) in
                                 plan.curved[run.clone()].iter().zip(&mut derivatives[run.clone()])
@@ -115,7 +115,7 @@ impl<'a> PointBatch<'a> {
                 for stage in &plan.stages {
                     let rows = adjoints.lanes_mut();
                     match stage {
-                        Stage::Inlined(_) => {}
+                        Stage::Inlined(_) | Stage::FixedCurved(_) | Stage::FixedProducts(_) => {}
                         Stage::Curved(run) => {
                             for (neuron, derivative) in
                                 plan.curved[run.clone()].iter().zip(&derivatives[run.clone()])

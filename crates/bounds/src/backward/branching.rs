@@ -2,7 +2,8 @@
 
 use nnprove_core::{Activation, Interval, Piece};
 
-use super::dual::{Dual, NO_DETAIL, Split, cut_ends};
+use super::dual::{Dual, NO_DETAIL, Relaxation, Split, cut_ends};
+use super::plan::Curved;
 use super::tune::{Trial, within};
 use super::{Lanes, Plan};
 use crate::Element;
@@ -34,6 +35,15 @@ impl Plan {
     /// Whether a split's neuron is constant between jumps.
     pub fn is_step(&self, split: &Split) -> bool {
         self.curved.get(split.neuron as usize).is_some_and(|neuron| neuron.function.is_step())
+    }
+
+    /// Whether a split's neuron has finitely many linear pieces, so that splitting it comes to an end.
+    pub fn has_pieces(&self, split: &Split) -> bool {
+        self.is_step(split)
+            || self
+                .curved
+                .get(split.neuron as usize)
+                .is_some_and(|own| own.function == Activation::Relu)
     }
 
     /// For the `lower` half of a step's cut: whether the other half answers for the jump itself.
@@ -120,6 +130,16 @@ impl Dual {
         chosen
     }
 
+    /// After [`Self::tune`]: whether a lane loses more to the neurons whose lines are fixed than to
+    /// those that can be split.
+    pub fn loses_most_to_fixed(&self, plan: &Plan, lane: usize) -> bool {
+        let loss = |(neuron, state): (&Curved, &Relaxation)| {
+            (state.coefficient[lane] * neuron.lines[1].intercept as f32).abs()
+        };
+        let splittable: f32 = plan.curved.iter().zip(&self.relaxations).map(loss).sum();
+        self.fixed_losses[lane].is_nan() || self.fixed_losses[lane] >= splittable
+    }
+
     /// The estimates of one backward pass with a further split in each lane.
     fn estimate_with(&mut self, plan: &Plan, splits: [Option<Split>; BATCH]) -> Lanes {
         let (mut trials, mut narrowed) = (Vec::with_capacity(BATCH), Vec::new());
@@ -148,12 +168,52 @@ impl Dual {
         [0, 1].map(|end| std::mem::replace(&mut ends[end][lane], new[end]))
     }
 
-    /// For each rank and lane, the score and the neuron. The score is the most that the neuron's
-    /// line can lose.
+    /// For each of `lanes`, after [`Self::tune`]: the `count` neurons other than steps that cost it
+    /// most, each as a split to the range that it has.
+    pub fn loosest(&self, plan: &Plan, lanes: &[usize], count: usize) -> [Vec<Split>; BATCH] {
+        let (mut scores, mut all) = (Vec::new(), <[Vec<Split>; BATCH]>::default());
+        if !lanes.is_empty() {
+            self.score(
+                plan,
+                #[inline(always)]
+                |own, _| scores.push(own),
+            );
+        }
+        for &lane in lanes {
+            let mut ranked: Vec<_> = scores.iter().map(|own| own[lane]).zip(0..).collect();
+            let by_score = |a: &(f32, usize), b: &(f32, usize)| b.0.total_cmp(&a.0);
+            if count < ranked.len() {
+                ranked.select_nth_unstable_by(count, by_score);
+                ranked.truncate(count);
+            }
+            ranked.sort_unstable_by(by_score);
+            let candidates = ranked.into_iter().filter(|own| own.0 > 0.0);
+            let candidates =
+                candidates.flat_map(|(score, neuron)| self.candidate(plan, neuron, lane, score));
+            let whole = |Candidate { halves: [low, high], is_promising, .. }| {
+                (is_promising && !plan.is_step(&low))
+                    .then_some(Split { range: [low.range[0], high.range[1]], ..low })
+            };
+            all[lane].extend(candidates.filter_map(whole));
+        }
+        all
+    }
+
+    /// For each rank and lane, the score and the neuron.
     fn shortlist(&self, plan: &Plan) -> ([Lanes; MOST_CANDIDATES], [Lanes<u32>; MOST_CANDIDATES]) {
         let (mut scores, mut neurons) =
             ([[0f32; BATCH]; MOST_CANDIDATES], [[0u32; BATCH]; MOST_CANDIDATES]);
+        self.score(
+            plan,
+            #[inline(always)]
+            |score, position| enlist(&mut scores, &mut neurons, score, position),
+        );
+        (scores, neurons)
+    }
 
+    /// Tells `take` of each neuron and factor in turn, with the most that its lines can lose.
+    #[inline(always)]
+    fn score(&self, plan: &Plan, mut take: impl FnMut(Lanes, usize)) {
         plan.network.isa.vectorise(
             #[inline(always)]
             || {
@@ -165,8 +225,9 @@ impl Dual {
                     let mut score = [0f32; BATCH];
                     if neuron.function == Activation::Relu {
                         let peak = neuron.lines[1].intercept as f32;
+                        let peaks = detail.map_or([peak; BATCH], |own| own.above_intercept);
                         for k in 0..BATCH {
-                            let c = state.coefficient[k];
+                            let (c, peak) = (state.coefficient[k], peaks[k]);
                             // Every open neuron scores something, so that the search is complete.
                             score[k] =
                                 within(peak * if c < 0.0 { -c } else { 1e-6 * c }, 1e-30, f32::MAX);
@@ -191,14 +252,13 @@ impl Dual {
                             *score = within(loss, least, f32::MAX);
                         }
                     }
-                    enlist(&mut scores, &mut neurons, score, position);
+                    take(score, position);
                 }
                 for (slot, score) in self.factor_scores(plan).into_iter().enumerate() {
-                    enlist(&mut scores, &mut neurons, score, plan.curved.len() + slot);
+                    take(score, plan.curved.len() + slot);
                 }
             },
         );
-        (scores, neurons)
     }
 
     fn candidate(

@@ -26,7 +26,7 @@ fn pick(coefficient: f64, below: f64, above: f64) -> f64 {
 impl Dual {
     /// For each lane, a number at or below its objective wherever its splits hold in the box.
     pub fn certify(&mut self, plan: &Plan) -> [f64; BATCH] {
-        let Self { precise, relaxations, details, detail_of, .. } = self;
+        let Self { precise, relaxations, details, detail_of, probes, .. } = self;
         let mut sums = Sums { total: [0.0; BATCH], size: [TINY; BATCH] };
         precise.reset(plan.row_count as usize);
         for goal in &self.goals {
@@ -37,6 +37,10 @@ impl Dual {
                 sums.size[goal.lane] +=
                     (goal.weight * factor).abs() * plan.seed_magnitudes[row as usize];
             }
+        }
+        for (probe, factor) in probes.iter().filter_map(|own| Some((own, own.factor(plan)?))) {
+            precise.lanes_mut()[factor.row as usize][probe.lane] += f64::from(probe.weight);
+            sums.size[probe.lane] += f64::from(probe.weight.abs()) * factor.range.magnitude();
         }
         // Where the split holds, `multiplier * (factor - end)` is at most zero.
         for (factor, at) in split_factors(plan, detail_of) {
@@ -95,6 +99,13 @@ impl Dual {
                                     ),
                                 }
                             }
+                            for probe in probes.iter().filter(|own| run.contains(&own.neuron)) {
+                                let (neuron, weight) =
+                                    (&plan.curved[probe.neuron], f64::from(probe.weight));
+                                rows[neuron.row as usize][probe.lane] += weight;
+                                sums.total[probe.lane] += weight * neuron.bias;
+                                sums.size[probe.lane] += weight.abs() * neuron.magnitude;
+                            }
                         }
                         Stage::Products(run) => {
                             for position in run.clone() {
@@ -103,6 +114,22 @@ impl Dual {
                                 let product = &plan.products[position];
                                 let splits = factor_details(plan, product, details, detail_of);
                                 sums.substitute_product(product, splits, mixes, rows);
+                            }
+                        }
+                        Stage::FixedCurved(run) => {
+                            for neuron in &plan.fixed_curved[run.clone()] {
+                                let row = &mut rows[neuron.row as usize];
+                                sums.substitute(
+                                    neuron,
+                                    row,
+                                    #[inline(always)]
+                                    |_| neuron.lines,
+                                );
+                            }
+                        }
+                        Stage::FixedProducts(run) => {
+                            for product in &plan.fixed_products[run.clone()] {
+                                sums.substitute_product(product, [None; 2], &[0.5; BATCH], rows);
                             }
                         }
                         Stage::Blocks(..) | Stage::Links(_) => plan.carry(stage, 0, precise),
@@ -122,7 +149,8 @@ impl Dual {
             },
         );
         let error = plan.network.substitution_error
-            + (3 * self.terms.len() + 2 * self.details.len()) as f64 * f64::EPSILON;
+            + (3 * self.terms.len() + 2 * (self.details.len() + self.probes.len())) as f64
+                * f64::EPSILON;
         self.cut_constants = std::array::from_fn(|k| sums.total[k] - error * sums.size[k]);
         std::array::from_fn(|k| {
             Some(self.cut_constants[k] + extent[k])
@@ -195,16 +223,13 @@ impl Product {
 impl Detail {
     #[inline(always)]
     fn relu_above(&self, neuron: &Curved, lane: usize) -> Line {
-        let Line { slope, intercept } = neuron.lines[1];
-        let (is_on, is_off) = (self.ends[0][lane] >= 0.0, self.ends[1][lane] <= 0.0);
-        let slope = if is_on {
-            1.0
-        } else if is_off {
-            0.0
-        } else {
-            slope
-        };
-        Line { slope, intercept: if is_on | is_off { 0.0 } else { intercept } }
+        let ends = [self.ends[0][lane], self.ends[1][lane]];
+        match ends {
+            [lower, _] if lower >= 0.0 => Line { slope: 1.0, intercept: 0.0 },
+            [_, upper] if upper <= 0.0 => Line::default(),
+            [f32::NEG_INFINITY, f32::INFINITY] => neuron.lines[1],
+            _ => neuron.lines_within(ends, None)[1],
+        }
     }
 }
 
@@ -266,25 +291,48 @@ impl Sums {
         mixes: &Lanes,
         rows: &mut [Lanes<f64>],
     ) {
-        let coefficients = rows[product.row as usize];
-        let mut ranges = [[product.ranges[0]; BATCH], [product.ranges[1]; BATCH]];
-        for side in 0..2 {
-            for k in 0..splits[side].map_or(0, |_| BATCH) {
-                ranges[side][k] = product.range_within(side, splits[side], k);
-            }
+        match splits {
+            [None, None] => self.substitute_planes(
+                product,
+                #[inline(always)]
+                |side, _| product.ranges[side],
+                mixes,
+                rows,
+            ),
+            _ => self.substitute_planes(
+                product,
+                #[inline(always)]
+                |side, k| product.range_within(side, splits[side], k),
+                mixes,
+                rows,
+            ),
         }
-        let magnitudes = product.ranges.map(|range| {
+    }
+
+    /// `range` gives that of a factor in a lane.
+    #[inline(always)]
+    fn substitute_planes(
+        &mut self,
+        product: &Product,
+        range: impl Fn(usize, usize) -> Interval,
+        mixes: &Lanes,
+        rows: &mut [Lanes<f64>],
+    ) {
+        let coefficients = rows[product.row as usize];
+        let magnitude = |range: Interval| {
             if range.magnitude() <= HUGE { range.magnitude() + TINY } else { f64::NAN }
-        });
-        let [mut left, mut right] = product.factors.map(|row| rows[row as usize]);
-        for (k, c) in coefficients.into_iter().enumerate() {
-            let (x, y) = (ranges[0][k], ranges[1][k]);
+        };
+        let size = 4.0 * magnitude(product.ranges[0]) * magnitude(product.ranges[1]) + TINY;
+        let (mut left, mut right) =
+            (rows[product.factors[0] as usize], rows[product.factors[1] as usize]);
+        for (k, &c) in coefficients.iter().enumerate() {
+            let (x, y) = (range(0, k), range(1, k));
             let (mix, y0, y1) =
                 (f64::from(mixes[k]), pick(c, y.lower, y.upper), pick(c, y.upper, y.lower));
             left[k] += c * ((1.0 - mix) * y0 + mix * y1);
             right[k] += c * ((1.0 - mix) * x.lower + mix * x.upper);
             self.total[k] -= c * ((1.0 - mix) * (x.lower * y0) + mix * (x.upper * y1));
-            self.size[k] += c.abs() * (4.0 * magnitudes[0] * magnitudes[1] + TINY);
+            self.size[k] += c.abs() * size;
         }
         (rows[product.factors[0] as usize], rows[product.factors[1] as usize]) = (left, right);
     }

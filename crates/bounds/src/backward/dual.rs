@@ -6,6 +6,7 @@ use std::ops::Range;
 use nnprove_core::{Activation, Interval, Line};
 
 use super::plan::Curved;
+use super::probe::Probe;
 use super::{Lanes, Plan};
 use crate::kernels::{BATCH, Matrix};
 use crate::{Element, Objective};
@@ -80,6 +81,7 @@ pub(super) const NO_DETAIL: u32 = u32::MAX;
 #[derive(Debug)]
 pub struct Dual {
     pub(super) goals: Vec<Goal>,
+    pub(super) probes: Vec<Probe>,
     /// Rows and their factors.
     pub(super) terms: Vec<(u32, f64)>,
     /// For the plan's curved neurons, then its products. Empty while the lines are the plan's.
@@ -91,6 +93,8 @@ pub struct Dual {
     /// The same for each factor.
     pub(super) factor_means: Vec<Lanes>,
     pub(super) estimates: Lanes,
+    /// What each lost to the neurons whose lines are fixed.
+    pub(super) fixed_losses: Lanes,
     pub(super) rough: Matrix<f32>,
     pub(super) precise: Matrix<f64>,
     pub(super) cut_constants: Lanes<f64>,
@@ -100,6 +104,7 @@ impl Default for Dual {
     fn default() -> Self {
         Self {
             goals: Vec::new(),
+            probes: Vec::new(),
             terms: Vec::new(),
             relaxations: Vec::new(),
             detail_of: Vec::new(),
@@ -107,6 +112,7 @@ impl Default for Dual {
             corners: Vec::new(),
             factor_means: Vec::new(),
             estimates: [0.0; BATCH],
+            fixed_losses: [0.0; BATCH],
             rough: Matrix::zeros(0, BATCH),
             precise: Matrix::zeros(0, BATCH),
             cut_constants: [0.0; BATCH],
@@ -118,6 +124,7 @@ impl Dual {
     /// Empties all lanes. Only with `tunable` may they then be loaded or tuned.
     pub fn reset(&mut self, plan: &Plan, tunable: bool) {
         self.goals.clear();
+        self.probes.clear();
         self.terms.clear();
         self.relaxations.clear();
         self.details.clear();

@@ -9,14 +9,16 @@ mod branching;
 mod certify;
 mod dual;
 mod factors;
+mod fixed;
 mod plan;
 mod planner;
+mod probe;
 mod tune;
 
 pub use branching::Candidate;
 pub use dual::{Dual, Split};
-pub use plan::Plan;
 pub(crate) use plan::Stage;
+pub use plan::{Plan, Smooth};
 pub use tune::Schedule;
 
 use crate::kernels::BATCH;

@@ -62,9 +62,23 @@ pub(crate) enum Stage {
     Inlined(Range<usize>),
     Curved(Range<usize>),
     Products(Range<usize>),
+    FixedCurved(Range<usize>),
+    FixedProducts(Range<usize>),
     /// The blocks of one term of one layer.
     Blocks(Range<usize>, [usize; 2]),
     Links(Range<usize>),
+}
+
+/// How a plan takes products, and activations that are neither ReLUs nor steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Smooth {
+    /// Like ReLUs: their lines are tuned, and they can be split.
+    #[default]
+    Tuned,
+    /// By the lines that are closest on average, which need no memory in a lane.
+    Fixed,
+    /// The same for products. Substitution ends at the ranges of the activations.
+    Ranges,
 }
 
 /// Each neuron in it has one row of lanes: its coefficients going backwards, and its values going
@@ -72,11 +86,15 @@ pub(crate) enum Stage {
 #[derive(Debug)]
 pub struct Plan {
     pub(crate) network: Arc<Network>,
+    /// Holds from the next build on.
+    pub smooth: Smooth,
     pub(crate) row_count: u32,
     pub(crate) stages: Vec<Stage>,
     pub(crate) inlined: Vec<Inlined>,
     pub(crate) curved: Vec<Curved>,
     pub(crate) products: Vec<Product>,
+    pub(super) fixed_curved: Vec<Curved>,
+    pub(super) fixed_products: Vec<Product>,
     pub(crate) factors: Vec<Factor>,
     pub(crate) leaves: Vec<Leaf>,
     /// In each block, the first run is on the earlier layer.
@@ -127,11 +145,14 @@ impl Plan {
     pub fn new(network: &Arc<Network>) -> Self {
         Self {
             network: network.clone(),
+            smooth: Smooth::Tuned,
             row_count: 0,
             stages: Vec::new(),
             inlined: Vec::new(),
             curved: Vec::new(),
             products: Vec::new(),
+            fixed_curved: Vec::new(),
+            fixed_products: Vec::new(),
             factors: Vec::new(),
             leaves: Vec::new(),
             blocks: Vec::new(),
@@ -154,7 +175,7 @@ impl Plan {
         self.rows[layer as usize][index as usize]
     }
 
-    /// The number of neurons and products that are relaxed.
+    /// The number of neurons and products whose lines can be tuned.
     pub fn relaxed_count(&self) -> usize {
         self.curved.len() + self.products.len()
     }
@@ -181,6 +202,7 @@ impl Plan {
         let curves =
             self.curved.iter().filter(|neuron| neuron.function != Activation::Relu).count();
         let cycles = products + 4 * self.links.len() + 12 * self.row_count as usize;
+        let cycles = cycles + 8 * (self.fixed_curved.len() + self.fixed_products.len());
         (cycles + 25 * self.relaxed_count() + 600 * curves) as u64 / 3 + 200
     }
 
@@ -210,7 +232,7 @@ impl Plan {
                     }
                 }
             }
-            Stage::Inlined(_) | Stage::Curved(_) | Stage::Products(_) => {}
+            _ => {}
         }
     }
 }

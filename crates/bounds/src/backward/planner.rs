@@ -1,8 +1,9 @@
 //! Builds a plan, from its seeds down to the inputs.
 
-use nnprove_core::{Interval, Line, Piece};
+use nnprove_core::{Interval, Piece};
 
-use super::plan::{Curved, Factor, Inlined, Leaf, NO_ROW, Plan, Product, Stage};
+use super::plan::{Curved, Factor, Inlined, Leaf, NO_ROW, Plan, Product, Smooth, Stage};
+use crate::intervals::lines_on;
 use crate::kernels::Tap;
 use crate::network::{ConvMap, Kind, LinearMap};
 use crate::{Element, IntervalBounds, Network};
@@ -46,6 +47,8 @@ impl Plan {
         self.inlined.clear();
         self.curved.clear();
         self.products.clear();
+        self.fixed_curved.clear();
+        self.fixed_products.clear();
         self.factors.clear();
         self.leaves.clear();
         self.blocks.clear();
@@ -102,12 +105,15 @@ impl Planner<'_> {
         let (layer, known) =
             (&self.network.layers[number], ranges.map(|ranges| &ranges.layers[number]));
         let starts = [plan.inlined.len(), plan.curved.len(), plan.products.len()];
+        let fixed_starts = [plan.fixed_curved.len(), plan.fixed_products.len()];
+        let smooth = if layer.kind.is_smooth() { plan.smooth } else { Smooth::Tuned };
+        let is_cut = smooth == Smooth::Ranges && layer.kind.function().is_some();
         self.expanded.clear();
         for position in 0..plan.support[number].len() {
             let index = plan.support[number][position];
             let (i, row) = (index as usize, plan.rows[number][index as usize]);
             let is_seed = (row as usize) < plan.seed_magnitudes.len();
-            if number == 0 || !is_seed && known.is_some_and(|known| known.is_settled(i)) {
+            if number == 0 || !is_seed && known.is_some_and(|known| is_cut || known.is_settled(i)) {
                 let range = known.map_or(Interval::ALL, |known| known.outputs[i]);
                 plan.leaves.push(Leaf {
                     row,
@@ -126,6 +132,14 @@ impl Planner<'_> {
                         })
                     };
                     let rows = [0, 1].map(|side| plan.touch(factors[side], pairs[i][side]));
+                    let (element, ranges) =
+                        (Element { layer: number as u32, index }, [0, 1].map(range));
+                    let product =
+                        Product { row, element, factors: rows, slots: [NO_ROW; 2], ranges };
+                    if smooth != Smooth::Tuned {
+                        plan.fixed_products.push(product);
+                        continue;
+                    }
                     self.slots.resize(plan.row_count as usize, NO_ROW);
                     let slots = [0, 1].map(|side| {
                         let slot = &mut self.slots[rows[side] as usize];
@@ -141,19 +155,20 @@ impl Planner<'_> {
                         }
                         *slot
                     });
-                    let ranges = [0, 1].map(range);
-                    let element = Element { layer: number as u32, index };
-                    plan.products.push(Product { row, element, factors: rows, slots, ranges });
+                    plan.products.push(Product { slots, ..product });
                     continue;
                 }
                 &Kind::Activation(function)
                     if !is_seed && function.piece(range) != Piece::Identity =>
                 {
-                    let lines = match range.is_bounded() && function.in_domain(range) {
-                        true => function.relax(range, None),
-                        false => [Line { slope: 0.0, intercept: f64::NAN }; 2],
+                    let fitted = known.and_then(|known| known.lines.get(i).copied());
+                    let lines = fitted.unwrap_or_else(|| lines_on(function, range));
+                    let list = if smooth == Smooth::Tuned {
+                        &mut plan.curved
+                    } else {
+                        &mut plan.fixed_curved
                     };
-                    plan.curved.push(Curved {
+                    list.push(Curved {
                         row,
                         element: Element { layer: number as u32, index },
                         bias,
@@ -172,6 +187,10 @@ impl Planner<'_> {
         plan.stages.push(Stage::Inlined(starts[0]..plan.inlined.len()));
         plan.stages.push(Stage::Curved(starts[1]..plan.curved.len()));
         plan.stages.push(Stage::Products(starts[2]..plan.products.len()));
+        if smooth != Smooth::Tuned {
+            plan.stages.push(Stage::FixedCurved(fixed_starts[0]..plan.fixed_curved.len()));
+            plan.stages.push(Stage::FixedProducts(fixed_starts[1]..plan.fixed_products.len()));
+        }
     }
 
     fn follow_terms(&mut self, number: usize) {

@@ -57,7 +57,7 @@ pub(super) fn within(value: f32, lower: f32, upper: f32) -> f32 {
 }
 
 #[inline(always)]
-fn pick(coefficient: f32, below: f32, above: f32) -> f32 {
+pub(super) fn pick(coefficient: f32, below: f32, above: f32) -> f32 {
     if coefficient >= 0.0 { below } else { above }
 }
 
@@ -93,6 +93,7 @@ impl Dual {
                 uniform.max(0.2),
             );
             self.reweigh_goals(&rates);
+            self.reweigh_probes(&rates);
             if count % REFIT_EVERY == 0 && count + 1 < steps.max(2) {
                 self.refit(plan, &rates, count == 0);
             }
@@ -103,14 +104,17 @@ impl Dual {
 
     /// Sets the estimates. `trials` are in the order of their neurons.
     pub(super) fn backward(&mut self, plan: &Plan, mut trials: &[Trial]) {
-        let Self { rough, relaxations, details, detail_of, .. } = self;
-        let mut total = [0f32; BATCH];
+        let Self { rough, relaxations, details, detail_of, probes, .. } = self;
+        let (mut total, mut loss) = ([0f32; BATCH], [0f32; BATCH]);
         rough.reset(plan.row_count as usize);
         for goal in &self.goals {
             total[goal.lane] += (goal.weight * goal.constant) as f32;
             for &(row, factor) in &self.terms[goal.terms.clone()] {
                 rough.lanes_mut()[row as usize][goal.lane] += (goal.weight * factor) as f32;
             }
+        }
+        for (probe, factor) in probes.iter().filter_map(|own| Some((own, own.factor(plan)?))) {
+            rough.lanes_mut()[factor.row as usize][probe.lane] += probe.weight;
         }
         for (factor, at) in split_factors(plan, detail_of) {
             for (k, c) in rough.lanes_mut()[factor.row as usize].iter_mut().enumerate() {
@@ -163,6 +167,11 @@ impl Dual {
                                     total[k] += own[k] + row[k] * bias;
                                 }
                             }
+                            for probe in probes.iter().filter(|own| run.contains(&own.neuron)) {
+                                let neuron = &plan.curved[probe.neuron];
+                                rows[neuron.row as usize][probe.lane] += probe.weight;
+                                total[probe.lane] += probe.weight * neuron.bias as f32;
+                            }
                         }
                         Stage::Products(run) => {
                             for position in run.clone() {
@@ -173,6 +182,16 @@ impl Dual {
                                     factor_details(plan, product, details, detail_of),
                                 );
                                 substitute_product(product, &ends, state, rows, &mut total);
+                            }
+                        }
+                        Stage::FixedCurved(run) => {
+                            for neuron in &plan.fixed_curved[run.clone()] {
+                                neuron.substitute_fixed(rows, &mut total, &mut loss);
+                            }
+                        }
+                        Stage::FixedProducts(run) => {
+                            for product in &plan.fixed_products[run.clone()] {
+                                product.substitute_fixed(rows, &mut total, &mut loss);
                             }
                         }
                         Stage::Blocks(..) | Stage::Links(_) => plan.carry(stage, 0, rough),
@@ -189,12 +208,13 @@ impl Dual {
                 }
             },
         );
-        self.estimates = total;
+        (self.estimates, self.fixed_losses) = (total, loss);
     }
 
     /// Follows the last backward pass, and moves every parameter along its gradient.
     fn forward(&mut self, plan: &Plan, step: &Step, fresh: f32) {
-        let Self { rough, relaxations, details, detail_of, corners, factor_means, .. } = self;
+        let Self { rough, relaxations, details, detail_of, corners, factor_means, probes, .. } =
+            self;
         plan.network.isa.vectorise(
             #[inline(always)]
             || {
@@ -212,7 +232,7 @@ impl Dual {
                 for neuron in &plan.inlined {
                     rows[neuron.row as usize] = [neuron.bias as f32; BATCH];
                 }
-                for neuron in &plan.curved {
+                for neuron in plan.curved.iter().chain(&plan.fixed_curved) {
                     rows[neuron.row as usize] = [neuron.bias as f32; BATCH];
                 }
                 for stage in plan.stages.iter().rev() {
@@ -220,6 +240,10 @@ impl Dual {
                     match stage {
                         Stage::Inlined(_) => {}
                         Stage::Curved(run) => {
+                            for probe in probes.iter_mut().filter(|own| run.contains(&own.neuron)) {
+                                let row = plan.curved[probe.neuron].row;
+                                probe.argument = rows[row as usize][probe.lane];
+                            }
                             for position in run.clone() {
                                 let (neuron, state) =
                                     (&plan.curved[position], &mut relaxations[position]);
@@ -263,6 +287,16 @@ impl Dual {
                                 advance_product(product, &ends, state, rows, step);
                             }
                         }
+                        Stage::FixedCurved(run) => {
+                            for neuron in &plan.fixed_curved[run.clone()] {
+                                neuron.advance_fixed(rows);
+                            }
+                        }
+                        Stage::FixedProducts(run) => {
+                            for product in &plan.fixed_products[run.clone()] {
+                                product.advance_fixed(rows);
+                            }
+                        }
                         Stage::Blocks(..) | Stage::Links(_) => plan.carry(stage, 1, rough),
                     }
                 }
@@ -270,6 +304,11 @@ impl Dual {
                 for (factor, mean) in plan.factors.iter().zip(factor_means) {
                     for k in 0..BATCH {
                         mean[k] += fresh * (rows[factor.row as usize][k] - mean[k]);
+                    }
+                }
+                for probe in probes {
+                    if let Some(factor) = probe.factor(plan) {
+                        probe.argument = rows[factor.row as usize][probe.lane];
                     }
                 }
                 for (factor, at) in split_factors(plan, detail_of) {
@@ -393,7 +432,8 @@ fn substitute_product(
     total: &mut Lanes,
 ) {
     state.coefficient = rows[product.row as usize];
-    let [mut left, mut right] = product.factors.map(|row| rows[row as usize]);
+    let (mut left, mut right) =
+        (rows[product.factors[0] as usize], rows[product.factors[1] as usize]);
     for k in 0..BATCH {
         let (c, mix) = (state.coefficient[k], state.slope.value[k]);
         let ([[x0, y0], [x1, y1]], [c0, c1]) =
@@ -413,7 +453,7 @@ fn advance_product(
     rows: &mut [Lanes],
     step: &Step,
 ) {
-    let [x, y] = product.factors.map(|row| rows[row as usize]);
+    let (x, y) = (rows[product.factors[0] as usize], rows[product.factors[1] as usize]);
     let row = &mut rows[product.row as usize];
     for k in 0..BATCH {
         let (c, mix) = (state.coefficient[k], state.slope.value[k]);

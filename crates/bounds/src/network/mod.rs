@@ -67,6 +67,16 @@ impl Kind {
         matches!(self, Self::Activation(_) | Self::Linear { is_factor: true })
     }
 
+    /// Whether it is a product, or an activation that no split makes linear.
+    #[inline]
+    pub fn is_smooth(&self) -> bool {
+        match self {
+            Self::Linear { .. } => false,
+            Self::Activation(function) => *function != Activation::Relu && !function.is_step(),
+            Self::Product { .. } => true,
+        }
+    }
+
     /// A factor counts as curved, since a tighter range always helps.
     #[inline]
     pub fn piece(&self, range: Interval) -> Piece {
@@ -195,7 +205,7 @@ impl Network {
     }
 
     /// What the rounding of a neuron's coefficient is charged for. A checker has the exact coefficient,
-    /// and so passes that difference on to the argument of a ReLU or a staircase.
+    /// and so passes that difference on to the argument, along a line that may leave the outputs by far.
     #[inline]
     pub(crate) fn charged(
         &self,
@@ -203,12 +213,18 @@ impl Network {
         argument: Interval,
         output: f64,
     ) -> f64 {
-        let has_slope = |own: Activation| {
-            matches!(own, Activation::Relu | Activation::Floor | Activation::Round(_))
-                && own.interval(argument).width() > 0.0
+        let Some(function) = function.filter(|_| self.is_for_proof) else { return output };
+        let Interval { lower, upper } = argument;
+        let steepness = match function {
+            Activation::Relu | Activation::Floor | Activation::Round(_) => {
+                f64::from(function.interval(argument).width() > 0.0)
+            }
+            _ => [lower, upper, 0f64.max(lower).min(upper)]
+                .into_iter()
+                .fold(0.0, |most, z| function.derivative(z).abs().max(most)),
         };
-        let is_passed_on = self.is_for_proof && function.is_some_and(has_slope);
-        if is_passed_on { output.max(argument.magnitude()) } else { output }
+        // A NaN, from a flat function on a range without ends, is passed over.
+        (steepness * argument.magnitude()).max(output)
     }
 
     /// Lets the run's GPU take the large products of its passes in `f32`.
@@ -289,6 +305,21 @@ impl Network {
         let nonlinear =
             self.layers.iter().filter(|layer| !matches!(layer.kind, Kind::Linear { .. }));
         nonlinear.map(Layer::size).sum()
+    }
+
+    /// The number of those that no split makes linear.
+    pub fn smooth_count(&self) -> usize {
+        self.layers.iter().filter(|layer| layer.kind.is_smooth()).map(Layer::size).sum()
+    }
+
+    /// Whether a layer is made of such neurons.
+    pub fn is_smooth(&self, number: usize) -> bool {
+        self.layers[number].kind.is_smooth()
+    }
+
+    /// Whether a layer is made of the factors of products.
+    pub fn is_factor(&self, number: usize) -> bool {
+        matches!(self.layers[number].kind, Kind::Linear { is_factor: true })
     }
 
     /// How long one evaluation in `f64` takes, in dense multiplications.

@@ -2,11 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use nnprove_bounds::{BATCH, Candidate, Dual, Schedule};
+use nnprove_bounds::{BATCH, Candidate, Dual, Schedule, Smooth};
 use nnprove_check::Step;
 use nnprove_core::Reason;
 
 use super::leaf::LeafSolver;
+use super::narrow::{self, narrow};
 use super::root::Root;
 use super::settle::settle;
 use super::subproblem::Subproblem;
@@ -61,10 +62,7 @@ impl<'a> Brancher<'a> {
         let (plan, dual) = (&self.root.plan, &mut self.dual);
         dual.reset(plan, true);
         for (lane, subproblem) in batch.iter().enumerate() {
-            dual.load(plan, lane, &subproblem.slopes, &subproblem.splits);
-            for &(atom, weight) in &subproblem.atoms {
-                dual.add_objective(plan, lane, self.run.network.objective(atom), weight);
-            }
+            subproblem.load(self.run, plan, dual, lane);
         }
         let schedule =
             if batch.iter().any(Subproblem::is_root) { FROM_SCRATCH } else { FROM_PARENT };
@@ -75,8 +73,16 @@ impl<'a> Brancher<'a> {
                 self.run.proof.close_lane(subproblem, (plan, dual, lane), bounds[lane]);
                 continue;
             }
-            if bounds[lane] > subproblem.bound + 1e-4 * bounds[lane].abs() {
+            if plan.smooth == Smooth::Fixed
+                && subproblem.is_root()
+                && dual.loses_most_to_fixed(plan, lane)
+            {
+                subproblem.stalls = MOST_STALLS;
+            } else if bounds[lane] > subproblem.bound + 1e-4 * bounds[lane].abs() {
                 subproblem.stalls = 0;
+            }
+            if subproblem.bound.is_finite() {
+                subproblem.pace.observe((bounds[lane] - subproblem.bound).max(0.0));
             }
             subproblem.bound = subproblem.bound.max(bounds[lane]);
             dual.store(plan, lane, &mut subproblem.slopes, &mut subproblem.splits);
@@ -130,6 +136,12 @@ impl<'a> Brancher<'a> {
             return self.give_up(&parent, Reason::Overflow);
         }
         let has_stalled = parent.stalls >= MOST_STALLS;
+        if self.root.plan.smooth == Smooth::Fixed
+            && (has_stalled || candidate.is_none_or(|own| !own.is_promising))
+        {
+            self.stuck.push((disjunct, Reason::Loose));
+            return true;
+        }
         let candidate = candidate.filter(|_| !has_stalled);
         if candidate.is_none_or(|candidate| !candidate.is_promising) {
             if self.leaves.refutes(self.run, &self.root.plan, &mut self.dual, &parent) {
@@ -152,8 +164,7 @@ impl<'a> Brancher<'a> {
         }
         match candidate {
             Some(candidate) => {
-                // A step has finitely many pieces, so its splits end by themselves.
-                if self.root.plan.is_step(&candidate.halves[0]) {
+                if self.root.plan.has_pieces(&candidate.halves[0]) {
                     parent.stalls = 0;
                 }
                 parent.share /= candidate.pieces().count() as f64;
@@ -199,6 +210,9 @@ impl Worker for Brancher<'_> {
         let count = batch.len() as u64;
         let (open, mut passes) = self.bound(batch);
         let mut chosen = [None; BATCH];
+        let is_due = |lane: &usize| batch[*lane].pace.calls_for_narrowing(batch[*lane].bound);
+        let due: Vec<_> = open.iter().copied().filter(is_due).collect();
+        let loosest = self.dual.loosest(&self.root.plan, &due, narrow::NEURONS);
         if let Some(&worst) =
             open.iter().min_by(|&&a, &&b| batch[a].bound.total_cmp(&batch[b].bound))
         {
@@ -209,13 +223,25 @@ impl Worker for Brancher<'_> {
                 &self.point,
                 batch[worst].bound,
             );
-            chosen = self.dual.choose_splits(&self.root.plan, &open, CANDIDATES);
+        }
+        let to_split: Vec<_> =
+            open.iter().copied().filter(|&lane| loosest[lane].is_empty()).collect();
+        if !to_split.is_empty() {
+            chosen = self.dual.choose_splits(&self.root.plan, &to_split, CANDIDATES);
             passes += 2 * CANDIDATES as u64;
         }
         let mut proved = 0.0;
-        for (lane, subproblem) in batch.drain(..).enumerate().rev() {
+        for (lane, mut subproblem) in batch.drain(..).enumerate().rev() {
             let share = subproblem.share;
-            if !open.contains(&lane) || !self.divide(subproblem, chosen[lane], children) {
+            if !loosest[lane].is_empty() {
+                passes += narrow(
+                    self.run,
+                    (&self.root.plan, &mut self.dual),
+                    &mut subproblem,
+                    &loosest[lane],
+                );
+                children.push(subproblem);
+            } else if !open.contains(&lane) || !self.divide(subproblem, chosen[lane], children) {
                 proved += share;
             }
         }

@@ -10,6 +10,8 @@
 
 mod branch;
 mod leaf;
+mod level;
+mod narrow;
 mod proof;
 mod root;
 mod settle;
@@ -22,6 +24,8 @@ use nnprove_check::Step;
 use nnprove_core::{OpenPart, Reason, Stop};
 
 use self::branch::Brancher;
+pub(crate) use self::level::LAST_LEVEL;
+use self::level::LEVELS;
 use self::root::Root;
 use self::subproblem::Subproblem;
 use crate::driver::{self, Halt};
@@ -29,11 +33,6 @@ use crate::frontier::{Frontier, OpenBranch, OpenCase};
 use crate::hunt::Hunter;
 use crate::portfolio::Strategy;
 use crate::run::{Meter, Run};
-
-/// For each level of effort: the gradient steps with which each neuron is tightened, and the share
-/// of that cost which the search at the level before may spend first.
-const LEVELS: [(usize, f64); 3] = [(0, 0.0), (10, 0.15), (40, 1.0)];
-pub(crate) const LAST_LEVEL: usize = LEVELS.len() - 1;
 
 /// Up to this many cases, each is attacked before it is tightened.
 const FEW_CASES: usize = 8;
@@ -103,15 +102,18 @@ impl<'a> NeuronSearch<'a> {
                 return Err(Halt::Satisfied);
             }
         }
-        (self.level, self.next_level_due) = (open.level.min(LAST_LEVEL), None);
+        (self.level, self.next_level_due) = (open.level.clamp(level::first(run), LAST_LEVEL), None);
         if !branches.is_empty() {
-            let (steps, before) = (LEVELS[self.level].0, self.meter.work());
+            let (level, before) = (LEVELS[self.level], self.meter.work());
+            root.plan.smooth = level.smooth();
             root.plan_for(run, &branches);
-            let tightened = tighten::tighten(run, &self.meter, root, steps)?;
-            let (now, passes) = (self.meter.work(), |steps: usize| (2 * steps + 3) as f64);
+            let tightened = tighten::tighten(run, &self.meter, root, level)?;
+            let now = self.meter.work();
             let next = LEVELS.get(self.level + 1).filter(|_| tightened.can_improve);
-            self.next_level_due = next.map(|&(more, share)| {
-                now + (share * (now - before) as f64 * passes(more) / passes(steps)) as u64
+            self.next_level_due = next.map(|next| {
+                let skipped = if next.is_coarse { 0 } else { tightened.skipped * root.plan.work() };
+                let pass = (now - before) as f64 / level.passes() + skipped as f64;
+                now + (next.share * pass * next.passes()) as u64
             });
             if let Err(function) = tightened.domain {
                 let reason = Reason::Domain(function.name().to_owned());

@@ -34,14 +34,22 @@ impl Proof<'_> {
         }
     }
 
-    /// A sum with all the slopes of a lane, for a plan with more than ReLUs.
+    /// A sum with all the slopes of a lane.
     fn derivation(&self, (plan, dual, lane): (&Plan, &Dual, usize)) -> Derivation {
         let neurons =
             dual.neuron_slopes(plan, lane).map(|(own, slopes)| (self.number(own), slopes));
         let factors =
             dual.factor_slopes(plan, lane).flat_map(|(own, both)| (self.number(own)..).zip(both));
-        let short = |(neuron, own)| {
-            (neuron, if own == [0.0; 2] { Slopes::Flat } else { Slopes::Given(own) })
+        // An undecided ReLU's slope above is the one that its node has.
+        let has_chords = plan.has_only_relus();
+        let short = |(neuron, own @ [below, above]): (u32, [f64; 2])| {
+            let is_chord = has_chords && 0.0 < above && above < 1.0;
+            match own {
+                [0.0, 0.0] => (neuron, Slopes::Flat),
+                _ if is_chord && below == 0.0 => (neuron, Slopes::ZeroAndChord),
+                _ if is_chord && below == 1.0 => (neuron, Slopes::OneAndChord),
+                _ => (neuron, Slopes::Given(own)),
+            }
         };
         Derivation { slopes: neurons.chain(factors).map(short).collect(), ..Derivation::default() }
     }
@@ -102,6 +110,43 @@ impl Proof<'_> {
             below: dual.slopes(lane).collect(),
             ends: splits.iter().map(weighed).collect(),
             claim,
+        }
+    }
+
+    /// Records the end of `split` that a lane has shown with a probe of this `size`. An odd lane
+    /// shows the upper end.
+    pub(super) fn probe(
+        &self,
+        subproblem: &Subproblem,
+        own @ (plan, dual, lane): (&Plan, &Dual, usize),
+        split: &Split,
+        size: f64,
+    ) {
+        self.record(subproblem.node, || {
+            let atoms = subproblem.atoms.iter().zip(dual.weights(lane));
+            let atoms = atoms.map(|(atom, weight)| (atom.0, weight / size)).collect();
+            let weighed = |split: &Split| {
+                (self.number(plan.neuron(split)), f64::from(dual.multiplier(lane, split)) / size)
+            };
+            let ends = subproblem.splits.iter().map(weighed).filter(|end| end.1 != 0.0).collect();
+            let (neuron, value) = (self.number(plan.neuron(split)), split.range[lane % 2].into());
+            let goal = Goal::End { neuron, is_upper: lane % 2 == 1, value };
+            Step::Derive { goal, from: Derivation { atoms, ends, ..self.derivation(own) } }
+        });
+    }
+
+    /// Gives ReLUs the lines of their probed ranges, which later steps then need not repeat.
+    pub(super) fn move_lines(&self, node: TreeNode, plan: &Plan, narrowed: &[Split]) {
+        let relaxed = |split: &Split| {
+            let (range, slopes) = (plan.range_of(split), plan.lines_of(split).map(|own| own.slope));
+            Relaxed {
+                neuron: self.number(plan.neuron(split)),
+                range,
+                slopes: Slopes::of(slopes, range),
+            }
+        };
+        if self.is_recorded() && !narrowed.is_empty() && plan.has_only_relus() {
+            self.record(node, || Step::Narrow { neurons: narrowed.iter().map(relaxed).collect() });
         }
     }
 

@@ -1,9 +1,11 @@
 //! One disjunct under some splits.
 
-use nnprove_bounds::Split;
+use nnprove_bounds::{Dual, Plan, Split};
 use nnprove_core::{AtomId, Choice, Conjunction};
 
+use super::narrow::Pace;
 use crate::driver;
+use crate::run::Run;
 
 #[derive(Clone, Debug)]
 pub(super) struct Subproblem {
@@ -22,6 +24,7 @@ pub(super) struct Subproblem {
     pub bound: f64,
     /// How many splits in a row have narrowed an earlier split and not raised the bound.
     pub stalls: u8,
+    pub pace: Pace,
 }
 
 impl Subproblem {
@@ -37,6 +40,7 @@ impl Subproblem {
             share,
             bound: f64::NEG_INFINITY,
             stalls: 0,
+            pace: Pace::default(),
         }
         .and(condition)
     }
@@ -56,14 +60,27 @@ impl Subproblem {
     }
 
     pub fn confined(mut self, split: Split) -> Self {
-        match self.splits.iter_mut().find(|earlier| earlier.neuron == split.neuron) {
-            Some(earlier) => {
-                earlier.range = split.range;
-                self.stalls = self.stalls.saturating_add(1);
-            }
-            None => self.splits.push(split),
+        if self.narrow(split) {
+            self.stalls = self.stalls.saturating_add(1);
         }
+        self.pace.count_split();
         self
+    }
+
+    /// Returns whether it replaces an earlier split.
+    pub fn narrow(&mut self, split: Split) -> bool {
+        let earlier = self.splits.iter_mut().find(|earlier| earlier.neuron == split.neuron);
+        let replaces = earlier.map(|earlier| earlier.range = split.range).is_some();
+        self.splits.extend((!replaces).then_some(split));
+        replaces
+    }
+
+    /// Fills the next lane of `dual`.
+    pub fn load(&self, run: &Run, plan: &Plan, dual: &mut Dual, lane: usize) {
+        dual.load(plan, lane, &self.slopes, &self.splits);
+        for &(atom, weight) in &self.atoms {
+            dual.add_objective(plan, lane, run.network.objective(atom), weight);
+        }
     }
 }
 

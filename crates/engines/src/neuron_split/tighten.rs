@@ -2,10 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use nnprove_bounds::{BATCH, Dual, Element, IntervalBounds, NeuronRange, Plan, Schedule};
+use nnprove_bounds::{BATCH, Dual, Element, IntervalBounds, NeuronRange, Plan, Schedule, Smooth};
 use nnprove_check::{Step, TreeNode};
 use nnprove_core::{Activation, Interval, Stop};
 
+use super::level::Level;
 use super::root::Root;
 use crate::driver::{self, Halt, Subproblem, Worker};
 use crate::run::{Meter, Run};
@@ -15,17 +16,19 @@ pub(super) struct Tightened {
     pub domain: Result<(), Activation>,
     /// Whether some bound went through a relaxation, so that tuning could improve it.
     pub can_improve: bool,
+    /// The batches that a coarse level left out or cut short.
+    pub skipped: u64,
 }
 
-/// Tightens the undecided neurons that the root's plan reaches, with this many gradient steps each.
+/// Tightens the undecided neurons that the root's plan reaches, with the effort of `level`.
 pub(super) fn tighten<'a>(
     run: &Run<'a>,
     meter: &Meter,
     Root { node, ranges, plan: needed, .. }: &mut Root<'a>,
-    steps: usize,
+    level: Level,
 ) -> Result<Tightened, Halt> {
     let (mut tightened, mut has_changed) =
-        (Tightened { domain: Ok(()), can_improve: false }, false);
+        (Tightened { domain: Ok(()), can_improve: level.is_coarse, skipped: 0 }, false);
     for layer in 1..run.network.depth() {
         if has_changed {
             ranges.open_layer(layer);
@@ -33,8 +36,17 @@ pub(super) fn tighten<'a>(
         }
         let mut neurons = ranges.undecided(layer);
         neurons.retain(|&neuron| needed.contains(neuron) || !ranges.is_in_domain(neuron));
+        let (mut smooth, mut steps) = (level.smooth(), level.steps);
+        if level.is_coarse && (run.network.is_smooth(layer) || run.network.is_factor(layer)) {
+            tightened.skipped += neurons.len().div_ceil(BATCH / 2) as u64;
+            (smooth, steps) = (Smooth::Ranges, 0);
+            if run.network.is_smooth(layer) {
+                neurons.retain(|&neuron| !ranges.is_in_domain(neuron));
+            }
+        }
         let new_worker = |_| {
-            let (plan, dual) = (Plan::new(run.network), Dual::default());
+            let (mut plan, dual) = (Plan::new(run.network), Dual::default());
+            plan.smooth = smooth;
             Tightener {
                 run,
                 meter,
@@ -58,6 +70,7 @@ pub(super) fn tighten<'a>(
         }
         run.proof.narrow(*node, ranges, layer);
         tightened.domain = tightened.domain.and(ranges.close_layer(layer));
+        ranges.fit_lines(layer);
     }
     Ok(tightened)
 }

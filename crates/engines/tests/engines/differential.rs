@@ -139,7 +139,7 @@ fn proofs_about_narrow_ranges_are_accepted() {
     // Such a neuron cancels between cuts, each of which is recorded without it.
     let sums = [11411, 32597, 41536, 190839, 857778];
     // A coefficient's rounding is paid on a neuron's small range, which its line leaves by far.
-    let lines = [149003, 188856, 2067419, 3466391];
+    let lines = [149003, 188856, 2067419, 3466391, 5498350];
     // A Round that saturates has a vast range, a product with a constant stays in the forms, and a
     // tangent lies in a tiny part of a range.
     let others = [2000752, 2007763, 2009438, 2016356, 2048360, 2054785];
