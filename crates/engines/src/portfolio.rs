@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use nnprove_boolean::is_binary;
+use nnprove_bounds::IntervalBounds;
 use nnprove_bounds::gpu::MOST_AXES;
 use nnprove_check::Sink;
 use nnprove_core::{
@@ -37,6 +38,9 @@ pub(crate) const MOST_NEURONS_IN_BASIS: usize = 6000;
 /// The leader works this long alone, and then this many times as much as the other.
 const HEAD_START: u64 = 400 * MILLISECOND;
 const LEAD: u64 = 6;
+
+/// While it has proved nothing, it works only this long alone, and then as much as the other.
+const FIRST_TURN: u64 = 50 * MILLISECOND;
 
 /// A search that can pause and go on.
 pub(crate) trait Strategy {
@@ -160,7 +164,8 @@ impl Search {
                 .explain(&format!("it splits up to {MOST_AXES} free inputs, and no neurons"));
         }
         let tiling = if free <= TILED_INPUTS { 5 } else { 1 };
-        let is_small = network.nonlinear_count() <= tiling * MOST_NEURONS_IN_BASIS;
+        let is_small = network.nonlinear_count() <= tiling * MOST_NEURONS_IN_BASIS
+            || free <= FEW_INPUTS && undecided_neurons(&run, &bounded) <= MOST_NEURONS_IN_BASIS;
         let (strategies, reserves) = match self {
             Self::InputSplit => (vec![by_inputs()], vec![]),
             Self::NeuronSplit => (vec![by_neurons()], vec![]),
@@ -233,6 +238,15 @@ pub(crate) fn free_inputs(case: &Case) -> usize {
     case.region.iter().filter(|side| side.upper > side.lower.next_up()).count()
 }
 
+/// The neurons that intervals leave undecided in the case with the most free inputs.
+fn undecided_neurons(run: &Run, cases: &[usize]) -> usize {
+    let cases = cases.iter().map(|&case| &run.problem.cases()[case]);
+    let Some(widest) = cases.max_by_key(|case| free_inputs(case)) else { return 0 };
+    let mut ranges = IntervalBounds::new(run.network);
+    _ = ranges.propagate(&widest.region, |_, _| {});
+    ranges.relaxed_count()
+}
+
 struct Ending {
     /// `None` only if one strategy has proved all of its cases.
     reason: Option<Reason>,
@@ -249,12 +263,14 @@ fn interleave<'a>(
 ) -> Ending {
     let (mut gave_up, mut open) = (None, None);
     while let Some(leader) = active.first().map(|leader| leader.meter().work()) {
-        let allowance = leader.saturating_sub(HEAD_START) / LEAD;
+        let has_proved = active[0].meter().proved_share() > 0.0;
+        let (head_start, lead) = if has_proved { (HEAD_START, LEAD) } else { (FIRST_TURN, 1) };
+        let allowance = leader.saturating_sub(head_start) / lead;
         let (turn, limit) = match active.get(1).map(|other| other.meter().work()) {
             None if on_grid && !reserves.is_empty() => (0, leader + HEAD_START),
             None => (0, u64::MAX),
             Some(other) if other < allowance => (1, allowance),
-            Some(other) => (0, (LEAD * other).max(leader) + HEAD_START + leader / 2),
+            Some(other) => (0, (lead * other).max(leader) + head_start + leader / 2),
         };
         active[turn].meter().pause_at(limit);
         let reason = match active[turn].advance() {
