@@ -45,6 +45,7 @@ pub fn all() -> Vec<Operator> {
         Sin,
         Cos,
         Atan,
+        Asinh,
         Activation::STEP,
         Floor,
         Activation::SIGN,

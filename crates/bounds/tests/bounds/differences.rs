@@ -9,7 +9,7 @@ use crate::containment::check;
 use crate::forward;
 use crate::trial::Trial;
 
-const FUNCTIONS: [Activation; 9] = [
+const FUNCTIONS: [Activation; 10] = [
     Activation::Relu,
     Activation::Relu,
     Activation::Sigmoid,
@@ -19,6 +19,7 @@ const FUNCTIONS: [Activation; 9] = [
     Activation::Erf,
     Activation::Softplus,
     Activation::Atan,
+    Activation::Asinh,
 ];
 
 fn trial(seed: u64, change: f64) -> Trial {

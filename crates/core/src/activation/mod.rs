@@ -1,6 +1,7 @@
 //! Element-wise nonlinearities. Each has one file that says all that any engine needs to know, and one
 //! row in [`table`].
 
+mod asinh;
 mod envelope;
 mod exponential;
 mod function;

@@ -83,4 +83,6 @@ activations! { $
     Floor "Floor" => stairs::Floor;
     /// The nearest integer, with ties to even, kept between these two. They are whole or infinite.
     Round(limits: [f32; 2]) "Round" => round::Round(limits);
+    /// The inverse hyperbolic sine.
+    Asinh "Asinh" => asinh::Asinh;
 }

@@ -9,10 +9,10 @@ use nnprove_core::{Interval, Line, Piece, Rational};
 use crate::{holds, oracle, real, rounds};
 
 #[rustfmt::skip]
-const ALL: [Activation; 33] = [
+const ALL: [Activation; 34] = [
     Relu, Sigmoid, Tanh, Elu(1.0), Elu(0.3), Elu(1.673), Gelu, Erf, Softplus, Exp, Log, Sqrt,
     Reciprocal, Power(0.0), Power(1.0), Power(2.0), Power(3.0), Power(-2.0), Power(-3.0),
-    Power(0.1), Power(1.5), Power(-0.75), Sin, Cos, Atan, Floor,
+    Power(0.1), Power(1.5), Power(-0.75), Sin, Cos, Atan, Asinh, Floor,
     Activation::STEP, Activation::SIGN, Activation::BIPOLAR, Jump([0.5, -2.0, 0.25]),
     Activation::ROUND, Round([-2.0, 1.0]), Round([0.0, 255.0]),
 ];

@@ -46,6 +46,7 @@ pub fn value(function: Activation, z: f64) -> Rational {
         Activation::Sin => sin(&x),
         Activation::Cos => sin(&(x + &*PI / 2)),
         Activation::Atan => atan(x),
+        Activation::Asinh => x.signum() * log(&(x.clone().abs() + root(&(times(&x, &x) + one())))),
         Activation::Jump([below, at, above]) => {
             return real(f64::from(if z < 0.0 {
                 below
