@@ -1,10 +1,13 @@
-//! Checks what `Dual` certifies on one box: plain, tuned, and under splits.
+//! Checks what `Dual` certifies on one box: plain, tuned, with fixed lines, under splits and with probes.
 
 use std::sync::Arc;
 
 use fastrand::Rng;
-use nnprove_bounds::{BATCH, Dual, IntervalBounds, Network, NeuronRange, Plan, Schedule, Split};
+use nnprove_bounds::{
+    BATCH, Dual, IntervalBounds, Network, NeuronRange, Plan, Schedule, Smooth, Split,
+};
 use nnprove_core::{Interval, Rational, exact};
+use nnprove_testing::random::real;
 
 use crate::trial::{SUMS, Sample, Trial, Weights, cut_value, lower_bound};
 
@@ -29,7 +32,14 @@ impl<'a> Checker<'a> {
     /// `intervals` were propagated on `region`. Returns the widest gap of a plain or tuned bound.
     pub fn check(&mut self, intervals: &mut IntervalBounds, region: &[Interval]) -> f64 {
         let (samples, mut widest) = (self.trial.samples_in(region), 0f64);
-        for is_tuned in [false, true] {
+        let ways = [
+            (Smooth::Ranges, false),
+            (Smooth::Fixed, true),
+            (Smooth::Tuned, false),
+            (Smooth::Tuned, true),
+        ];
+        for (smooth, is_tuned) in ways {
+            self.plan.smooth = smooth;
             self.tighten(intervals, &samples, is_tuned);
             self.plan.build(self.network.observed(), Some(intervals));
             self.dual.reset(&self.plan, is_tuned);
@@ -42,13 +52,15 @@ impl<'a> Checker<'a> {
             let bounds = self.dual.certify(&self.plan);
             for (lane, weights) in lanes.into_iter().zip(SUMS) {
                 for sample in &samples {
-                    widest = widest.max(self.check_lane(lane, weights, bounds[lane], sample));
+                    let gap = self.check_lane(lane, weights, bounds[lane], sample);
+                    widest = if smooth == Smooth::Ranges { widest } else { widest.max(gap) };
                 }
             }
         }
         let halves = self.branch(&samples);
         if !halves.is_empty() {
             samples.chunks(BATCH / 3).for_each(|few| self.check_obeyed_splits(few, &halves));
+            self.check_probes(&samples, &halves);
         }
         widest
     }
@@ -73,6 +85,7 @@ impl<'a> Checker<'a> {
                 }
             }
             _ = intervals.close_layer(layer);
+            intervals.fit_lines(layer);
         }
     }
 
@@ -165,6 +178,32 @@ impl<'a> Checker<'a> {
             (0..splits.len()).map(|i| Interval::new(least(2 * i), -least(2 * i + 1))).collect()
         };
         samples.iter().map(ranges).collect()
+    }
+
+    /// A probe's end can be passed only where the objective is above zero, and by so much.
+    fn check_probes(&mut self, samples: &[&Sample], halves: &[Split]) {
+        let (arguments, weights) = (self.arguments(samples, halves), SUMS[0]);
+        self.dual.reset(&self.plan, true);
+        for lane in 0..2 * halves.len() {
+            let whole = Split { range: [f32::NEG_INFINITY, f32::INFINITY], ..halves[lane / 2] };
+            self.aim(lane, weights);
+            self.dual.probe(&self.plan, lane, &whole, lane % 2 == 1, self.rng.f64());
+        }
+        self.dual.tune(&self.plan, 2 * halves.len(), SCHEDULE, || true);
+        let bounds = self.dual.certify(&self.plan);
+        for (lane, (end, size)) in self.dual.probed_ends(&bounds).enumerate() {
+            for (sample, arguments) in samples.iter().zip(&arguments) {
+                let Interval { lower, upper } = arguments[lane / 2];
+                let (sign, nearest) = [(1.0, upper), (-1.0, lower)][lane % 2];
+                if end.is_finite() && size.is_finite() && nearest.is_finite() {
+                    let beyond = real(sign * size) * (real(end.into()) - real(nearest));
+                    let mut tuned = weights;
+                    let used = tuned.iter_mut().filter(|weight| **weight > 0.0);
+                    used.zip(self.dual.weights(lane)).for_each(|(weight, new)| *weight = new);
+                    self.trial.check_bound(sample, tuned, Some(beyond));
+                }
+            }
+        }
     }
 
     /// Any slopes and multipliers must give a true bound at a sample that obeys the splits.

@@ -8,6 +8,7 @@ mod edges;
 mod faults;
 mod floats;
 mod gpu;
+mod levels;
 mod operators;
 mod proofs;
 mod rate;
