@@ -1,19 +1,50 @@
 """Many `verify` questions in one call."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from . import _native
 from ._network import Network
 from ._problem import Arithmetic, Asserts, Ball, Numbers, Question, choice
 from ._questions import answer
-from ._results import Answer
+from ._results import Answer, illustrated
 from ._run import Device, Progress, checked_timeout, running
 from ._values import FilePath, Quantity
 from .errors import InputError, refusal
 
 #: A network and a property as `verify` takes them, and perhaps a timeout.
 Instance = tuple[object, object] | tuple[object, object, float | None]
+
+
+class Results(list[Answer | InputError]):
+    """A plain list, but for its table in a notebook."""
+
+    #: The network and the property of each result, by its `id`, so that the list may be sorted.
+    _names: dict[int, tuple[str, str]]
+
+    def _repr_html_(self) -> str:
+        rows: list[tuple[list[str], float | None]] = []
+        for own in self:
+            names = self._names.get(id(own), ("", ""))
+            if isinstance(own, Answer):
+                rows.append(([*names, own.json["engine"], own.verdict], own.seconds))
+            else:
+                rows.append(([*names, "", "error"], None))
+        totals = Counter(texts[-1] for texts, _ in rows)
+        summary = ", ".join(f"{number} {kind}" for kind, number in totals.items())
+        return illustrated(summary, _native.Drawing.of_batch(rows))
+
+
+def names_of(row: object) -> tuple[str, str]:
+    def name(part: object) -> str:
+        if isinstance(part, (str, os.PathLike)):
+            return str(os.fspath(part))[:200].encode(errors="replace").decode()
+        return f"({type(part).__name__})"
+
+    if isinstance(row, (tuple, list)) and len(row) >= 2:
+        return name(row[0]), name(row[1])
+    return "", ""
 
 
 def batch(
@@ -79,15 +110,19 @@ def batch(
         None, threads, memory, seed, progress, engine, client=client, device=device
     ) as run:
         if isinstance(instances, (str, os.PathLike)):
-            posed = [*map(pose, _native.instances(instances))]
+            rows: Iterable[object] = _native.instances(instances)
         else:
-            posed = [*map(pose, instances)]
+            rows = instances
+        named = [(names_of(row), pose(row)) for row in rows]
+        posed = [problem for _, problem in named]
         results = iter(_native.batch([r for r in posed if isinstance(r, tuple)], run))
 
     def result(row: tuple[_native.Problem, object] | InputError) -> Answer | InputError:
         if isinstance(row, InputError):
             return row
         own = next(results)
-        return answer(own, row[0].describe()) if isinstance(own, str) else own
+        return answer(own, row[0].describe()) if isinstance(own, tuple) else own
 
-    return [*map(result, posed)]
+    answers = Results(map(result, posed))
+    answers._names = {id(own): row[0] for own, row in zip(answers, named, strict=True)}
+    return answers

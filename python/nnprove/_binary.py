@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._network import Network, network_of
 from ._problem import choice
-from ._results import Count, Explanation
+from ._results import Count, Explanation, illustrated
 from ._run import Progress, running
 from ._values import (
     Array,
@@ -80,13 +80,13 @@ def posed(
     return network, narrowed(region, shape, radius, label, fixed)
 
 
-def counted(text: str) -> Count:
+def counted(text: str, drawing: _native.Drawing) -> Count:
     result = json.loads(text)
     size, wrong = (
         result[key] and int(result[key]) for key in ("region_size", "misclassified")
     )
     by_distance = tuple(int(row["misclassified"]) for row in result["by_distance"])
-    return Count(size, wrong, by_distance, result["reason"], result)
+    return Count(size, wrong, by_distance, result["reason"], result, _drawing=drawing)
 
 
 class Diagram:
@@ -141,7 +141,7 @@ class Diagram:
         )
 
     def count(self) -> Count:
-        return counted(self._failures.count())
+        return counted(*self._failures.count())
 
     def classify(self, input: ArrayLike) -> int | None:
         """The class of an input as the network receives it, or None outside the region."""
@@ -191,13 +191,20 @@ class Diagram:
         """Values of `input`, by default the centre, that guarantee its class. None can be spared."""
         values = shaped(self.center if input is None else input, "input", self._shape)
         with running(timeout, None, None, 0, False) as run:
-            result = json.loads(self._failures.explain(values, shortest, run))
+            text, drawing = self._failures.explain(values, shortest, run)
+        result = json.loads(text)
         fixed = np.array([own is not None for own in result["values"]]).reshape(
             self._shape
         )
         given = np.array(values).reshape(self._shape)
         return Explanation(
-            result["class"], fixed, given, result["shortest"], result["reason"], result
+            result["class"],
+            fixed,
+            given,
+            result["shortest"],
+            result["reason"],
+            result,
+            _drawing=drawing,
         )
 
     def save(self, path: FilePath) -> None:
@@ -208,6 +215,9 @@ class Diagram:
         if format not in ("dot", "dddmp", "dimacs"):
             raise refusal(f"`format` is {format!r}", "give 'dot', 'dddmp' or 'dimacs'")
         return self._native.export(format)
+
+    def _repr_html_(self) -> str:
+        return illustrated(repr(self), self._failures.drawing())
 
     def __repr__(self) -> str:
         stopped = f", reason={self.reason!r}" if self.reason else ""
@@ -231,7 +241,7 @@ def count(
     """Counts exactly the inputs whose class is not `label`, by default the centre's."""
     own, region = posed(network, center, radius, label, fixed, coding, example)
     with running(timeout, threads, memory, 0, progress) as run:
-        return counted(_native.count(own._native, region, run))
+        return counted(*_native.count(own._native, region, run))
 
 
 def compile(

@@ -83,7 +83,8 @@ def binary_ball(
     return own._native, region
 
 
-def answer(text: str, description: str) -> Answer:
+def answer(drawn: tuple[str, _native.Drawing], description: str) -> Answer:
+    text, drawing = drawn
     result, described = json.loads(text), json.loads(description)
     return Answer(
         verdict=result["verdict"],
@@ -91,6 +92,7 @@ def answer(text: str, description: str) -> Answer:
         arithmetic=result["arithmetic"],
         is_unchecked=result["arithmetic"] == "unchecked",
         is_certified=result["certified"],
+        _drawing=drawing,
         **witnessed(result, described),
     )
 
@@ -137,11 +139,11 @@ def verify(
             timeout, threads, memory, seed, progress, engine, device=device
         ) as run:
             if certificate is None:
-                text = _native.verify_binary(own, region, run)
+                drawn = _native.verify_binary(own, region, run)
             else:
                 path = certificate_path(certificate)
-                text = _native.certify_binary(own, region, path, run)
-            return answer(text, own.describe())
+                drawn = _native.certify_binary(own, region, path, run)
+            return answer(drawn, own.describe())
     numbers = Numbers(grid, arithmetic)
     question = Question(
         network, property, center, epsilon, ball, example, parameters, asserts, numbers
@@ -152,8 +154,8 @@ def verify(
         problem, _ = question.pose()
         if certificate is None:
             return answer(_native.verify(problem, run), problem.describe())
-        text = _native.certify(problem, certificate_path(certificate), run)
-        return answer(text, problem.describe())
+        drawn = _native.certify(problem, certificate_path(certificate), run)
+        return answer(drawn, problem.describe())
 
 
 def check(
@@ -233,12 +235,14 @@ def radius(
     with running(
         timeout, threads, memory, seed, progress, engine, width, device=device
     ) as run:
-        result = json.loads(_native.radius(samples, run))
+        text, drawing = _native.radius(samples, run)
+    result = json.loads(text)
     lower = math.inf if result["status"] == "empty" else result["lower"] or 0.0
     upper = math.inf if result["upper"] is None else result["upper"]
     return Radius(
         lower=lower,
         upper=upper,
+        _drawing=drawing,
         **witnessed(result, json.loads(own._native.describe())),
     )
 
@@ -277,12 +281,13 @@ def accuracy(
     with running(
         timeout, threads, memory, seed, progress, engine, device=device
     ) as run:
-        result = json.loads(_native.accuracy(data, distance, run))
+        text, drawing = _native.accuracy(data, distance, run)
+    result = json.loads(text)
     clean, attacked, certified = (
         result[f"{k}_accuracy"] for k in ("clean", "attacked", "certified")
     )
     verdicts = tuple(sample["verdict"] for sample in result["results"])
-    return Accuracy(clean, attacked, certified, verdicts, result)
+    return Accuracy(clean, attacked, certified, verdicts, result, _drawing=drawing)
 
 
 def reach(
@@ -317,7 +322,7 @@ def reach(
     with running(
         timeout, threads, memory, seed, progress, width=width, device=device
     ) as run:
-        text, *sets = _native.reach(problem, is_exact, bool(stars), run)
+        (text, drawing), *sets = _native.reach(problem, is_exact, bool(stars), run)
     result, outputs = json.loads(text), ports(json.loads(problem.describe())["outputs"])
     # JSON has no infinity, and the ends of an empty region are reversed.
     unknown = math.inf if result["status"] == "empty" else -math.inf
@@ -330,7 +335,14 @@ def reach(
     )
     found, failing = (None if own is None else [*map(Star._of, own)] for own in sets)
     return Reach(
-        lower, upper, result["exact"], found, failing, result["reason"], result
+        lower,
+        upper,
+        result["exact"],
+        found,
+        failing,
+        result["reason"],
+        result,
+        _drawing=drawing,
     )
 
 
@@ -407,13 +419,14 @@ def rate(
     with running(
         timeout, threads, memory, seed, progress, None, width, client, device=device
     ) as run:
-        text, guard = _native.rate(problem, settings, run)
+        (text, drawing), guard = _native.rate(problem, settings, run)
     result, inputs = json.loads(text), ports(json.loads(problem.describe())["inputs"])
     return Rate(
         guard=guard and Guard._of(guard, inputs[0].shape if len(inputs) == 1 else ()),
         warnings=tuple(result["warnings"]),
         is_certified=result["certified"],
         json=result,
+        _drawing=drawing,
         **{
             key: result[key]
             for key in ("lower", "upper", "estimate", "reason", "seconds")

@@ -1,6 +1,7 @@
 """What the questions answer. Each keeps the command line's JSON object as `json`."""
 
 from dataclasses import dataclass, field
+from html import escape
 from typing import Any, Literal
 
 import numpy as np
@@ -26,8 +27,21 @@ def described(result: object, *parts: str | None) -> str:
     return f"{type(result).__name__}({', '.join(filter(None, shown))})"
 
 
+def illustrated(text: str, drawing: object) -> str:
+    """What a notebook shows. The `str` of a drawing is its HTML."""
+    return f"<pre>{escape(text)}</pre>{drawing}"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Witnessed:
+class Drawn:
+    _drawing: object = field(default="", kw_only=True, repr=False, compare=False)
+
+    def _repr_html_(self) -> str:
+        return illustrated(repr(self), self._drawing)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Witnessed(Drawn):
     #: A witness's arrays by name, each in its input's shape and type. Empty if there is none.
     inputs: dict[str, Array]
     #: What the network computes there, in its own floats. For a VNN-LIB 2.0 query, both have its
@@ -111,7 +125,7 @@ class Radius(Witnessed):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Reach:
+class Reach(Drawn):
     """The range of each output: in the output's shape, or flat if there are several."""
 
     lower: Array
@@ -129,7 +143,7 @@ class Reach:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rate:
+class Rate(Drawn):
     """The true share of the region that fails is between `lower` and `upper`."""
 
     lower: float
@@ -151,7 +165,7 @@ class Rate:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Accuracy:
+class Accuracy(Drawn):
     """Shares of the samples. The robust ones are at least `certified` and at most `attacked`."""
 
     clean: float
@@ -170,7 +184,7 @@ class Accuracy:
 
 
 @dataclass(frozen=True)
-class Count:
+class Count(Drawn):
     """Exact counts of binary inputs. The totals are None if it was stopped."""
 
     region_size: int | None
@@ -182,7 +196,7 @@ class Count:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation:
+class Explanation(Drawn):
     """Every input of the region that has `values` where `fixed` is true gets the class `label`."""
 
     label: int

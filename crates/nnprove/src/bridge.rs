@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 
 pub use crate::batch::verify_all;
 pub use crate::cluster::{Blob, Event, Key, Pool, work};
+#[cfg(feature = "cli")]
+pub use crate::report::notebook::Drawing;
 use crate::wording::count;
 use crate::{Center, DataSet, Diagram, Error, Monitor, Network, Options, Problem, Robustness};
 

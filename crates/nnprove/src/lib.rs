@@ -69,8 +69,11 @@ mod python;
 mod query;
 mod rate;
 mod reach;
+#[cfg(feature = "cli")]
+mod report;
 mod robustness;
 mod star;
+mod trail;
 mod wording;
 
 pub use answer::{Answer, Verdict, Witness};

@@ -1,6 +1,6 @@
 //! Says which part of a problem a stopped search left furthest from a proof.
 
-use nnprove_core::{Atom, OpenPart, Problem, Variable};
+use nnprove_core::{Graph, OpenPart, Problem, Variable};
 
 use crate::wording::{self, join, list};
 
@@ -24,7 +24,7 @@ pub(crate) fn describe(problem: &Problem, part: &OpenPart) -> String {
     let atoms = case.disjuncts[part.disjunct]
         .atoms
         .iter()
-        .map(|&id| comparison(problem, problem.formula().atom(id)));
+        .map(|&id| wording::comparison(problem.formula().atom(id), |v| name(problem.graph(), v)));
     let mut text = match part.among {
         1 => "The one part still open is to rule out ".to_owned(),
         among => format!("Of {among} parts still open, the hardest is to rule out "),
@@ -36,14 +36,11 @@ pub(crate) fn describe(problem: &Problem, part: &OpenPart) -> String {
     text + "."
 }
 
-fn comparison(problem: &Problem, atom: &Atom) -> String {
-    let graph = problem.graph();
-    wording::comparison(atom, |variable: Variable| {
-        let output = || graph.elements(graph.outputs()).position(|other| other == variable);
-        match (graph.input_position(variable), output()) {
-            (Some(input), _) => format!("X_{input}"),
-            (None, Some(output)) => format!("Y_{output}"),
-            (None, None) => format!("score {}", variable.element),
-        }
-    })
+pub(crate) fn name(graph: &Graph, variable: Variable) -> String {
+    let output = || graph.elements(graph.outputs()).position(|other| other == variable);
+    match (graph.input_position(variable), output()) {
+        (Some(input), _) => format!("X_{input}"),
+        (None, Some(output)) => format!("Y_{output}"),
+        (None, None) => format!("score {}", variable.element),
+    }
 }

@@ -8,7 +8,7 @@ use nnprove_formats::InputError;
 use nnprove_formats::vnnlib::v2::Placed;
 
 use crate::query::Typed;
-use crate::{Error, Heuristic, Network, Problem};
+use crate::{Center, Error, Heuristic, Network, Problem};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Origin {
@@ -37,6 +37,9 @@ pub(crate) struct Origin {
     pub typed: Option<Arc<Typed>>,
     pub rules: Vec<Rule>,
     pub hints: Hints,
+    /// That of a ball.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub center: Option<Center>,
 }
 
 /// In this box, these actions are never to be chosen.
@@ -96,6 +99,7 @@ impl Problem {
         let origin = Origin {
             property: Some(hash.0),
             path: None,
+            center: None,
             typed: problems.iter().any(|own| own.origin.typed.is_some()).then(|| {
                 Arc::new(Typed::Union(problems.iter().filter_map(|own| own.over_reals()).collect()))
             }),

@@ -1,6 +1,6 @@
 //! Reasons, warnings and lists in plain words.
 
-use nnprove_core::{Atom, Rational, Reason, Stop, Warning, exact};
+use nnprove_core::{Atom, Conjunction, Formula, Rational, Reason, Stop, Warning, exact};
 
 /// A list in a sentence shows this many items.
 const SHOWN: usize = 8;
@@ -127,6 +127,30 @@ pub(crate) fn comparison<V: Copy>(atom: &Atom<V>, name: impl Fn(V) -> String) ->
         _ if constant > 0.0 => format!("{left} + {constant:?} <{equal} {right}"),
         _ => format!("{left} <{equal} {right} + {:?}", -constant),
     }
+}
+
+/// Choices below a `depth` of two are left out.
+pub(crate) fn condition<V: Copy>(
+    formula: &Formula<V>,
+    conjunction: &Conjunction,
+    name: &dyn Fn(V) -> String,
+    depth: usize,
+) -> String {
+    let atoms = conjunction.atoms.iter().map(|&id| comparison(formula.atom(id), name));
+    let choices = conjunction.choices.iter().map(|choice| match depth {
+        0 | 1 => format!(
+            "({})",
+            join(choice.iter().map(|b| condition(formula, b, name, depth + 1)), " or ")
+        ),
+        _ => "(...)".to_owned(),
+    });
+    let text = join(atoms.chain(choices), " and ");
+    if text.is_empty() { "it exists: nothing more is asserted".to_owned() } else { text }
+}
+
+/// Fifteen digits undo the outward rounding of any decimal that a person wrote.
+pub(crate) fn as_written(end: f64) -> f64 {
+    format!("{end:.14e}").parse().unwrap_or(end)
 }
 
 /// The first few parts, and an ellipsis for the rest.

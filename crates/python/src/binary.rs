@@ -6,6 +6,7 @@ use std::sync::Arc;
 use nnprove::{BinaryRegion, Coding, Compilation, Oracle, bridge};
 use pyo3::prelude::*;
 
+use crate::drawing::{Drawing, Drawn};
 use crate::problem::Network;
 use crate::run::{Run, guarded, watched};
 
@@ -39,9 +40,12 @@ pub fn verify_binary(
     network: &Network,
     region: &Region,
     run: Run,
-) -> PyResult<String> {
+) -> PyResult<Drawn> {
     let (network, region) = (network.0.clone(), region.0.clone());
-    run.watch(py, move |options| Ok(nnprove::verify_binary(&network, &region, options)?.to_json()))
+    run.watch(py, move |options| {
+        let answer = nnprove::verify_binary(&network, &region, options)?;
+        Ok((answer.to_json(), Drawing(bridge::Drawing::of_binary(&network, &region, &answer))))
+    })
 }
 
 #[pyfunction]
@@ -51,10 +55,11 @@ pub fn certify_binary(
     region: &Region,
     path: PathBuf,
     run: Run,
-) -> PyResult<String> {
+) -> PyResult<Drawn> {
     let (network, region) = (network.0.clone(), region.0.clone());
     run.watch(py, move |options| {
-        Ok(nnprove::certify_binary(&network, &region, path, options)?.to_json())
+        let answer = nnprove::certify_binary(&network, &region, path, options)?;
+        Ok((answer.to_json(), Drawing(bridge::Drawing::of_binary(&network, &region, &answer))))
     })
 }
 
@@ -73,9 +78,13 @@ pub fn check_binary(
 }
 
 #[pyfunction]
-pub fn count(py: Python<'_>, network: &Network, region: &Region, run: Run) -> PyResult<String> {
+pub fn count(py: Python<'_>, network: &Network, region: &Region, run: Run) -> PyResult<Drawn> {
     let (network, region) = (network.0.clone(), region.0.clone());
-    run.watch(py, move |options| Ok(nnprove::count(&network, &region, options)?.to_json()))
+    run.watch(py, move |options| Ok(counted(nnprove::count(&network, &region, options)?)))
+}
+
+fn counted(count: nnprove::Count) -> Drawn {
+    (count.to_json(), Drawing(bridge::Drawing::of_count(count)))
 }
 
 #[pyfunction]
@@ -154,8 +163,12 @@ impl Failures {
 
 #[pymethods]
 impl Failures {
-    fn count(&self, py: Python<'_>) -> PyResult<String> {
-        self.ask(py, |own| own.count().to_json())
+    fn count(&self, py: Python<'_>) -> PyResult<Drawn> {
+        self.ask(py, |own| counted(own.count()))
+    }
+
+    fn drawing(&self) -> Drawing {
+        Drawing(bridge::Drawing::of_failures(self.0.clone()))
     }
 
     fn probability(&self, py: Python<'_>, flip: Vec<f64>) -> PyResult<(f64, f64)> {
@@ -189,8 +202,11 @@ impl Failures {
         input: Vec<f64>,
         shortest: bool,
         run: Run,
-    ) -> PyResult<String> {
+    ) -> PyResult<Drawn> {
         let failures = self.0.clone();
-        run.watch(py, move |options| Ok(failures.explain(&input, shortest, options)?.to_json()))
+        run.watch(py, move |options| {
+            let found = failures.explain(&input, shortest, options)?;
+            Ok((found.to_json(), Drawing(bridge::Drawing::of_explanation(found))))
+        })
     }
 }

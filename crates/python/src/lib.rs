@@ -5,6 +5,7 @@
 
 mod binary;
 mod cluster;
+mod drawing;
 mod problem;
 mod questions;
 mod run;
@@ -22,6 +23,8 @@ mod _native {
     };
     #[pymodule_export]
     use crate::cluster::{Blob, work};
+    #[pymodule_export]
+    use crate::drawing::Drawing;
     #[pymodule_export]
     use crate::problem::{Network, Problem, Samples};
     #[pymodule_export]

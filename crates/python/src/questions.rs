@@ -3,24 +3,31 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use nnprove::{Distribution, Method, Rating, Reachability, bridge};
+use nnprove::{Answer, Distribution, Method, Options, Rating, Reachability, bridge};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
+use crate::drawing::{Drawing, Drawn};
 use crate::problem::{Network, Problem, Samples};
 use crate::run::{Run, raise, watched};
 use crate::sets::{Guard, Star};
 
-#[pyfunction]
-pub fn verify(py: Python<'_>, problem: &Problem, run: Run) -> PyResult<String> {
-    let problem = problem.0.clone();
-    run.watch(py, move |options| Ok(nnprove::verify(&problem, options)?.to_json()))
+fn drawn(problem: &nnprove::Problem, answer: &Answer, options: &Options) -> Drawn {
+    (answer.to_json(), Drawing(bridge::Drawing::of_answer(problem, answer, options)))
 }
 
 #[pyfunction]
-pub fn certify(py: Python<'_>, problem: &Problem, path: PathBuf, run: Run) -> PyResult<String> {
+pub fn verify(py: Python<'_>, problem: &Problem, run: Run) -> PyResult<Drawn> {
     let problem = problem.0.clone();
-    run.watch(py, move |options| Ok(nnprove::certify(&problem, path, options)?.to_json()))
+    run.watch(py, move |options| Ok(drawn(&problem, &nnprove::verify(&problem, options)?, options)))
+}
+
+#[pyfunction]
+pub fn certify(py: Python<'_>, problem: &Problem, path: PathBuf, run: Run) -> PyResult<Drawn> {
+    let problem = problem.0.clone();
+    run.watch(py, move |options| {
+        Ok(drawn(&problem, &nnprove::certify(&problem, path, options)?, options))
+    })
 }
 
 #[pyfunction]
@@ -53,21 +60,33 @@ pub fn batch(
     run: Run,
 ) -> PyResult<Vec<Py<PyAny>>> {
     let limit = |seconds: Option<f64>| Duration::try_from_secs_f64(seconds?).ok();
-    let rows = rows.iter().map(|row| (row.0.get().0.clone(), limit(row.1))).collect();
-    let answers = run.watch(py, move |options| bridge::verify_all(rows, options))?;
-    listed(py, answers.into_iter().map(|answer| Ok(answer?.to_json())))
+    let rows: Vec<_> = rows.iter().map(|row| (row.0.get().0.clone(), limit(row.1))).collect();
+    let answers = run.watch(py, move |options| {
+        let answers = bridge::verify_all(rows.clone(), options)?.into_iter().zip(rows);
+        Ok(Vec::from_iter(
+            answers.map(|(answer, row)| Ok(drawn(&row.0, &answer?, &Options::default()))),
+        ))
+    })?;
+    listed(py, answers)
 }
 
 #[pyfunction]
-pub fn radius(py: Python<'_>, center: &Samples, run: Run) -> PyResult<String> {
+pub fn radius(py: Python<'_>, center: &Samples, run: Run) -> PyResult<Drawn> {
     let data = center.0.clone();
-    run.watch(py, move |options| Ok(nnprove::radius(&bridge::center(&data)?, options)?.to_json()))
+    run.watch(py, move |options| {
+        let center = bridge::center(&data)?;
+        let bracket = nnprove::radius(&center, options)?;
+        Ok((bracket.to_json(), Drawing(bridge::Drawing::of_radius(&center, &bracket))))
+    })
 }
 
 #[pyfunction]
-pub fn accuracy(py: Python<'_>, data: &Samples, epsilon: String, run: Run) -> PyResult<String> {
+pub fn accuracy(py: Python<'_>, data: &Samples, epsilon: String, run: Run) -> PyResult<Drawn> {
     let data = data.0.clone();
-    run.watch(py, move |options| Ok(nnprove::accuracy(&data, &epsilon, options)?.to_json()))
+    run.watch(py, move |options| {
+        let answer = nnprove::accuracy(&data, &epsilon, options)?;
+        Ok((answer.to_json(), Drawing(bridge::Drawing::of_accuracy(answer))))
+    })
 }
 
 type Stars = Option<Vec<Star>>;
@@ -80,7 +99,7 @@ pub fn reach(
     exact: Option<bool>,
     stars: bool,
     run: Run,
-) -> PyResult<(String, Stars, Stars)> {
+) -> PyResult<(Drawn, Stars, Stars)> {
     let method = exact.map(|is_exact| if is_exact { Method::Exact } else { Method::Approx });
     let (problem, settings) =
         (problem.0.clone(), method.into_iter().fold(Reachability::default(), Reachability::method));
@@ -90,7 +109,7 @@ pub fn reach(
         let wrap = |stars: &[nnprove::Star]| stars.iter().cloned().map(Star).collect();
         let sets = answer.stars();
         Ok((
-            answer.to_json(),
+            (answer.to_json(), Drawing(bridge::Drawing::of_reach(&problem, &answer))),
             sets.map(|own| wrap(own.outputs())),
             sets.and_then(|own| own.counterexamples()).map(wrap),
         ))
@@ -113,7 +132,7 @@ pub fn rate(
     problem: &Problem,
     settings: Settings,
     run: Run,
-) -> PyResult<(String, Option<Guard>)> {
+) -> PyResult<(Drawn, Option<Guard>)> {
     let (problem, Settings { intervals, precision, distribution, regions, certificate }) =
         (problem.0.clone(), settings);
     let distribution =
@@ -135,6 +154,7 @@ pub fn rate(
             &if regions { rating.keep_regions() } else { rating },
             options,
         )?;
-        Ok((answer.to_json(), answer.guard().cloned().map(Guard)))
+        let guard = answer.guard().cloned().map(Guard);
+        Ok(((answer.to_json(), Drawing(bridge::Drawing::of_rate(&problem, answer))), guard))
     })
 }

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nnprove::{Error, Monitor, Options, bridge};
 use pyo3::prelude::*;
@@ -91,6 +91,7 @@ impl Run {
     ) -> PyResult<T> {
         let (monitor, (sender, receiver)) = (Monitor::default(), mpsc::channel());
         let (options, receiver) = (self.options(py, &monitor), Mutex::new(receiver));
+        let start = Instant::now();
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
         thread.spawn(move || drop(sender.send(guarded(|| job(&options)))))?;
         let wait = |limit| {
@@ -104,6 +105,7 @@ impl Run {
                     return Err(InternalError::new_err("the run ended with no answer"));
                 }
             }
+            bridge::Drawing::note_progress(&monitor, start.elapsed());
             let show = |show: &Py<PyAny>| show.call1(py, (bridge::progress(&monitor),)).map(drop);
             if let Err(interruption) =
                 py.check_signals().and_then(|()| self.show.iter().try_for_each(show))

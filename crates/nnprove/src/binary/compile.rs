@@ -106,7 +106,7 @@ pub fn compile(
 }
 
 /// How many inputs make a row of a picture: the side of a square, or else the input's last long axis.
-fn row_length(network: &Network) -> usize {
+pub(crate) fn row_length(network: &Network) -> usize {
     let (graph, inputs) = (network.graph(), network.input_count());
     let axes: Vec<_> = graph
         .node(graph.inputs()[0].node)

@@ -74,7 +74,7 @@ pub(crate) fn count_by(
 }
 
 /// A quotient, as the nearest float.
-pub(super) fn share(part: &UBig, whole: &UBig) -> f64 {
+pub(crate) fn share(part: &UBig, whole: &UBig) -> f64 {
     if whole.is_zero() {
         0.0
     } else {
@@ -99,7 +99,7 @@ impl Count {
     }
 
     /// The members and the misclassified ones at each distance.
-    fn rows(&self) -> impl Iterator<Item = [UBig; 2]> + '_ {
+    pub(crate) fn rows(&self) -> impl Iterator<Item = [UBig; 2]> + '_ {
         let right = self.label.filter(|_| self.is_by_class).unwrap_or(0);
         self.counts.iter().map(move |row| {
             let all: UBig = row.iter().sum();

@@ -14,7 +14,7 @@ use crate::JSON_VERSION;
 pub struct Explanation {
     pub(super) class: usize,
     pub(super) values: Vec<Option<f64>>,
-    pub(super) row: usize,
+    pub(crate) row: usize,
     pub(super) is_shortest: bool,
     pub(crate) stop: Option<Stop>,
 }

@@ -24,6 +24,8 @@ pub use self::failures::Failures;
 pub use self::region::{BinaryRegion, Coding};
 pub use self::verify::verify_binary;
 pub(crate) use self::verify::{failure_dimacs, replayed_problem, rivals, verify_with};
+#[cfg(feature = "cli")]
+pub(crate) use self::{compile::row_length, count::share};
 use crate::{Error, Network, robustness};
 
 /// The nanoseconds that may go into telling whether ties occur.

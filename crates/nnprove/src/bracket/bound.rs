@@ -98,6 +98,12 @@ impl Objective {
         Self { network, region, least, is_maximum, expression, ignores_assertions: false }
     }
 
+    /// The region alone.
+    #[cfg(feature = "cli")]
+    pub(crate) fn region(&self) -> Problem {
+        self.problem(f64::INFINITY)
+    }
+
     /// Holds every value of the minimised side in a box, in the network's arithmetic.
     fn enclose(&self, inputs: &[Interval]) -> Interval {
         let (graph, nodes) = (self.network.graph(), self.nodes());

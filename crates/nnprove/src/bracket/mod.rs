@@ -15,6 +15,7 @@ pub(crate) use bound::bound_from;
 pub use bound::{Objective, bound};
 pub use radius::radius;
 
+use crate::trail::Trail;
 use crate::{JSON_VERSION, Witness, wording};
 
 /// Why a search ended.
@@ -45,6 +46,7 @@ pub struct Bracket {
     pub(crate) warnings: Vec<String>,
     gpu: nnprove_core::DeviceUse,
     pub(crate) probes: u64,
+    pub(crate) trail: Trail,
     pub(crate) elapsed: Duration,
     /// The keys that tell the question.
     question: Value,
@@ -75,21 +77,29 @@ impl Bracket {
             warnings: Vec::new(),
             gpu: Default::default(),
             probes: 0,
+            trail: Trail::default(),
             elapsed: Duration::ZERO,
             question: json!({}),
         }
     }
 
+    /// The lower and the upper end, infinite while there is none.
+    fn ends(&self) -> [f64; 2] {
+        if self.is_maximum {
+            [-self.witnessed, -self.proved]
+        } else {
+            [self.proved, self.witnessed]
+        }
+    }
+
     /// At or below the true number, if any such bound is known.
     pub fn lower(&self) -> Option<f64> {
-        let end = if self.is_maximum { -self.witnessed } else { self.proved };
-        Some(printable_below(end)).filter(|end| end.is_finite())
+        Some(printable_below(self.ends()[0])).filter(|end| end.is_finite())
     }
 
     /// At or above the true number, if any such bound is known.
     pub fn upper(&self) -> Option<f64> {
-        let end = if self.is_maximum { -self.proved } else { self.witnessed };
-        Some(0.0 - printable_below(-end)).filter(|end| end.is_finite())
+        Some(0.0 - printable_below(-self.ends()[1])).filter(|end| end.is_finite())
     }
 
     /// The input that gives the witnessed end.

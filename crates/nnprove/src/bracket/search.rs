@@ -89,6 +89,8 @@ pub(super) fn narrow(
             schedule.leave_undecided(threshold, was_cut.then_some(slice));
             obstacle = if was_cut { obstacle } else { answer.reason };
         }
+        let [lower, upper] = bracket.ends();
+        bracket.trail.record(start.elapsed(), lower, upper);
         if schedule.is_narrow(bracket.proved, bracket.witnessed) {
             break Ending::Converged;
         }

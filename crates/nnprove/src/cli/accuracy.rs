@@ -9,6 +9,8 @@ use super::arguments::Verify;
 use super::output::{note, print};
 use super::progress::Progress;
 use super::supervisor::{Supervisor, Watched, duration};
+use super::verify::{Record, conclude};
+use crate::report::{Page, batch};
 use crate::wording::{self, count};
 use crate::{Accuracy, DataSet, Error, Options};
 
@@ -21,6 +23,7 @@ pub(super) fn run(
     epsilon: String,
     supervisor: &Supervisor,
     start: Instant,
+    record: Record,
 ) -> Result<u8, Error> {
     if arguments.result.is_some() || arguments.expect.is_some() {
         let cause = "--result and --expect need one verdict, but a data set has many";
@@ -44,7 +47,7 @@ pub(super) fn run(
     let mut progress = Progress::new(start, "{elapsed:>4} {bar:20} {pos}/{len} {wide_msg}");
     let watched = supervisor.watch(start, None, job, |monitor| {
         if let Some(report) = &monitor.partial().accuracy {
-            let tally = rows(report).map(|(name, count)| format!("{count} {name}")).join(", ");
+            let tally = report.counts().map(|(name, count)| format!("{count} {name}")).join(", ");
             progress.show(report.finished(), report.total, tally);
         }
     });
@@ -54,21 +57,28 @@ pub(super) fn run(
         Watched::Abandoned(stop, monitor) => match monitor.partial().accuracy.take() {
             Some(report) => (report, stop),
             None => {
-                return super::verify::report(
+                return conclude(
                     arguments,
                     None,
                     supervisor.given_up(stop, &monitor, None, start),
+                    record,
                 );
             }
         },
     };
-    print(&if arguments.json { report.to_json() + "\n" } else { table(&report) })?;
-    note(&summary(&report, stop, start));
+    let printed = print(&if arguments.json { report.to_json() + "\n" } else { table(&report) });
+    let summary = summary(&report, stop, start);
+    let reported = record.report.map(|file| file.write(Page {
+title: "Certified accuracy",
+question: format!("How many of the {samples} keep their label under {}?\n{}", arguments.question.network.display(), report.words),
+answer: table(&report),
+guarantee: format!("The number of robust samples lies between the certified and the attacked one.\n{summary}"),
+figures: batch::of_data_set(&report),
+}));
+    printed?;
+    note(&format!("{}\n{summary}", report.words));
+    reported.transpose()?;
     Ok(ANSWERED)
-}
-
-fn rows(report: &Accuracy) -> [(&'static str, usize); 3] {
-    [("clean", report.clean()), ("attacked", report.attacked()), ("certified", report.certified())]
 }
 
 fn table(report: &Accuracy) -> String {
@@ -78,11 +88,11 @@ fn table(report: &Accuracy) -> String {
         Some(share) => format!("{name:<9} {count}/{finished} {:.2}%\n", share as f64 / 100.0),
         None => format!("{name:<9} 0/0\n"),
     };
-    rows(report).map(line).concat()
+    report.counts().map(line).concat()
 }
 
 fn summary(report: &Accuracy, stop: Stop, start: Instant) -> String {
-    let mut lines = vec![report.words.clone()];
+    let mut lines = Vec::new();
     if report.finished() < report.total {
         let (finished, total) = (report.finished(), report.total);
         let reason = wording::reason(&Reason::Stopped(stop));

@@ -10,6 +10,7 @@ use nnprove_formats::vnnlib::v2;
 use nnprove_formats::{File, InputError, dnnp, read_network, read_raw_network};
 
 use super::bindings::Names;
+use super::output::Reporting;
 use super::question::Question;
 use crate::options::DEFAULT_WIDTH;
 use crate::{
@@ -102,6 +103,8 @@ pub(super) struct Verify {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
+    pub reporting: Reporting,
+    #[command(flatten)]
     pub inputs: Inputs,
     #[command(flatten)]
     pub search: Search,
@@ -165,6 +168,8 @@ pub(super) struct Reach {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
+    pub reporting: Reporting,
+    #[command(flatten)]
     pub search: Search,
     #[command(flatten)]
     pub question: Question,
@@ -184,6 +189,8 @@ pub(super) struct Narrowing {
     /// Print the answer as one JSON object
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub reporting: Reporting,
     #[command(flatten)]
     pub inputs: Inputs,
     #[command(flatten)]
@@ -308,6 +315,8 @@ pub(super) struct Batch {
     /// Print the totals as one JSON object
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub reporting: Reporting,
     #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]
@@ -488,6 +497,10 @@ pub(super) struct Processor {
 }
 
 impl Processor {
+    pub fn demands_gpu(&self) -> bool {
+        self.device == Device::Gpu
+    }
+
     pub fn apply(&self, options: Options) -> Options {
         options.device(self.device)
     }
@@ -501,6 +514,10 @@ pub(super) struct Scheduler {
 }
 
 impl Scheduler {
+    pub fn is_given(&self) -> bool {
+        self.scheduler.is_some()
+    }
+
     /// Refuses `what` if there is a scheduler.
     pub fn exclude(&self, what: &str) -> Result<(), Error> {
         self.scheduler.iter().try_for_each(|_| Err(cluster::refusal(what)))

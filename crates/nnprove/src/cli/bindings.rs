@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::arguments::Model;
+use super::output::typed_option;
 use crate::dnnp::file::Bindings;
 use crate::{Error, Network};
 
@@ -39,13 +40,15 @@ impl Names {
 }
 
 /// Turns `--prop.NAME VALUE` into `--prop NAME=VALUE`, and puts the file of the first `--network`
-/// where a command expects its network.
+/// where a command expects its network. It also gives a report the command as it was typed.
 pub(super) fn respell(words: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let words: Vec<_> = words.into_iter().collect();
+    let mut typed = typed_option(&words);
     let (mut words, mut spelled, mut first) = (words.into_iter(), Vec::new(), None);
     while let Some(word) = words.next() {
         let text = word.to_str().unwrap_or_default();
         if text == "--" {
-            spelled.extend([word].into_iter().chain(words.by_ref()));
+            spelled.extend(typed.take().into_iter().chain([word]).chain(words.by_ref()));
         } else if let Some(name) = text.strip_prefix("--prop.") {
             let mut pair = OsString::from(format!("--prop={name}"));
             if !name.contains('=')
@@ -61,6 +64,7 @@ pub(super) fn respell(words: impl IntoIterator<Item = OsString>) -> Vec<OsString
             spelled.push(word);
         }
     }
+    spelled.extend(typed);
     let takes_network = spelled.get(1).is_some_and(|word| COMMANDS.iter().any(|own| word == own));
     if let Some((_, path)) = first.filter(|_| takes_network) {
         let is_like_option = path.to_string_lossy().starts_with('-');

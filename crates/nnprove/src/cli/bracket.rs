@@ -1,5 +1,6 @@
 //! `nnprove radius` and `nnprove bound`.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -7,16 +8,26 @@ use nnprove_core::Reason;
 
 use super::ANSWERED;
 use super::arguments::{Bound, Narrowing, Radius};
-use super::output::{note, print};
+use super::output::{Report, note, print};
 use super::progress::Progress;
 use super::supervisor::{STILL_READING, Supervisor, Watched, duration, true_stop};
 use crate::bracket::Ending;
+use crate::report::witness::Scene;
+use crate::report::{Figure, Page, timeline};
 use crate::wording::count;
-use crate::{Asserts, Bracket, DataSet, Error, Objective, Options};
+use crate::{Asserts, Bracket, Center, DataSet, Error, Objective, Options};
 
 pub(super) fn radius(arguments: Radius, start: Instant) -> Result<u8, Error> {
     let Radius { network, center, ball, narrowing } = arguments;
     let (numbers, model) = (narrowing.inputs.numbers()?, narrowing.model);
+    let values = ball.normalisation.possible_files().map(Path::new);
+    let report =
+        narrowing.reporting.prepare(&Vec::from_iter(values.chain([&*network, &*center])))?;
+    let question = format!(
+        "How far from {} is the nearest input that {} classifies otherwise?",
+        center.display(),
+        network.display()
+    );
     let read = move || {
         let data = DataSet::read(&numbers.apply(model.read(network)?), center, &ball.robustness())?;
         let center = ball.center_in(&data)?;
@@ -28,32 +39,41 @@ pub(super) fn radius(arguments: Radius, start: Instant) -> Result<u8, Error> {
         let words = [vec![opening], center.describe()].concat().join("\n");
         Ok((center, words))
     };
-    let (bracket, words) = search(&narrowing, start, read, crate::radius)?;
+    let (bracket, read) = search(&narrowing, start, read, crate::radius)?;
     let finding = match (bracket.is_empty(), bracket.upper()) {
         (true, _) => Some("No input in the whole clip range fails."),
         (_, Some(0.0)) => Some("The centre itself fails."),
         _ => None,
     };
-    report(&narrowing, &bracket, words, finding)
+    let page = |center: Option<&Center>| {
+        let scene = center.and_then(|center| Scene::of_radius(center, bracket.witness()));
+        ("Distance to the nearest failure", question, figures(scene, &bracket, "distance"))
+    };
+    conclude(&narrowing, &bracket, read.get(), finding, report.map(|report| (report, page)))
 }
 
 pub(super) fn bound(arguments: Bound, start: Instant) -> Result<u8, Error> {
     let Bound { network, region, maximize, minimize, narrowing, normalisation, names } = arguments;
     let (numbers, model) = (narrowing.inputs.numbers()?, narrowing.model);
+    let files = [&network, &region].into_iter().chain(names.networks.iter().map(|own| &own.1));
+    let taken = files.map(PathBuf::as_path).chain(normalisation.possible_files().map(Path::new));
+    let report = narrowing.reporting.prepare(&taken.collect::<Vec<_>>())?;
+    let (size, quantity) =
+        if maximize.is_some() { ("large", "maximum") } else { ("small", "minimum") };
+    let expression = maximize.as_deref().or(minimize.as_deref()).unwrap_or_default();
+    let question = format!("How {size} can {expression} get in {}?", network.display());
     let read = move || {
         let network =
             normalisation.apply(names.bind(model, numbers.apply(model.read(network)?))?)?;
-        let (objective, optimum, ends) = match (&maximize, &minimize) {
-            (Some(text), _) => {
-                (Objective::maximize(&network, &region, text)?, "maximum", ["upper", "lower"])
-            }
+        let (objective, ends) = match (&maximize, &minimize) {
+            (Some(text), _) => (Objective::maximize(&network, &region, text)?, ["upper", "lower"]),
             (None, text) => {
                 let text = text.as_deref().unwrap_or_default();
-                (Objective::minimize(&network, &region, text)?, "minimum", ["lower", "upper"])
+                (Objective::minimize(&network, &region, text)?, ["lower", "upper"])
             }
         };
         let opening = format!(
-            "The {optimum} of {} {}: {} is proved, and a witness attains {}.",
+            "The {quantity} of {} {}: {} is proved, and a witness attains {}.",
             maximize.or(minimize).unwrap_or_default(),
             objective.network.arithmetic.unwrap_or_default().phrase(),
             ends[0],
@@ -72,25 +92,36 @@ pub(super) fn bound(arguments: Bound, start: Instant) -> Result<u8, Error> {
             ),
         ))
     };
-    let (bracket, words) = search(&narrowing, start, read, crate::bound)?;
+    let (bracket, read) = search(&narrowing, start, read, crate::bound)?;
     let finding = bracket.is_empty().then_some("The region is empty, so there is no optimum.");
-    report(&narrowing, &bracket, words, finding)
+    let page = |objective: Option<&Objective>| {
+        let scene = objective.and_then(|own| Scene::of(&own.region(), bracket.witness()));
+        ("Bound", question, figures(scene, &bracket, quantity))
+    };
+    conclude(&narrowing, &bracket, read.get(), finding, report.map(|report| (report, page)))
 }
 
+fn figures(scene: Option<Scene>, bracket: &Bracket, quantity: &str) -> Vec<Figure> {
+    scene.iter().flat_map(Scene::figures).chain(timeline::of_bracket(bracket, quantity)).collect()
+}
+
+/// A question with its description, once it is read.
+type Read<Q> = Arc<OnceLock<(Q, String)>>;
+
 /// Reads a question with its description, and narrows its bracket under supervision.
-fn search<Q: 'static>(
+fn search<Q: Send + Sync + 'static>(
     arguments: &Narrowing,
     start: Instant,
     read: impl FnOnce() -> Result<(Q, String), Error> + Send + 'static,
     narrow: fn(&Q, &Options) -> Result<Bracket, Error>,
-) -> Result<(Bracket, Option<String>), Error> {
-    let (timeout, words) = (arguments.timeout, Arc::new(OnceLock::new()));
-    let seen = words.clone();
+) -> Result<(Bracket, Read<Q>), Error> {
+    let (timeout, known) = (arguments.timeout, Read::default());
+    let seen = known.clone();
     let job = move |options: Options| {
-        let (question, description) = read()?;
-        seen.get_or_init(|| description);
+        let read = read()?;
+        let (question, _) = seen.get_or_init(|| read);
         let options = options.timeout(duration(timeout).saturating_sub(start.elapsed()));
-        Ok((narrow(&question, &options)?, question))
+        Ok((narrow(question, &options)?, ()))
     };
     let supervisor =
         Supervisor::new(arguments.search.options()?.width(arguments.width), Asserts::Unsafe);
@@ -109,25 +140,27 @@ fn search<Q: 'static>(
     if let Ending::Undecided(Reason::Stopped(stop)) = &mut bracket.ending {
         *stop = true_stop(*stop, why);
     }
-    if words.get().is_none() {
+    if known.get().is_none() {
         bracket.warnings.push(STILL_READING.to_owned());
     }
     bracket.elapsed = start.elapsed();
-    Ok((bracket, words.get().cloned()))
+    Ok((bracket, known))
 }
 
-fn report(
+/// A report comes with the way to its title, its question and its figures.
+fn conclude<Q>(
     arguments: &Narrowing,
     bracket: &Bracket,
-    words: Option<String>,
+    read: Option<&(Q, String)>,
     finding: Option<&str>,
+    report: Option<(Report, impl FnOnce(Option<&Q>) -> (&'static str, String, Vec<Figure>))>,
 ) -> Result<u8, Error> {
-    print(&match (arguments.json, bracket.witness()) {
-        (true, _) => bracket.to_json() + "\n",
-        (false, Some(witness)) if arguments.witness => format!("{bracket}{witness}"),
-        (false, _) => bracket.to_string(),
-    })?;
-    let mut lines = Vec::from_iter(words);
+    let text = match bracket.witness() {
+        Some(witness) if arguments.witness => format!("{bracket}{witness}"),
+        _ => bracket.to_string(),
+    };
+    let printed = print(&if arguments.json { bracket.to_json() + "\n" } else { text.clone() });
+    let mut lines = Vec::from_iter(read.map(|own| own.1.clone()));
     lines.push(match (finding, bracket.reason()) {
         (Some(finding), _) => finding.to_owned(),
         (None, Some(reason)) => format!("The bracket holds, but it is wider than asked: {reason}."),
@@ -137,6 +170,13 @@ fn report(
         (count(bracket.probes as usize, "threshold"), bracket.elapsed.as_secs_f64());
     lines.push(format!("Tried {probes} in {seconds:.3} s."));
     lines.extend(bracket.warnings.iter().map(|warning| format!("warning: {warning}")));
-    note(&lines.join("\n"));
+    let summary = lines.join("\n");
+    let reported = report.map(|(report, describe)| {
+        let (title, question, figures) = describe(read.map(|own| &own.0));
+        report.write(Page { title, question, answer: text, guarantee: summary.clone(), figures })
+    });
+    printed?;
+    note(&summary);
+    reported.transpose()?;
     Ok(ANSWERED)
 }

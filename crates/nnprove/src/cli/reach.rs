@@ -9,16 +9,22 @@ use super::arguments;
 use super::output::{OutputFile, note, print};
 use super::progress::Progress;
 use super::supervisor::{STILL_READING, Supervisor, Watched, duration, true_stop};
+use crate::report::reach::{Projection, ranges};
+use crate::report::{Page, in_words};
 use crate::wording::count;
 use crate::{Arithmetic, Error, Options, Reach, Reachability, StarSets};
 
 pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Error> {
     let arguments::Reach { question, timeout, .. } = arguments;
-    let inputs = question.paths();
-    let file = arguments.stars.map(|path| OutputFile::prepare(&path, &inputs)).transpose()?;
+    let mut inputs = question.paths();
+    let file =
+        arguments.stars.as_ref().map(|path| OutputFile::prepare(path, &inputs)).transpose()?;
+    inputs.extend(arguments.stars.as_deref());
+    let report = arguments.reporting.prepare(&inputs)?;
+    let (has_report, network) = (report.is_some(), question.network.display().to_string());
     let mut settings =
         arguments.method.into_iter().fold(Reachability::default(), Reachability::method);
-    if file.is_some() {
+    if file.is_some() || has_report {
         settings = settings.keep_stars();
     }
 
@@ -32,7 +38,9 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
         problem.origin.composed.iter().for_each(|own| publish(own.output_count()));
         let options = options.timeout(duration(timeout).saturating_sub(start.elapsed()));
         let words = problem.words();
-        Ok(((crate::reach(&problem, &settings, &options)?, words), problem))
+        let answer = crate::reach(&problem, &settings, &options)?;
+        let drawn = has_report.then(|| (in_words(&problem), Projection::of(&problem, &answer)));
+        Ok(((answer, words, drawn), problem))
     };
     let supervisor = Supervisor::new(arguments.search.options()?.width(arguments.width), asserts);
     let mut progress = Progress::new(start, "{elapsed:>4} {wide_msg}");
@@ -40,7 +48,7 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
         progress.show(0, 1, count(monitor.subproblems() as usize, "subproblem"));
     });
     drop(progress);
-    let ((mut answer, words), why) = match watched? {
+    let ((mut answer, words, drawn), why) = match watched? {
         Watched::Finished(result, why) => (result, why),
         Watched::Abandoned(stop, monitor) => {
             let partial = monitor.partial().reach.take();
@@ -49,7 +57,7 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
                 answer.warnings.push(STILL_READING.to_owned());
                 answer
             };
-            ((partial.unwrap_or_else(unread), None), Some(stop))
+            ((partial.unwrap_or_else(unread), None, None), Some(stop))
         }
     };
     if let Some(Reason::Stopped(stop)) = &mut answer.doubt {
@@ -60,6 +68,17 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
     let stars = answer.stars().unwrap_or(&nothing);
     // Neither output is lost because the other cannot be written.
     let printed = print(&if arguments.json { answer.to_json() + "\n" } else { answer.to_string() });
+    let reported = report.map(|report| {
+        let (words, projection) = drawn.unwrap_or_default();
+        let stars = projection.as_ref().map_or_else(Projection::missing, Projection::figure);
+        report.write(Page {
+            title: "Reachable outputs",
+            question: format!("What can the outputs of {network} be?\n{words}"),
+            answer: answer.to_string(),
+            guarantee: summary(&answer).join("\n"),
+            figures: ranges(&answer).into_iter().chain([stars]).collect(),
+        })
+    });
     if let Some(file) = file {
         file.write(stars.to_json() + "\n")?;
         if !stars.is_complete() {
@@ -67,6 +86,7 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
         }
     }
     note(&[Vec::from_iter(words), summary(&answer)].concat().join("\n"));
+    reported.transpose()?;
     printed.map(|()| ANSWERED)
 }
 

@@ -45,6 +45,8 @@ pub(super) struct Supervisor {
     pub numbers: Numbers,
     /// Whether a job that was told to stop must still put together a file.
     pub has_work_to_save: bool,
+    /// Where [`Self::run`] leaves its problem, if a report needs it.
+    pub kept: Option<Arc<OnceLock<Arc<Problem>>>>,
 }
 
 /// What an answer tells of a problem that was read, even if its run is left behind.
@@ -105,6 +107,7 @@ impl Supervisor {
             engines: Vec::new(),
             numbers: Numbers::default(),
             has_work_to_save: false,
+            kept: None,
         }
     }
 
@@ -155,10 +158,13 @@ impl Supervisor {
     ) -> Result<Answer, Error> {
         let known = Arc::new(OnceLock::new());
         let (seen, checkpoint) = (known.clone(), self.checkpoint.clone());
-        let certificate = self.certificate.clone();
+        let (certificate, kept) = (self.certificate.clone(), self.kept.clone());
         let job = move |options: Options| {
             let problem = read()?;
             seen.get_or_init(|| Read::of(&problem));
+            if let Some(kept) = kept {
+                kept.get_or_init(|| problem.clone());
+            }
             let mut frontier = checkpoint.map(|file| file.load(&problem)).transpose()?;
             let limited = options.timeout(duration(timeout).saturating_sub(start.elapsed()));
             let answer = match frontier.as_mut() {

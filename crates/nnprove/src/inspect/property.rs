@@ -1,11 +1,11 @@
 //! The description of a property. With no network at hand, its names tell which are the inputs.
 
-use nnprove_core::{Atom, Case, Conjunction, ElementType, Formula, cases};
+use nnprove_core::{Atom, Case, ElementType, Formula, cases};
 use nnprove_formats::vnnlib::Query;
 use serde_json::json;
 
 use super::Description;
-use crate::wording::{comparison, count, join, list};
+use crate::wording::{as_written, condition, count, list};
 
 /// How many boxes, ranges in a box, and alternatives are spelled out.
 const SHOWN: usize = 8;
@@ -81,9 +81,8 @@ impl Speaker<'_> {
             fixed => format!("Box {number} has {ranging} and {}:", count(fixed, "fixed input")),
         });
         for &input in free.iter().chain(&fixed).take(SHOWN) {
-            // Fifteen digits undo the outward rounding of any decimal that a person wrote.
-            let [lower, upper] = [case.region[input].lower, case.region[input].upper]
-                .map(|end| format!("{end:.14e}").parse().unwrap_or(end));
+            let [lower, upper] =
+                [case.region[input].lower, case.region[input].upper].map(as_written);
             lines.push(match (lower.is_finite(), upper.is_finite()) {
                 _ if lower == upper => format!("    {} is {lower:?}", name(input)),
                 (true, true) => format!("    {} from {lower:?} to {upper:?}", name(input)),
@@ -105,21 +104,8 @@ impl Speaker<'_> {
         lines.push("  An input in it is unsafe if".to_owned());
         for (position, disjunct) in case.disjuncts.iter().enumerate().take(SHOWN) {
             let joint = if position == 0 { "" } else { "or " };
-            lines.push(format!("    {joint}{}", self.conjunction(disjunct, 0)));
+            lines.push(format!("    {joint}{}", condition(self.formula, disjunct, self.name, 0)));
         }
         lines.extend(more(case.disjuncts.len(), "    ", "alternative"));
-    }
-
-    fn conjunction(&self, conjunction: &Conjunction, depth: usize) -> String {
-        let atoms =
-            conjunction.atoms.iter().map(|&id| comparison(self.formula.atom(id), self.name));
-        let choices = conjunction.choices.iter().map(|choice| match depth {
-            0 | 1 => {
-                format!("({})", join(choice.iter().map(|b| self.conjunction(b, depth + 1)), " or "))
-            }
-            _ => "(...)".to_owned(),
-        });
-        let text = join(atoms.chain(choices), " and ");
-        if text.is_empty() { "it exists: nothing more is asserted".to_owned() } else { text }
     }
 }

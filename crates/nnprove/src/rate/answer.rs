@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::Guard;
 use crate::bracket::printable_below;
+use crate::trail::Trail;
 use crate::{JSON_VERSION, wording};
 
 /// Why a search ended.
@@ -32,6 +33,7 @@ pub struct Rate {
     pub(crate) interval: Interval,
     pub(crate) sample: Sample,
     pub(crate) boxes: u64,
+    pub(crate) trail: Trail,
     pub(crate) ending: Ending,
     pub(crate) guard: Option<Guard>,
     pub(crate) is_certified: bool,
@@ -48,6 +50,7 @@ impl Rate {
             interval: Interval::new(0.0, 1.0),
             sample: Sample::default(),
             boxes: 0,
+            trail: Trail::default(),
             ending: Ending::Undecided(Reason::Stopped(Stop::Cancelled)),
             guard: None,
             is_certified: false,

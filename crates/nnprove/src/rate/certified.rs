@@ -1,14 +1,16 @@
 //! A rate that comes with a certificate.
 
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::Instant;
 
-use nnprove_core::Reason;
+use nnprove_core::{Interval, Reason};
 use nnprove_engines::rate::{Allowance, Pause, Question, Refusal, Search, certify};
 
 use super::schedule::{WIDTH, exhausted, warnings};
 use super::{Ending, Rate, Rating, refusal};
 use crate::certificate::{Draft, demand_coverage, demand_one_machine, not_saved};
+use crate::trail::Trail;
 use crate::{Error, Options, Problem};
 
 const TOO_LATE: &str = "the run was stopped before it was ready";
@@ -54,11 +56,19 @@ pub(super) fn rate(
     demand_coverage(problem)?;
     let draft = Draft::create(path)?;
     answer.sample = Search::new(&question, &Allowance::new(budget.memory), budget.seed).sample();
-    let show = |interval| {
+    let trail = Mutex::new(Trail::default());
+    let show = |interval: Interval| {
+        trail.lock().expect("recording does not panic").record(
+            start.elapsed(),
+            interval.lower,
+            interval.upper,
+        );
         options.publish(|partial| partial.rates = vec![Rate { interval, ..answer.clone() }])
     };
     let found = certify(&question, &budget, width, draft.writer(), show)
         .map_err(|why| refusal(problem, why))?;
+    answer.trail = trail.into_inner().expect("recording does not panic");
+    answer.trail.record(start.elapsed(), found.rate.lower, found.rate.upper);
     (answer.interval, answer.boxes, answer.warnings) =
         (found.rate, found.boxes, warnings(problem, &question));
     answer.ending = match found.pause {

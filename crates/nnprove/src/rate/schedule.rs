@@ -137,6 +137,7 @@ pub(crate) fn rate_all(
             ),
         };
         (entry.answer.interval, entry.answer.sample, entry.answer.boxes) = standing;
+        entry.answer.trail.record(start.elapsed(), standing.0.lower, standing.0.upper);
         let used = budget.device.used();
         entry.answer.gpu.add(&DeviceUse { boxes: used.boxes - before, ..used });
         let failure = entry.spread.as_ref().and_then(|spread| spread.failure.clone());

@@ -16,7 +16,7 @@ use crate::{Error, JSON_VERSION, Options, Verdict};
 /// What became of one sample.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-enum Fate {
+pub(crate) enum Fate {
     Misclassified,
     Sat,
     Unsat,
@@ -25,11 +25,11 @@ enum Fate {
 }
 
 #[derive(Clone, Debug, Serialize)]
-struct Record {
-    label: usize,
-    class: usize,
-    verdict: Fate,
-    seconds: f64,
+pub(crate) struct Record {
+    pub label: usize,
+    pub class: usize,
+    pub verdict: Fate,
+    pub seconds: f64,
     warnings: Vec<String>,
 }
 
@@ -38,7 +38,7 @@ struct Record {
 /// The true number of robust samples lies between the certified and the attacked one.
 #[derive(Clone, Debug)]
 pub struct Accuracy {
-    records: Vec<Record>,
+    pub(crate) records: Vec<Record>,
     pub(crate) total: usize,
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub(crate) words: String,
@@ -129,6 +129,11 @@ impl Accuracy {
     /// How many of those are proved to have none.
     pub fn certified(&self) -> usize {
         self.count(Fate::Unsat)
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn counts(&self) -> [(&'static str, usize); 3] {
+        [("clean", self.clean()), ("attacked", self.attacked()), ("certified", self.certified())]
     }
 
     /// Each warning, or reason for `unknown`, with its sample.

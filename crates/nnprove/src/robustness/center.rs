@@ -116,7 +116,8 @@ impl Center {
             epsilon.words, self.origin
         );
         let words = [vec![ball], self.describe()].concat().join("\n");
-        let problem = self.problem(|input| &epsilon.values[input]);
+        let mut problem = self.problem(|input| &epsilon.values[input]);
+        problem.origin.center = Some(self.clone());
         Ok(Problem { ball: Some(Arc::new(Ball { words, json })), ..problem })
     }
 
@@ -214,6 +215,31 @@ impl Center {
         json["class"] = winner(&self.scores).into();
         json["notes"] = self.notes.clone().into();
         json
+    }
+}
+
+/// What a picture of it needs.
+#[cfg(feature = "cli")]
+impl Center {
+    pub(crate) fn shape(&self) -> &InputShape {
+        &self.frame.shape
+    }
+
+    /// Its values in the units of the network.
+    pub(crate) fn received(&self) -> Vec<f64> {
+        self.values
+            .iter()
+            .enumerate()
+            .map(|(input, x)| exact::nearest(&self.frame.normalise(input, x)))
+            .collect()
+    }
+
+    /// For each input the std and the mean, if there are any.
+    pub(crate) fn units(&self) -> Option<Vec<[f64; 2]>> {
+        let pairs = self.frame.std.values.iter().zip(&self.frame.mean.values);
+        self.frame
+            .is_normalised()
+            .then(|| pairs.map(|(std, mean)| [std, mean].map(exact::nearest)).collect())
     }
 }
 

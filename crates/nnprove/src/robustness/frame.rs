@@ -20,8 +20,8 @@ pub(super) struct Frame {
     /// That of the grid, in the units of the file.
     pub step: Option<Rational>,
     scores: Port,
-    mean: Quantity,
-    std: Quantity,
+    pub mean: Quantity,
+    pub std: Quantity,
 }
 
 /// The first float output with at least two elements, and their number.

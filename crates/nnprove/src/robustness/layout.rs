@@ -33,7 +33,7 @@ pub(crate) struct InputShape {
     /// Several inputs count as one flat list.
     declared: Vec<usize>,
     /// The axes longer than 1. A flat input borrows those of its centre.
-    axes: Vec<usize>,
+    pub axes: Vec<usize>,
     pub layout: Option<Layout>,
 }
 

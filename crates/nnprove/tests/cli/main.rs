@@ -30,6 +30,7 @@ mod quantized;
 mod radius;
 mod rate;
 mod reach;
+mod report;
 mod resume;
 mod robustness;
 mod saved;

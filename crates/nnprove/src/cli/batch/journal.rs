@@ -77,6 +77,7 @@ struct Stored {
     grid: Option<String>,
     unit_options: Option<String>,
     engine: Option<String>,
+    seconds: Option<f64>,
     #[serde(default)]
     engines: Vec<Entry>,
 }
@@ -92,6 +93,8 @@ pub(super) struct Settings {
 /// A row's verdict, and each engine's result if several ran.
 pub(super) struct Done {
     pub verdict: String,
+    /// Who gave it and how soon, unless the row was refused.
+    pub answered: Option<(String, f64)>,
     pub engines: Vec<Entry>,
 }
 
@@ -182,7 +185,9 @@ impl Journal {
             self.sync()?;
         }
         let compared = answer.as_ref().ok().and_then(|answer| answer.compared.clone());
-        Ok(Done { verdict, engines: compared.map(|own| own.engines).unwrap_or_default() })
+        let answered =
+            answer.as_ref().ok().map(|own| (own.engine.clone(), own.elapsed.as_secs_f64()));
+        Ok(Done { verdict, answered, engines: compared.map(|own| own.engines).unwrap_or_default() })
     }
 
     /// Takes back a line that does not fit on the disk.
@@ -306,7 +311,11 @@ fn match_rows(
                 }
             }
         }
-        Ok(Some(Done { verdict: line.verdict.clone(), engines: line.engines.clone() }))
+        Ok(Some(Done {
+            verdict: line.verdict.clone(),
+            answered: line.engine.clone().zip(line.seconds),
+            engines: line.engines.clone(),
+        }))
     });
     verdicts.collect()
 }

@@ -3,7 +3,7 @@
 mod journal;
 mod spread;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -17,11 +17,13 @@ use self::journal::{Checksums, Done, Journal, Settings};
 use self::spread::Spread;
 use super::arguments::Batch;
 use super::engines::Totals;
-use super::output::{note, print};
+use super::output::{Report, note, print};
 use super::supervisor::Supervisor;
 use super::{ANSWERED, OUR_FAULT, REFUSED};
 use crate::cluster::Rows;
-use crate::comparison::Comparison;
+use crate::comparison::{Comparison, Entry};
+use crate::report::Page;
+use crate::report::batch::{Attempt, figures};
 use crate::{Answer, Error, JSON_VERSION, Network, Problem, outside};
 
 /// A network and its file's checksum, loaded by the first row that needs it.
@@ -32,6 +34,10 @@ type Solved = (Result<Answer, Error>, Option<Checksums>);
 
 pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
     let rows = competition::read_instances(&File::read(&arguments.instances)?)?;
+    let report = match arguments.reporting.is_wanted() {
+        true => arguments.reporting.prepare(&files(arguments, &rows))?,
+        false => None,
+    };
     let asserts = arguments.reading.asserts;
     let numbers = arguments.inputs.numbers()?;
     if !arguments.names.networks.is_empty() {
@@ -131,7 +137,7 @@ pub(super) fn run(arguments: &Batch) -> Result<u8, Error> {
             "The rows were read with `{units}`. A witness is in the units that the network takes."
         ))
     });
-    let status = report(arguments, &supervisor.engines, &verdicts)?;
+    let status = conclude(arguments, &supervisor.engines, (&rows, &verdicts), report)?;
     Ok(if has_faulted { OUR_FAULT } else { status })
 }
 
@@ -225,7 +231,44 @@ impl Networks {
     }
 }
 
-fn report(arguments: &Batch, engines: &[String], verdicts: &[Option<Done>]) -> Result<u8, Error> {
+/// All that a batch reads or writes, each once.
+fn files<'a>(arguments: &'a Batch, rows: &'a [Row]) -> Vec<&'a Path> {
+    let listed =
+        rows.iter().flat_map(|row| &row.instance).flat_map(|own| [&own.network, &own.property]);
+    let paths = listed.chain([&arguments.instances, &arguments.output]).map(PathBuf::as_path);
+    let values = arguments.normalisation.possible_files().map(Path::new);
+    Vec::from_iter(paths.chain(values).collect::<BTreeSet<_>>())
+}
+
+/// One for each engine that ran on the row.
+fn attempts(row: &Row, done: Option<&Done>) -> Vec<Attempt> {
+    let attempt = |engine: &str, verdict: &str, seconds| Attempt {
+        line: row.line,
+        network: row.onnx.clone(),
+        property: row.vnnlib.clone(),
+        engine: engine.to_owned(),
+        verdict: verdict.to_owned(),
+        seconds,
+    };
+    let compared = |own: &Entry| {
+        attempt(&own.engine, &own.verdict, Some(own.translation_seconds + own.solving_seconds))
+    };
+    match done {
+        Some(done) if !done.engines.is_empty() => done.engines.iter().map(compared).collect(),
+        Some(Done { verdict, answered: Some((engine, seconds)), .. }) => {
+            vec![attempt(engine, verdict, Some(*seconds))]
+        }
+        Some(done) => vec![attempt("", &done.verdict, None)],
+        None => vec![attempt("", "pending", None)],
+    }
+}
+
+fn conclude(
+    arguments: &Batch,
+    engines: &[String],
+    (rows, verdicts): (&[Row], &[Option<Done>]),
+    report: Option<Report>,
+) -> Result<u8, Error> {
     const KINDS: [&str; 6] = ["sat", "unsat", "unknown", "timed-out", "error", "pending"];
     let total = |kind: &str| {
         verdicts
@@ -236,7 +279,11 @@ fn report(arguments: &Batch, engines: &[String], verdicts: &[Option<Done>]) -> R
     let entries: Vec<_> = verdicts.iter().flatten().map(|done| &done.engines[..]).collect();
     let compared = engines.iter().filter(|_| engines.len() > 1);
     let compared: Vec<_> = compared.map(|engine| Totals::of(engine, &entries)).collect();
-    print(&if arguments.json {
+    let met = KINDS.into_iter().filter(|kind| total(kind) > 0);
+    let answer = met.map(|kind| format!("{} {kind}", total(kind))).collect::<Vec<_>>().join(", ")
+        + "\n"
+        + &if compared.is_empty() { String::new() } else { Totals::table(&compared) };
+    let printed = print(&if arguments.json {
         let totals: BTreeMap<_, _> = KINDS.into_iter().map(|kind| (kind, total(kind))).collect();
         let mut json = serde_json::json!({ "version": JSON_VERSION, "rows": verdicts.len(), "totals": totals });
         if !compared.is_empty() {
@@ -244,26 +291,37 @@ fn report(arguments: &Batch, engines: &[String], verdicts: &[Option<Done>]) -> R
         }
         format!("{json}\n")
     } else {
-        let met = KINDS.into_iter().filter(|kind| total(kind) > 0);
-        met.map(|kind| format!("{} {kind}", total(kind))).collect::<Vec<_>>().join(", ")
-            + "\n"
-            + &if compared.is_empty() { String::new() } else { Totals::table(&compared) }
-    })?;
+        answer.clone()
+    });
+
     let (asserts, output) = (arguments.reading.asserts, arguments.output.display());
-    note(&format!(
+    let mut lines = vec![format!(
         "The assertions were read as the {asserts} condition. The results are in {output}."
-    ));
+    )];
     for name in engines.iter().filter(|name| !crate::engines::is_own(name)) {
-        note(&format!(
-            "Each `unsat` of {name} is its word, which nnprove has not checked. The results say how the network was rewritten for it."
-        ));
+        lines.push(format!("Each `unsat` of {name} is its word, which nnprove has not checked. The results say how the network was rewritten for it."));
     }
     if total("pending") > 0 {
-        note("The batch was interrupted. Run the same command again to resume.");
+        lines.push("The batch was interrupted. Run the same command again to resume.".to_owned());
     }
     if total("error") > 0 {
-        note("Some rows were refused. To retry one, delete its line from the results.");
-        return Ok(REFUSED);
+        lines.push(
+            "Some rows were refused. To retry one, delete its line from the results.".to_owned(),
+        );
     }
-    Ok(ANSWERED)
+    let summary = lines.join("\n");
+    let reported = report.map(|report| {
+let all = rows.iter().zip(verdicts).flat_map(|(row, done)| attempts(row, done.as_ref()));
+report.write(Page {
+title: "Batch",
+question: format!("Which properties in {} hold?", arguments.instances.display()),
+answer,
+guarantee: format!("An `unsat` of nnprove's own is a proof, and a `sat` has a witness that was replayed.\n{summary}"),
+figures: figures(&all.collect::<Vec<_>>()),
+})
+});
+    printed?;
+    note(&summary);
+    reported.transpose()?;
+    Ok(if total("error") > 0 { REFUSED } else { ANSWERED })
 }

@@ -7,6 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use nnprove_formats::competition::parse_seconds;
 
 use crate::cli::arguments::{Model, Resources};
+use crate::cli::output::Reporting;
 use crate::{BinaryRegion, Coding, Error};
 
 pub(in crate::cli) const BINARY: &str = "Binary inputs";
@@ -84,6 +85,8 @@ pub(in crate::cli) struct Subject {
     /// Print the answer as one JSON object
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub reporting: Reporting,
     #[command(flatten)]
     pub model: Model,
     #[command(flatten)]

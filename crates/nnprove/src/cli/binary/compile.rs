@@ -13,6 +13,7 @@ use crate::binary::{stop_words, tie_sentence};
 use crate::cli::ANSWERED;
 use crate::cli::output::{OutputFile, note, print};
 use crate::cli::supervisor::true_stop;
+use crate::report::{Page, binary};
 use crate::wording::count;
 use crate::{Compilation, Compiled, Diagram, Error, Options, Oracle};
 
@@ -85,6 +86,9 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
         }
         taken.extend(path.iter().chain(&from).map(PathBuf::as_path));
     }
+    let report = subject.reporting.prepare(&taken)?;
+    let question =
+        format!("Which class does {} give to each input of the region?", subject.file.display());
     let (options, timeout, json) = (subject.resources.options(), subject.timeout, subject.json);
     let (result, why) =
         supervised(options.clone(), (start, timeout), true, move |clock| match read(&subject)? {
@@ -141,8 +145,15 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
             stage.elapsed.as_secs_f64()
         )
     });
-    print(&if json { compiled.to_json() + "\n" } else { stages.collect() })?;
-    written?;
-    note(&lines.join("\n"));
+    let (answer, summary): (String, _) = (stages.collect(), lines.join("\n"));
+    let printed = print(&if json { compiled.to_json() + "\n" } else { answer.clone() });
+    let reported = report.map(|report| {
+let figures = compiled.diagram().map(binary::diagram).into_iter().chain(binary::growth(&compiled)).collect();
+let guarantee = format!("A diagram gives each member of its region the network's class, over the reals.\n{summary}");
+report.write(Page { title: "Decision diagram", question, answer, guarantee, figures })
+});
+    printed.and(written)?;
+    note(&summary);
+    reported.transpose()?;
     Ok(ANSWERED)
 }

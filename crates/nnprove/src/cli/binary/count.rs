@@ -13,8 +13,11 @@ use crate::binary::{count_by, grid, pattern, tie_sentence};
 use crate::cli::ANSWERED;
 use crate::cli::output::{note, print};
 use crate::cli::supervisor::true_stop;
-use crate::{Count, Error, Failures};
+use crate::report::{Figure, Page, binary};
+use crate::{BinaryRegion, Count, Error, Failures, Options};
 
+/// The most that a report waits for a diagram.
+const DIAGRAM_SECONDS: f64 = 5.0;
 const QUERIES: &str = "Questions about the misclassified inputs";
 
 #[derive(Debug, Args)]
@@ -69,9 +72,15 @@ struct Extras {
 pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
     let (options, timeout, json) =
         (arguments.subject.resources.options(), arguments.subject.timeout, arguments.subject.json);
-    let (result, why) = supervised(options, (start, timeout), false, move |clock| {
+    let report = arguments.subject.reporting.prepare(&arguments.subject.paths())?;
+    let question = format!(
+        "How many inputs of the region does {} misclassify?",
+        arguments.subject.file.display()
+    );
+    let (result, why) = supervised(options.clone(), (start, timeout), false, move |clock| {
         let Arguments { subject, method, classes, queries } = &arguments;
         let (source, region) = read(subject)?;
+        let mut compiled = None;
         let (count, extras) = match &source {
             Source::Network(network) if *queries == Queries::default() => (
                 count_by(network, &region, method.unwrap_or_default(), *classes, &clock.options())?,
@@ -84,23 +93,28 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
                 ));
             }
             _ => match source.failures(&region, clock)? {
-                Ok(failures) => (
-                    failures.count(),
-                    queries.answer(&failures, clock.options().budget(start).seed)?,
-                ),
+                Ok(failures) => {
+                    compiled =
+                        Some((Source::Diagram(failures.diagram.clone()), failures.region.clone()));
+                    (
+                        failures.count(),
+                        queries.answer(&failures, clock.options().budget(start).seed)?,
+                    )
+                }
                 Err(stop) => (Count { stop: Some(stop), ..Count::open() }, Extras::default()),
             },
         };
-        Ok((count, extras, Some(region.sentence())))
+        Ok((count, extras, Some(compiled.unwrap_or((source, region)))))
     })?;
-    let (mut count, extras, region) =
+    let (mut count, extras, counted) =
         result.unwrap_or_else(|| (Count::open(), Extras::default(), None));
     (count.stop, count.elapsed) = (count.stop.map(|stop| true_stop(stop, why)), start.elapsed());
     let mut object = count.json();
     extras.json.into_iter().for_each(|(key, value)| object[key] = value);
-    print(&if json { format!("{object}\n") } else { format!("{count}{}", extras.text) })?;
+    let answer = format!("{count}{}", extras.text);
+    let printed = print(&if json { format!("{object}\n") } else { answer.clone() });
 
-    let mut lines = Vec::from_iter(region);
+    let mut lines = Vec::from_iter(counted.as_ref().map(|own| own.1.sentence()));
     lines.extend(count.label.map(|label| {
         format!("An input is misclassified if its class, over the reals, is not {label}.")
     }));
@@ -114,8 +128,37 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
         Some(reason) if count.counts.is_empty() => format!("Not finished: {reason}."),
         Some(reason) => format!("Not finished: {reason}. The distances shown are exact."),
     });
-    note(&lines.join("\n"));
-    Ok(ANSWERED)
+    let guarantee = lines.join("\n");
+    note(&guarantee);
+    if let Some(report) = report {
+        let mut figures = Vec::from_iter(binary::by_distance(&count));
+        if let Some((source, region)) = counted.filter(|_| count.stop.is_none()) {
+            let left = timeout.map_or(f64::INFINITY, |all| all - start.elapsed().as_secs_f64());
+            figures.extend(diagram_figures(
+                source,
+                region,
+                options,
+                left.clamp(0.0, DIAGRAM_SECONDS),
+            ));
+        }
+        report.write(Page { title: "Count of failures", question, answer, guarantee, figures })?;
+    }
+    printed.map(|()| ANSWERED)
+}
+
+/// They need a diagram, which may cost far more than the count. So they have a run of their own.
+fn diagram_figures(
+    source: Source,
+    region: BinaryRegion,
+    options: Options,
+    seconds: f64,
+) -> Vec<Figure> {
+    let drawn = supervised(options, (Instant::now(), Some(seconds)), false, move |clock| {
+        let failures = source.failures(&region, clock)?.ok();
+        Ok(failures.map(|own| vec![binary::shares(&own), binary::diagram(&own.diagram)]))
+    });
+    let why = "the diagram was not ready in time; run `nnprove compile`, and count its diagram";
+    drawn.ok().and_then(|own| own.0?).unwrap_or_else(|| vec![Figure::missing(binary::SHARES, why)])
 }
 
 impl Queries {

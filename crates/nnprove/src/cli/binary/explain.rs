@@ -13,6 +13,7 @@ use crate::binary::{stop_words, tie_sentence};
 use crate::cli::ANSWERED;
 use crate::cli::output::{note, print};
 use crate::cli::supervisor::true_stop;
+use crate::report::{Page, binary};
 use crate::{BinaryRegion, Error, JSON_VERSION};
 
 #[derive(Debug, Args)]
@@ -30,6 +31,24 @@ pub(in crate::cli) struct Arguments {
 pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
     let Arguments { input, shortest, subject } = arguments;
     let (options, timeout, json) = (subject.resources.options(), subject.timeout, subject.json);
+    let report =
+        subject.reporting.prepare(&[subject.paths(), Vec::from_iter(input.as_deref())].concat())?;
+    let explained =
+        input.as_ref().map_or("the centre".to_owned(), |path| path.display().to_string());
+    let question = format!(
+        "Which inputs decide the class that {} gives to {explained}?",
+        subject.file.display()
+    );
+    let conclude = |object: String, answer: String, summary: String, figures| {
+        let printed = print(&if json { object + "\n" } else { answer.clone() });
+        let page =
+            Page { title: "Explanation", question, answer, guarantee: summary.clone(), figures };
+        let reported = report.map(|report| report.write(page));
+        printed?;
+        note(&summary);
+        reported.transpose().map(|_| ANSWERED)
+    };
+    let has_report = subject.reporting.is_wanted();
     let (result, why) = supervised(options, (start, timeout), shortest, move |clock| {
         let (source, region) = read(&subject)?;
         let failures = match source.failures(&region, clock)? {
@@ -44,21 +63,20 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
             failures.explain(&values, shortest, &clock.options())?,
             region.sentence(),
             failures.ties(),
+            failures.diagram.clone(),
         )))
     })?;
-    let (mut explanation, region, ties) = match result.unwrap_or(Err(Stop::Cancelled)) {
+    let (mut explanation, region, ties, diagram) = match result.unwrap_or(Err(Stop::Cancelled)) {
         Ok(found) => found,
         Err(stop) => {
             let stop = true_stop(stop, why);
             let word = if stop == Stop::Deadline { "timed-out" } else { "unknown" };
             let object = json!({ "version": JSON_VERSION, "class": null, "fixed": null, "values": null, "shortest": false, "reason": stop_words(stop) });
-            print(&if json { format!("{object}\n") } else { format!("{word}\n") })?;
-            note(&format!("Not finished: {}.", stop_words(stop)));
-            return Ok(ANSWERED);
+            let summary = format!("Not finished: {}.", stop_words(stop));
+            return conclude(object.to_string(), format!("{word}\n"), summary, Vec::new());
         }
     };
     explanation.stop = explanation.stop.map(|stop| true_stop(stop, why));
-    print(&if json { explanation.to_json() + "\n" } else { explanation.to_string() })?;
     let (fixed, all) = (explanation.values().iter().flatten().count(), explanation.values().len());
     let mut lines = vec![
         region,
@@ -76,6 +94,12 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
         },
     ];
     lines.extend(tie_sentence(ties).map(str::to_owned));
-    note(&lines.join("\n"));
-    Ok(ANSWERED)
+    let figures =
+        has_report.then(|| vec![binary::implicant(&explanation), binary::diagram(&diagram)]);
+    conclude(
+        explanation.to_json(),
+        explanation.to_string(),
+        lines.join("\n"),
+        figures.unwrap_or_default(),
+    )
 }

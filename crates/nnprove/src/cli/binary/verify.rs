@@ -15,6 +15,7 @@ use crate::cli::arguments::{Numbers, Verify};
 use crate::cli::output::OutputFile;
 use crate::cli::question::Question;
 use crate::cli::supervisor::true_stop;
+use crate::report::witness::Scene;
 use crate::{Answer, Asserts, BinaryRegion, Error, Network};
 
 #[derive(Debug, Args)]
@@ -25,7 +26,7 @@ pub(in crate::cli) struct Binary {
     encoding: Option<Encoding>,
     /// Also write the members that fail as DIMACS
     #[arg(long, value_name = "FILE")]
-    dimacs: Option<PathBuf>,
+    pub dimacs: Option<PathBuf>,
     #[command(flatten)]
     limits: Limits,
 }
@@ -71,7 +72,7 @@ pub(in crate::cli) fn solve(
     arguments: &Verify,
     inputs: &[&Path],
     start: Instant,
-) -> Result<Answer, Error> {
+) -> Result<(Answer, Option<Scene>), Error> {
     let Verify { question, checkpoint, certificate, binary, .. } = arguments;
     demand_center(question)?;
     if checkpoint.is_some() {
@@ -85,21 +86,24 @@ pub(in crate::cli) fn solve(
         .transpose()?;
     let (question, numbers) = (question.clone(), arguments.inputs.numbers()?);
     let (limits, encoding) = (binary.limits.clone(), binary.encoding.unwrap_or_default());
-    let (answer, why) =
+    let has_report = arguments.reporting.is_wanted();
+    let (solved, why) =
         supervised(arguments.search.options()?, (start, arguments.timeout), false, move |clock| {
             let ((network, region), target) =
                 (read(&question, &limits, &numbers)?, question.ball.target);
             file.map_or(Ok(()), |file| {
                 file.write(failure_dimacs(&network, &region, target, &clock.options())?)
             })?;
-            verify_with(
+            let answer = verify_with(
                 &network,
                 &region,
                 target,
                 encoding,
                 certificate.as_deref(),
                 &clock.options(),
-            )
+            )?;
+            let scene = has_report.then(|| Scene::of_binary(&network, &region, &answer)).flatten();
+            Ok((answer, scene))
         })?;
     let stopped = |stop| {
         Answer::new(
@@ -109,10 +113,11 @@ pub(in crate::cli) fn solve(
             start.elapsed(),
         )
     };
-    let mut answer = answer.unwrap_or_else(|| stopped(why.unwrap_or(Stop::Cancelled)));
+    let (mut answer, scene) =
+        solved.unwrap_or_else(|| (stopped(why.unwrap_or(Stop::Cancelled)), None));
     if let Some(Reason::Stopped(stop)) = &mut answer.reason {
         *stop = true_stop(*stop, why);
     }
     answer.elapsed = start.elapsed();
-    Ok(answer)
+    Ok((answer, scene))
 }

@@ -8,6 +8,7 @@ use nnprove_formats::competition::parse_seconds;
 
 use crate::cli::arguments::{BALL, Ball, Model, Processor, Reading, Resources, Scheduler};
 use crate::cli::bindings::Names;
+use crate::cli::output::Reporting;
 use crate::{Error, Heuristic, Rating};
 
 #[derive(Debug, Args)]
@@ -52,6 +53,14 @@ pub(in crate::cli) struct Arguments {
     /// Print the answer as CSV
     #[arg(long, conflicts_with = "json")]
     pub csv: bool,
+    #[command(flatten)]
+    pub reporting: Reporting,
+    /// For the report's map: logged states to draw on top, one in each row of a CSV or .npy file
+    #[arg(long, value_name = "FILE", requires = "report")]
+    pub states: Option<PathBuf>,
+    /// For the report: one reward for each network, in their order, as a CSV or .npy file
+    #[arg(long, value_name = "FILE", requires = "report")]
+    pub rewards: Option<PathBuf>,
     #[command(flatten)]
     pub reading: Reading,
     #[command(flatten)]

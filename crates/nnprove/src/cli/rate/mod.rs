@@ -1,6 +1,7 @@
 //! `nnprove rate`.
 
 mod arguments;
+mod page;
 mod table;
 
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use nnprove_formats::vnnlib::v2;
 use nnprove_formats::{File, Kind, dnnp};
 
 pub(super) use self::arguments::Arguments;
+use self::page::{Material, page};
 use self::table::{Names, Table};
 use super::ANSWERED;
 use super::output::{OutputFile, note, print};
@@ -30,10 +32,14 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
     inputs.extend(
         arguments.ball.normalisation.possible_files().chain(&arguments.epsilon).map(Path::new),
     );
+    inputs.extend(arguments.names.networks.iter().map(|own| own.1.as_path()));
+    inputs.extend(arguments.states.iter().chain(&arguments.rewards).map(PathBuf::as_path));
     let file =
         arguments.regions.as_ref().map(|path| OutputFile::prepare(path, &inputs)).transpose()?;
     let prepare = |path: &PathBuf| OutputFile::prepare(path, &inputs)?.regular_path();
     let certificate = arguments.certificate.as_ref().map(prepare).transpose()?;
+    inputs.extend(arguments.regions.iter().chain(&arguments.certificate).map(PathBuf::as_path));
+    let report = arguments.reporting.prepare(&inputs)?;
     let rating = certificate.iter().fold(rating, Rating::certificate);
     let options = arguments.processor.apply(arguments.resources.options());
     let options = arguments.width.into_iter().fold(options, Options::width);
@@ -42,10 +48,15 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
         (Supervisor::new(options, arguments.reading.asserts), rating.method_name());
     supervisor.has_work_to_save = file.is_some() || certificate.is_some();
 
-    let names = Arc::new(OnceLock::new());
-    let seen = names.clone();
+    let (names, material) = (Arc::new(OnceLock::new()), Arc::new(OnceLock::new()));
+    let (seen, gathered) = (names.clone(), material.clone());
     let job = move |options: Options| {
-        let (rating, names, problems) = read(&arguments, rating)?;
+        let (mut rating, names, problems) = read(&arguments, rating)?;
+        if let Some(last) = problems.last().filter(|_| arguments.reporting.is_wanted()) {
+            let material = Material::read(&arguments, names.networks.len(), last)?;
+            rating = if material.has_map() { rating.keep_regions() } else { rating };
+            gathered.get_or_init(|| material);
+        }
         let (per_network, is_ranking) = (names.rows_per_network(), names.networks.len() > 1);
         let is_last = |row: usize| row % per_network == per_network - 1;
         seen.get_or_init(|| names);
@@ -88,6 +99,7 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
         table.to_string()
     });
     let mut lines = summary(&rates, &names);
+    let reported = report.map(|report| report.write(page(material.get(), &table, &lines)));
     match (file, rates.last().and_then(Rate::guard)) {
         (Some(file), Some(guard)) => {
             file.write(guard.to_bytes())?;
@@ -100,6 +112,7 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
         (None, _) => {}
     }
     note(&lines.join("\n"));
+    reported.transpose()?;
     if let Some(path) = certificate.filter(|_| !rates[0].is_certified()) {
         return Err(Error::cannot_write(&path, &std::io::Error::other("see the warning above")));
     }

@@ -65,7 +65,7 @@ impl Table<'_> {
         entries
     }
 
-    fn property(&self, row: usize) -> &str {
+    pub fn property(&self, row: usize) -> &str {
         self.names.properties.get(row).map_or(if row == 0 { "" } else { UNION }, String::as_str)
     }
 

@@ -1,10 +1,13 @@
 //! Writes to the standard streams and to files, without panicking and without leaving halves.
 
+mod report;
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use nnprove_formats::InputError;
 
+pub(super) use self::report::{Report, Reporting, typed_option};
 use crate::Error;
 
 /// These may lead to a regular file, such as a log, that must not be replaced.

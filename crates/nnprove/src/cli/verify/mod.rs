@@ -1,5 +1,7 @@
 //! `nnprove verify`.
 
+mod page;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -7,6 +9,7 @@ use std::time::Instant;
 use nnprove_core::Reason;
 use nnprove_formats::{File, samples};
 
+pub(super) use self::page::Record;
 use super::arguments::Verify;
 use super::checkpoint::Checkpoint;
 use super::output::{OutputFile, note, print};
@@ -14,6 +17,7 @@ use super::progress::Progress;
 use super::supervisor::{NOT_SAVED, Supervisor, Watched};
 use super::{ANSWERED, OUR_FAULT, UNEXPECTED, accuracy, assignments, engines};
 use crate::comparison::Comparison;
+use crate::trail::Trail;
 use crate::wording::count;
 use crate::{Answer, Arithmetic, DataSet, Error, Problem, Verdict};
 
@@ -24,14 +28,25 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     let prepare = |path| OutputFile::prepare(path, &inputs);
     let result_file = arguments.result.as_deref().map(prepare).transpose()?;
 
+    let outputs = [
+        &arguments.result,
+        &arguments.checkpoint,
+        &arguments.certificate,
+        &arguments.binary.dimacs,
+    ];
+    let taken = inputs.iter().copied().chain(outputs.into_iter().filter_map(Option::as_deref));
+    let report = arguments.reporting.prepare(&taken.collect::<Vec<_>>())?;
+    let mut record = Record { report, ..Record::default() };
+
     if arguments.binary.is_given() {
         arguments.scheduler.exclude("a question about binary inputs")?;
         inputs.extend(arguments.result.as_deref());
-        return report(
-            arguments,
-            result_file,
-            super::binary::verify::solve(arguments, &inputs, start),
-        );
+        let solved = super::binary::verify::solve(arguments, &inputs, start);
+        let answer = solved.map(|(answer, scene)| {
+            record.scene = scene;
+            answer
+        });
+        return conclude(arguments, result_file, answer, record);
     }
     if question.center.is_some() && question.epsilon.is_none() {
         return Err(Error::request(
@@ -47,6 +62,7 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     }
     let options = arguments.scheduler.apply(options, &engines)?;
     let mut supervisor = Supervisor::new(options.clone(), asserts);
+    supervisor.kept = record.report.as_ref().map(|_| record.problem.clone());
     arguments.inputs.demand_own(&engines)?;
     (supervisor.numbers, supervisor.engines) = (arguments.inputs.numbers()?, engines);
     if let Some(path) = &arguments.checkpoint {
@@ -62,7 +78,7 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
         None => {
             let (numbers, folder) =
                 (supervisor.numbers.clone(), arguments.serialise_assignments.clone());
-            solve(arguments, &supervisor, start, move || {
+            solve(arguments, &supervisor, start, &mut record.proved, move || {
                 let problem = question.read(&numbers)?;
                 if let Some(folder) = &folder {
                     assignments::prepare(folder, &problem, &question.paths())?;
@@ -82,11 +98,13 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
                         "choose it with --sample",
                     ));
                 }
-                return accuracy::run(arguments, data, epsilon, &supervisor, start);
+                return accuracy::run(arguments, data, epsilon, &supervisor, start, record);
             }
             Ok(Watched::Finished(data, _)) => {
                 let ball = question.ball;
-                solve(arguments, &supervisor, start, move || ball.center_in(&data)?.ball(&epsilon))
+                solve(arguments, &supervisor, start, &mut record.proved, move || {
+                    ball.center_in(&data)?.ball(&epsilon)
+                })
             }
             Ok(Watched::Abandoned(stop, monitor)) => {
                 supervisor.given_up(stop, &monitor, None, start)
@@ -94,7 +112,7 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
             Err(error) => Err(error),
         },
     };
-    report(arguments, result_file, answer)
+    conclude(arguments, result_file, answer, record)
 }
 
 /// The timeout of a data set is for each sample, so it does not limit the reading of one.
@@ -125,11 +143,13 @@ fn solve(
     arguments: &Verify,
     supervisor: &Supervisor,
     start: Instant,
+    proved: &mut Trail,
     read: impl FnOnce() -> Result<Problem, Error> + Send + 'static,
 ) -> Result<Answer, Error> {
     let mut progress = Progress::new(start, "{elapsed:>4} {bar:30} {wide_msg}");
     supervisor.run(start, arguments.timeout, read, |monitor| {
         let share = monitor.proved_share();
+        proved.record(start.elapsed(), share, 1.0);
         let work = count(monitor.subproblems() as usize, "subproblem");
         progress.show(
             (1000.0 * share) as usize,
@@ -139,10 +159,11 @@ fn solve(
     })
 }
 
-pub(super) fn report(
+pub(super) fn conclude(
     arguments: &Verify,
     result_file: Option<OutputFile>,
     answer: Result<Answer, Error>,
+    record: Record,
 ) -> Result<u8, Error> {
     // The answer is printed even if the file cannot be written, so that it is not lost.
     let written = result_file.map(|file| file.write(result_text(answer.as_ref().ok())));
@@ -151,11 +172,17 @@ pub(super) fn report(
         .map(|(folder, witness)| assignments::write(folder, witness, &arguments.question.paths()));
     let table =
         answer.compared.as_ref().map(|own| engines::table(&own.engines)).unwrap_or_default();
-    print(&match (arguments.json, answer.witness()) {
-        (true, _) => answer.to_json() + "\n",
-        (false, Some(witness)) if serialised != Some(Ok(())) => format!("sat\n{table}{witness}"),
-        (false, _) => format!("{}\n{table}", answer.verdict()),
-    })?;
+    let text = || match answer.witness() {
+        Some(witness) if serialised != Some(Ok(())) => format!("sat\n{table}{witness}"),
+        _ => format!("{}\n{table}", answer.verdict()),
+    };
+    let printed = print(&if arguments.json { answer.to_json() + "\n" } else { text() });
+    let summary = summary(&answer, arguments.checkpoint.as_deref());
+    let reported = record
+        .report
+        .as_ref()
+        .map(|report| report.write(record.page(arguments, &answer, text(), &summary)));
+    printed?;
     let others = answer
         .compared
         .iter()
@@ -164,7 +191,8 @@ pub(super) fn report(
     others.for_each(|own| {
         own.detail.iter().for_each(|detail| note(&format!("{}: {detail}", own.engine)))
     });
-    note(&summary(&answer, arguments.checkpoint.as_deref()));
+    note(&summary);
+    reported.transpose()?;
     written.transpose()?;
     serialised.transpose()?;
     let is_decided = matches!(answer.verdict(), Verdict::Sat | Verdict::Unsat);

@@ -1,0 +1,66 @@
+//! The report of `nnprove verify`.
+
+use std::sync::{Arc, OnceLock};
+
+use crate::cli::arguments::Verify;
+use crate::cli::output::Report;
+use crate::report::witness::Scene;
+use crate::report::{Page, in_words, timeline};
+use crate::trail::Trail;
+use crate::{Answer, Problem, Verdict};
+
+/// What a run leaves for its report.
+#[derive(Default)]
+pub(in crate::cli) struct Record {
+    pub report: Option<Report>,
+    pub problem: Arc<OnceLock<Arc<Problem>>>,
+    /// Binary inputs have this in place of a problem.
+    pub scene: Option<Scene>,
+    pub proved: Trail,
+}
+
+impl Record {
+    pub(super) fn page(
+        &self,
+        arguments: &Verify,
+        answer: &Answer,
+        printed: String,
+        summary: &str,
+    ) -> Page {
+        let (asked, problem) = (&arguments.question, self.problem.get());
+        let network = asked.network.display();
+        let question = match (&asked.center, &asked.property) {
+            (Some(center), _) => {
+                format!("Does {network} keep its class around {}?", center.display())
+            }
+            (None, Some(property)) => format!("Does {network} satisfy {}?", property.display()),
+            (None, None) => format!("Can the condition in {network} be met?"),
+        };
+        let words = answer
+            .ball
+            .as_ref()
+            .map(|ball| ball.words.clone())
+            .or_else(|| Some(in_words(problem?)));
+        let words = words.map(|words| format!("\n{words}")).unwrap_or_default();
+        let guarantee = match answer.verdict() {
+            Verdict::Sat => "The witness was replayed on the network as its file states it.",
+            Verdict::Unsat if answer.is_unchecked() => {
+                "This is another verifier's word, and no proof of nnprove's."
+            }
+            Verdict::Unsat => {
+                "This is a proof, with every rounding error of its own accounted for."
+            }
+            Verdict::Unknown | Verdict::TimedOut => "Neither a proof nor a witness was found.",
+        };
+        let own = problem.and_then(|problem| Scene::of(problem, answer.witness()));
+        let mut figures: Vec<_> = own.iter().chain(&self.scene).flat_map(Scene::figures).collect();
+        figures.extend(problem.and_then(|_| timeline::of_open_problem(answer, &self.proved)));
+        Page {
+            title: "Verification",
+            guarantee: format!("{guarantee}\n{}", summary.replacen(&words, "", 1)),
+            question: question + &words,
+            answer: printed,
+            figures,
+        }
+    }
+}

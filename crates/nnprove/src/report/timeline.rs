@@ -1,0 +1,54 @@
+//! How an answer narrowed while its search ran.
+
+use super::Figure;
+use super::chart::{Axis, Chart, Mark, WIDE, legend, steps};
+use crate::trail::{Moment, Trail};
+use crate::{Answer, Bracket};
+
+/// The two ends with the band between them. An end that is missing leaves the band open.
+pub(super) fn interval(trail: &Trail, quantity: &str) -> String {
+    let moments = trail.moments();
+    let time = Axis::logarithmic("seconds", moments.iter().map(|own| own.seconds));
+    let ends = moments.iter().flat_map(|own| [own.lower, own.upper]);
+    let mut chart = Chart::new(time, Axis::over(quantity, ends).padded(), WIDE);
+    let corners =
+        |end: fn(&Moment) -> f64| steps(moments.iter().map(|own| [own.seconds, end(own)]));
+    let [lower, upper] = [corners(|own| own.lower), corners(|own| own.upper)];
+    chart.polygon("band", &Vec::from_iter(lower.iter().chain(upper.iter().rev()).copied()));
+    for (class, mut corners) in [("series", lower), ("series s1", upper)] {
+        corners.retain(|corner| corner[1].is_finite());
+        chart.line(class, &corners);
+        chart.marks(Mark::Circle, "solid", 3.0, &corners[corners.len().saturating_sub(1)..]);
+    }
+    legend(&[(Mark::Line, "series", "lower end"), (Mark::Line, "series s1", "upper end")])
+        + &chart.finish("The two ends over time")
+}
+
+pub(crate) fn of_bracket(bracket: &Bracket, quantity: &str) -> Option<Figure> {
+    (!bracket.trail.moments().is_empty() && !bracket.is_empty()).then(|| Figure {
+        title: "The bracket over time",
+        body: interval(&bracket.trail, quantity),
+        caption: format!("At every moment, the true {quantity} was known to lie in the band."),
+    })
+}
+
+/// For a problem that is left open. The lower ends of `proved` are shares of the region.
+pub(crate) fn of_open_problem(answer: &Answer, proved: &Trail) -> Option<Figure> {
+    answer.reason.as_ref()?;
+    let last = [answer.elapsed.as_secs_f64(), answer.proved_share()];
+    let earlier = proved.moments().iter().map(|own| [own.seconds, own.lower]);
+    let points = [[0.0; 2]].into_iter().chain(earlier.filter(|own| own[0] < last[0])).chain([last]);
+    let corners = steps(points.map(|[seconds, share]| [seconds, 100.0 * share]));
+    let (time, share) =
+        (Axis::over("seconds", [0.0, last[0]]), Axis::over("% proved safe", [0.0, 100.0]));
+    let mut chart = Chart::new(time, share.padded(), WIDE);
+    chart.polygon("band", &[&corners[..], &[[last[0], 0.0]]].concat());
+    chart.line("series", &corners);
+    Some(Figure {
+        title: "The proof over time",
+        body: chart.finish("The proved share of the region over time"),
+        caption: "A lower bound on the share of the region that is safe, with each of its boxes \
+                  counted equally. The rest is open, and may hold a violation."
+            .to_owned(),
+    })
+}
