@@ -32,9 +32,10 @@ def test_results_about_continuous_inputs_draw_their_pictures():
 def test_results_about_binary_inputs_draw_their_pictures(examples):
     network = examples / "strokes" / "strokes.onnx"
     center = np.loadtxt(examples / "strokes" / "bar.csv", delimiter=",").ravel()
-    diagram = nnprove.compile(network, center, 4)
-    assert "The diagram" in titles(diagram)
-    assert "<td>58905" in diagram.count()._repr_html_()
+    diagram = nnprove.compile(network, center, 7)
+    assert titles(diagram)[1:] == ["Each input's share of the failures", "The diagram"]
+    assert "share that flips it" in diagram._repr_html_()
+    assert "<td>71500" in diagram.count()._repr_html_()
     assert titles(nnprove.count(network, center, 1)) == ["Failures by distance"]
     assert titles(diagram.explain()) == ["The inputs that decide"]
     assert (

@@ -101,6 +101,11 @@ impl Guard {
         status
     }
 
+    /// Whether each state in a box is proved safe, or else outside. The box has a side for each input.
+    pub fn is_safe_within(&self, sides: &[[f64; 2]]) -> bool {
+        sides.len() == self.inputs && self.parts.iter().all(|part| part.is_safe_within(sides))
+    }
+
     /// The action with the best score among those that no rule forbids in this state.
     ///
     /// Only the rules are read, so it does not matter how the scores were rounded. The lowest

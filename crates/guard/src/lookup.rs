@@ -89,6 +89,40 @@ impl Lookup {
         self.sides.iter().zip(state).all(|(&[low, high], &value)| low <= value && value <= high)
     }
 
+    /// Whether all that it shares with a box is proved safe.
+    pub fn is_safe_within(&self, sides: &[[f64; 2]]) -> bool {
+        let common =
+            |(own, other): (&[f64; 2], &[f64; 2])| [own[0].max(other[0]), own[1].min(other[1])];
+        let sides: Vec<_> = self.sides.iter().zip(sides).map(common).collect();
+        if sides.iter().any(|[low, high]| low > high) {
+            return true;
+        }
+        let (mut corner, mut open) = (vec![0.0; sides.len()], vec![(0, sides)]);
+        while let Some((index, mut sides)) = open.pop() {
+            match self.nodes[index].unpack() {
+                Step::Split { input, cut, first } => {
+                    let [low, high] = sides[input];
+                    if high > cut {
+                        sides[input] = [low.max(cut), high];
+                        open.push((first + 1, sides.clone()));
+                    }
+                    if low <= cut {
+                        sides[input] = [low, high.min(cut)];
+                        open.push((first, sides));
+                    }
+                }
+                Step::Leaf { first, safe, .. } => {
+                    let holds =
+                        |plane| self.planes.holds_within(plane, &self.axes, &sides, &mut corner);
+                    if !safe.is_some_and(|count| (first..first + count).all(holds)) {
+                        return false;
+                    }
+                }
+            }
+        }
+        true
+    }
+
     /// What is proved about a state that this part contains.
     pub fn status(&self, state: &[f64]) -> Status {
         let (mut index, mut level) = (0, 0);

@@ -60,6 +60,23 @@ impl Planes {
         })
     }
 
+    /// Whether a plane holds on all of a box within its own. `corner` is room for a state.
+    ///
+    /// The stored plane is least at the corner that is tried. Its constant has paid for the error of
+    /// evaluating it there, so the exact plane holds everywhere else too.
+    pub fn holds_within(
+        &self,
+        plane: usize,
+        axes: &[u32],
+        sides: &[[f64; 2]],
+        corner: &mut [f64],
+    ) -> bool {
+        for (&factor, &input) in self.coefficients[plane * axes.len()..].iter().zip(axes) {
+            corner[input as usize] = sides[input as usize][usize::from(factor < 0.0)];
+        }
+        self.hold(plane..plane + 1, axes, corner)
+    }
+
     /// Whether all of these planes hold at a state within the box that they were stored for.
     #[inline]
     pub fn hold(&self, planes: Range<usize>, axes: &[u32], state: &[f64]) -> bool {

@@ -27,6 +27,31 @@ fn every_claim_is_proved() {
 }
 
 #[test]
+fn every_state_of_a_safe_box_is_proved() {
+    let mut claims = 0;
+    for (seed, scale) in (0..330).zip(ORDINARY.into_iter().chain(EXTREME).cycle()) {
+        let mut rng = Rng::with_seed(seed);
+        let (tree, states) = random::tree(&mut rng, scale);
+        let guard = Guard::new(&tree);
+        for pair in states.windows(2) {
+            let sides: Vec<_> =
+                pair[0].iter().zip(&pair[1]).map(|(a, b)| [a.min(*b), a.max(*b)]).collect();
+            if guard.is_safe_within(&sides) {
+                let corner: Vec<_> = sides.iter().map(|side| side[rng.usize(..2)]).collect();
+                for part in tree.parts.iter().filter(|part| contains(part, &corner)) {
+                    assert!(
+                        proves(part, &corner, Status::Safe, |_| 0.0),
+                        "seed {seed} at {corner:?}"
+                    );
+                    claims += 1;
+                }
+            }
+        }
+    }
+    assert!(claims > 1000, "only {claims} claims");
+}
+
+#[test]
 fn a_comfortable_margin_is_claimed() {
     let mut claims = 0;
     for (seed, scale) in (0..180).zip(ORDINARY.into_iter().cycle()) {

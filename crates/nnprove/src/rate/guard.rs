@@ -118,6 +118,11 @@ impl Guard {
         self.0.inputs()
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_safe_within(&self, sides: &[[f64; 2]]) -> bool {
+        self.0.is_safe_within(sides)
+    }
+
     pub(crate) fn leaves(&self) -> usize {
         self.0.leaves()
     }

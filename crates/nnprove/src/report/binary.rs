@@ -13,7 +13,7 @@ use crate::{Compiled, Count, Diagram, Explanation, Failures};
 pub(crate) const SHARES: &str = "Each input's share of the failures";
 /// A larger diagram is shown by the number of nodes on each level.
 const MOST_NODES: usize = 80;
-const NODE_SPACING: [f64; 2] = [64.0, 44.0];
+const NODE_SPACING: [f64; 2] = [84.0, 48.0];
 
 /// A column for each whole number, from zero up to its value.
 fn columns(titles: [&str; 2], class: &str, heights: &[(usize, f64)]) -> String {

@@ -102,6 +102,7 @@ pub(super) enum Mark {
     Diamond,
     Triangle,
     Block,
+    Speck,
     Line,
 }
 
@@ -115,6 +116,7 @@ impl Mark {
             Self::Diamond => format!("l{size}-{size} {size} {size}-{size} {size}z"),
             Self::Triangle => format!("m0 {size}h{double}l-{size}-{double}z"),
             Self::Block => format!("v-{size}h{double}v{double}h-{double}z"),
+            Self::Speck => format!("m{} -1.5h3v3h-3z", size - 1.5),
             Self::Line => format!("m-{size} 0h{}", 2.0 * double),
         };
         format!("M{start:.1} {y:.1}{outline}")

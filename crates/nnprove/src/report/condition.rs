@@ -36,7 +36,7 @@ pub(crate) fn in_words(problem: &Problem) -> String {
         case.disjuncts.iter().map(|own| wording::condition(inner.formula(), own, &name, 0));
     let kind = if problem.origin.is_existential { "an example" } else { "unsafe" };
     let units = if problem.origin.units.is_some() { " These are the network's units." } else { "" };
-    format!("{region} An input there is {kind} if {}.{units}", join(disjuncts, ", or "))
+    format!("{region}\nAn input there is {kind} if {}.{units}", join(disjuncts, ", or "))
 }
 
 #[derive(Clone, Copy, PartialEq)]

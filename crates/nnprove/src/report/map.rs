@@ -2,6 +2,7 @@
 //!
 //! A cell of the map stands for all values of the other inputs, so it may hold every kind of part.
 //! It looks up states in the proved regions, and gives each kind its share of the cell's pixels.
+//! Samples can miss a small part, so a cell stays plain only if all of it is proved safe.
 
 use std::time::{Duration, Instant};
 
@@ -10,7 +11,7 @@ use nnprove_core::Interval;
 use super::chart::{Axis, Chart, Mark, SQUARE, legend};
 use super::condition::{hull, is_free};
 use super::html::picker;
-use super::raster::{SKY, VERMILION, WHITE, YELLOW, data_uri};
+use super::raster::{BLACK, Colour, SKY, VERMILION, WHITE, YELLOW, data_uri};
 use super::{Figure, pairs, thinned};
 use crate::wording::count;
 use crate::{Guard, Problem, Status};
@@ -23,8 +24,11 @@ const MOST_AXES: usize = 8;
 const MOST_INPUTS: usize = 4096;
 /// For each status.
 const MOST_STATES: usize = 400;
-/// Sampling ends after this long, so that the timeout holds.
-const TIME: Duration = Duration::from_millis(300);
+/// Sampling ends after this long, and so does proving cells, so that the timeout holds.
+const TIME: Duration = Duration::from_millis(200);
+/// The colour of each status by its number, and then that of a speck.
+const PALETTE: [Colour; 5] = [SKY, VERMILION, YELLOW, WHITE, BLACK];
+const SPECK: u8 = 4;
 /// Their square roots step through the inputs' ranges evenly, and out of time with each other.
 const PRIMES: [f64; MOST_AXES] = [5.0, 2.0, 3.0, 7.0, 13.0, 11.0, 19.0, 29.0];
 
@@ -66,7 +70,8 @@ impl Territory {
             let plane = [a.min(b), a.max(b)];
             let (tallies, layers) = self.sample(guard, plane, &free, time);
             fewest = fewest.min(layers);
-            (format!("X_{} and X_{}", plane[0], plane[1]), self.chart(plane, &tallies, &logged))
+            let image = halftone(&tallies, &self.specks(guard, plane, &tallies, time));
+            (format!("X_{} and X_{}", plane[0], plane[1]), self.chart(plane, &image, &logged))
         };
         let views = planes.iter().map(view).collect();
 
@@ -74,11 +79,13 @@ impl Territory {
             (Mark::Block, "safe", "proved safe"),
             (Mark::Circle, "violating", "proved violating"),
             (Mark::Block, "undecided", "undecided"),
+            (Mark::Speck, "", "not all shown safe"),
         ]);
         let mut caption = format!(
-            "A cell covers all values of the other inputs, so it may mix parts. Its colours share its \
-             area as {} in it do, evenly spread whatever the distribution. A small part may be \
-             missed, so a blue cell is no proof that all of it is safe. White is outside the region.",
+            "A cell covers all values of the other inputs, so it may mix parts. One that is plain blue \
+             is proved safe throughout. In any other, the colours are those of {}, \
+             evenly spread whatever the distribution; a speck says that they may miss a small part. \
+             White is where no sample lay in the region.",
             count(fewest, "sampled state")
         );
         if offered.len() < free.len() {
@@ -152,13 +159,34 @@ impl Territory {
         (tallies, layers)
     }
 
-    fn chart(&self, [x, y]: [usize; 2], tallies: &[Tally], logged: &[Vec<&[f64]>; 4]) -> String {
+    /// For each cell, whether it is not proved safe although no sample says so.
+    fn specks(
+        &self,
+        guard: &Guard,
+        [x, y]: [usize; 2],
+        tallies: &[Tally],
+        time: Duration,
+    ) -> Vec<bool> {
+        let start = Instant::now();
+        let mut sides: Vec<_> = self.hull.iter().map(|side| [side.lower, side.upper]).collect();
+        let side = |input: usize, cell: usize| {
+            [cell, cell + 1].map(|end| within(self.hull[input], end as f64 / CELLS as f64))
+        };
+        let has_speck = |(cell, &[_, violating, undecided, _]): (usize, &Tally)| {
+            sides[y] = side(y, CELLS - 1 - cell / CELLS);
+            sides[x] = side(x, cell % CELLS);
+            violating + undecided == 0 && (start.elapsed() > time || !guard.is_safe_within(&sides))
+        };
+        tallies.iter().enumerate().map(has_speck).collect()
+    }
+
+    fn chart(&self, [x, y]: [usize; 2], image: &str, logged: &[Vec<&[f64]>; 4]) -> String {
         let axis = |input: usize| {
             Axis::over(&format!("X_{input}"), [self.hull[input].lower, self.hull[input].upper])
         };
         let upright = if x == y { Axis::whole("(only one input is free)", 0, 0) } else { axis(y) };
         let mut chart = Chart::new(axis(x), upright, SQUARE);
-        chart.image(&halftone(tallies));
+        chart.image(image);
         for (status, mark, class, _) in STATE_MARKS {
             let place = |state: &&[f64]| [state[x], if x == y { 0.0 } else { state[y] }];
             let points: Vec<_> =
@@ -176,33 +204,38 @@ const STATE_MARKS: [(Status, Mark, &str, &str); 3] = [
 ];
 
 fn within(side: Interval, share: f64) -> f64 {
-    (side.lower + share * (side.upper - side.lower)).min(side.upper)
+    if share < 1.0 {
+        (side.lower + share * (side.upper - side.lower)).min(side.upper)
+    } else {
+        side.upper
+    }
 }
 
 /// Violating states make a dot in the middle of their cell, and undecided ones a ring around it.
-fn halftone(tallies: &[Tally]) -> String {
+fn halftone(tallies: &[Tally], specks: &[bool]) -> String {
     let mut outwards: Vec<_> =
         (0..CELL_PIXELS).map(|at| [at % CELL_SIDE, at / CELL_SIDE]).collect();
     outwards.sort_by_key(|pixel| {
         pixel.map(|at| (2 * at).abs_diff(CELL_SIDE - 1).pow(2)).iter().sum::<usize>()
     });
     let side = CELLS * CELL_SIDE;
-    let mut pixels = vec![0; side * side / 4];
+    let mut pixels = vec![0; side * side / 2];
     for (cell, &[safe, violating, undecided, _]) in tallies.iter().enumerate() {
         let inside = safe + violating + undecided;
         // Rounded up, so that no state that was seen to be other than safe is lost.
         let [dot, ring] =
             [violating, undecided].map(|own| (own * CELL_PIXELS).div_ceil(inside.max(1)));
         for (rank, [x, y]) in outwards.iter().enumerate() {
-            let status = match rank {
-                _ if inside == 0 => Status::Outside,
-                _ if rank < dot => Status::Violating,
-                _ if rank < dot + ring => Status::Undecided,
-                _ => Status::Safe,
+            let colour = match rank {
+                ..4 if specks[cell] => SPECK,
+                _ if inside == 0 => Status::Outside as u8,
+                _ if rank < dot => Status::Violating as u8,
+                _ if rank < dot + ring => Status::Undecided as u8,
+                _ => Status::Safe as u8,
             };
             let at = (cell / CELLS * CELL_SIDE + y) * side + cell % CELLS * CELL_SIDE + x;
-            pixels[at / 4] |= (status as u8) << (6 - 2 * (at % 4));
+            pixels[at / 2] |= colour << (4 - 4 * (at % 2));
         }
     }
-    data_uri([side; 2], Some([SKY, VERMILION, YELLOW, WHITE]), &pixels)
+    data_uri([side; 2], Some(&PALETTE), &pixels)
 }

@@ -108,7 +108,10 @@ impl Drawing {
 
     /// For `batch`. A row is its network, property, engine and verdict, and its seconds.
     pub fn of_batch(rows: Vec<([String; 4], Option<f64>)>) -> Self {
-let attempt = |(line, row): (usize, ([String; 4], _))| { let ([network, property, engine, verdict], seconds) = row; Attempt { line, network, property, engine, verdict, seconds } };
+        let attempt = |(line, row): (usize, ([String; 4], _))| {
+            let ([network, property, engine, verdict], seconds) = row;
+            Attempt { line, network, property, engine, verdict, seconds }
+        };
         let attempts: Vec<_> = (1..).zip(rows).map(attempt).collect();
         Self::new(move || batch::figures(&attempts))
     }

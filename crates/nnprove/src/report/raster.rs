@@ -29,14 +29,14 @@ pub(super) fn blend(from: Colour, to: Colour, share: f64) -> Colour {
     })
 }
 
-/// With a palette, a pixel takes two bits. Without one, it is a [`Colour`].
-pub(super) fn data_uri(size: [usize; 2], palette: Option<[Colour; 4]>, pixels: &[u8]) -> String {
+/// With a palette, a pixel takes four bits. Without one, it is a [`Colour`].
+pub(super) fn data_uri(size: [usize; 2], palette: Option<&[Colour]>, pixels: &[u8]) -> String {
     let mut bytes = Vec::new();
     let mut encoder = Encoder::new(&mut bytes, size[0] as u32, size[1] as u32);
     encoder.set_compression(Compression::Fast);
     encoder.set_color(if palette.is_some() { ColorType::Indexed } else { ColorType::Rgba });
     if let Some(palette) = palette {
-        encoder.set_depth(BitDepth::Two);
+        encoder.set_depth(BitDepth::Four);
         encoder.set_palette(palette.iter().flat_map(|own| &own[..3]).copied().collect::<Vec<_>>());
     }
     let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(pixels));

@@ -118,7 +118,7 @@ impl Projection {
             if self.is_exact {
                 ""
             } else {
-                " The stars themselves hold more than the network reaches."
+                " The stars themselves may hold more than the network reaches."
             }
         );
         if (drawn as u64) < self.found {

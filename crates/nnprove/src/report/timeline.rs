@@ -8,7 +8,13 @@ use crate::{Answer, Bracket};
 /// The two ends with the band between them. An end that is missing leaves the band open.
 pub(super) fn interval(trail: &Trail, quantity: &str) -> String {
     let moments = trail.moments();
-    let time = Axis::logarithmic("seconds", moments.iter().map(|own| own.seconds));
+    let seconds = moments.iter().map(|own| own.seconds);
+    let time = match moments {
+        [first, .., last] if last.seconds > 100.0 * first.seconds => {
+            Axis::logarithmic("seconds", seconds)
+        }
+        _ => Axis::over("seconds", seconds.chain([0.0])),
+    };
     let ends = moments.iter().flat_map(|own| [own.lower, own.upper]);
     let mut chart = Chart::new(time, Axis::over(quantity, ends).padded(), WIDE);
     let corners =
@@ -39,8 +45,11 @@ pub(crate) fn of_open_problem(answer: &Answer, proved: &Trail) -> Option<Figure>
     let earlier = proved.moments().iter().map(|own| [own.seconds, own.lower]);
     let points = [[0.0; 2]].into_iter().chain(earlier.filter(|own| own[0] < last[0])).chain([last]);
     let corners = steps(points.map(|[seconds, share]| [seconds, 100.0 * share]));
-    let (time, share) =
-        (Axis::over("seconds", [0.0, last[0]]), Axis::over("% proved safe", [0.0, 100.0]));
+    let highest = corners.iter().map(|own| own[1]).fold(0.0, f64::max);
+    let (time, share) = (
+        Axis::over("seconds", [0.0, last[0]]),
+        Axis::over("% proved safe", [0.0, if highest > 0.0 { highest } else { 100.0 }]),
+    );
     let mut chart = Chart::new(time, share.padded(), WIDE);
     chart.polygon("band", &[&corners[..], &[[last[0], 0.0]]].concat());
     chart.line("series", &corners);

@@ -248,21 +248,25 @@ impl Scene {
         if shown.is_empty() || point.outputs.is_empty() {
             return None;
         }
-        // A lone output is drawn as it is, and not times its factor.
-        let scale = |own: &Inequality| match own.terms[..] {
-            [(_, factor)] if factor != 0.0 => factor,
-            _ => 1.0,
+        // Lone outputs are drawn as they are. Anything else is drawn by its distance from the limit.
+        let is_lone = |own: &Inequality| matches!(own.terms[..], [(_, factor)] if factor != 0.0);
+        let are_lone = shown.iter().all(|own| is_lone(&own.1));
+        let scale = |own: &Inequality| if are_lone { own.terms[0].1 } else { 1.0 };
+        let limit =
+            |row: usize| if are_lone { -shown[row].1.constant / scale(&shown[row].1) } else { 0.0 };
+        let value = |row: usize, at: &Point| {
+            let (own, sum) = (&shown[row].1, shown[row].1.sum(|own| at.value(own)));
+            if are_lone { sum / scale(own) } else { sum + own.constant }
         };
-        let value =
-            |row: usize, at: &Point| shown[row].1.sum(|own| at.value(own)) / scale(&shown[row].1);
-        let limit = |row: usize| -shown[row].1.constant / scale(&shown[row].1);
         let values = (0..shown.len())
             .flat_map(|row| [limit(row), value(row, point), value(row, &self.centre)]);
         let rows = Vec::from_iter(
             (0..shown.len()).map(|row| [shown[row].0.clone(), brief(value(row, point))]),
         );
-        let axis =
-            Axis::over("the output, or with several the smaller side minus the larger", values);
+        let axis = Axis::over(
+            if are_lone { "value of the output" } else { "margin to the limit" },
+            values,
+        );
         let mut chart = Chart::of_rows(axis.padded(), &rows);
         for (row, (_, inequality)) in shown.iter().enumerate() {
             chart.bar("hatched", row, [limit(row), -scale(inequality) * f64::INFINITY]);

@@ -53,8 +53,9 @@ impl Record {
             Verdict::Unknown | Verdict::TimedOut => "Neither a proof nor a witness was found.",
         };
         let own = problem.and_then(|problem| Scene::of(problem, answer.witness()));
-        let mut figures: Vec<_> = own.iter().chain(&self.scene).flat_map(Scene::figures).collect();
-        figures.extend(problem.and_then(|_| timeline::of_open_problem(answer, &self.proved)));
+        let mut figures =
+            Vec::from_iter(problem.and_then(|_| timeline::of_open_problem(answer, &self.proved)));
+        figures.extend(own.iter().chain(&self.scene).flat_map(Scene::figures));
         Page {
             title: "Verification",
             guarantee: format!("{guarantee}\n{}", summary.replacen(&words, "", 1)),

@@ -12,6 +12,7 @@ use crate::classifiers::{floats, linear, three_classes};
 use crate::fixtures::{DECLARATIONS, easy, hard, on_square};
 use crate::harness::{Folder, NNPROVE, Process, repository};
 
+const SAFE: [u8; 3] = [0x56, 0xb4, 0xe9];
 const MOST_BYTES: usize = 5_000_000;
 
 fn with_examples(folder: Folder) -> Folder {
@@ -58,11 +59,17 @@ fn each_command_has_a_page_with_its_printed_answer_and_its_pictures() {
         ("bound", format!("bound {cruise} --minimize Y_0")),
         ("reach", format!("reach {cruise} --method exact")),
         ("rate", format!("rate {cruise} --width 0.0001 --states states.csv")),
-        ("rank", format!("rate {policies} ex/navigation/right.yml --width 0.5 --rewards rewards.csv")),
-        ("count", format!("count {strokes} --radius 4")),
-        ("explain", format!("explain {strokes} --radius 4")),
-        ("compile", format!("compile {strokes} --radius 2 -o diagram")),
-        ("batch", "batch ex/instances.csv -o results.jsonl --engine auto,attack --timeout 0.2".to_owned()),
+        (
+            "rank",
+            format!("rate {policies} ex/navigation/right.yml --width 0.5 --rewards rewards.csv"),
+        ),
+        ("count", format!("count {strokes} --radius 8")),
+        ("explain", format!("explain {strokes} --radius 8")),
+        ("compile", format!("compile {strokes} --free 6-17 -o diagram")),
+        (
+            "batch",
+            "batch ex/instances.csv -o results.jsonl --engine auto,attack --timeout 0.2".to_owned(),
+        ),
     ];
     let commands = runs.each_ref().map(|(name, words)| format!("{words} --report {name}.html"));
     let printed = commands.each_ref().map(|words| folder.run(words).exits(0).stdout);
@@ -72,22 +79,34 @@ fn each_command_has_a_page_with_its_printed_answer_and_its_pictures() {
         assert_eq!(page["command"], format!("nnprove {words}"));
     }
 
-    let [sat, unsat, set, flips, radius, bound, reach, rate, rank, count, explain, compile, batch] = &pages;
+    let [sat, unsat, set, flips, radius, bound, reach, rate, rank, count, explain, compile, batch] =
+        &pages;
     assert_shows(sat, "question", &["X_0 from 50 to 120", "unsafe if Y_0 <= -2.0"]);
     assert_shows(sat, "text", &["X_2: -5 to 5", "witness", "Outputs against the limit"]);
     assert_shows(unsat, "guarantee", &["This is a proof", "the whole ball is certified"]);
     assert_shows(unsat, "text", &["Y_0 <= Y_10.5", "Y_0 <= Y_20.625"]);
     assert_eq!(set["sorted"][3][0], json!(["misclassified", "sat", "unsat"]));
     assert_shows(flips, "charts", &["\"centre\",\"witness\",\"difference\""]);
-    assert_shows(radius, "text", &["X_0: 0.5 to 1", "true distance"]);
+    assert_shows(radius, "text", &["margin to the limit", "true distance"]);
     assert_shows(bound, "text", &["witness", "true minimum"]);
-    assert_shows(reach, "text", &["comes within rounding error", "outer projection", "may be unsafe"]);
+    assert_shows(
+        reach,
+        "text",
+        &["comes within rounding error", "outer projection", "may be unsafe"],
+    );
     assert_eq!(reach["picked"], json!(["X_2 and Y_0", "The stars over X_2 and Y_0"]));
-    assert_shows(rate, "text", &["may mix parts", "1 are proved safe, 1 are proved violating", "1 lie outside"]);
-    assert_eq!(rate["picked"][1], format!("The parts over {}", rate["picked"][0].as_str().unwrap()));
+    assert_shows(
+        rate,
+        "text",
+        &["may mix parts", "1 are proved safe, 1 are proved violating", "1 lie outside"],
+    );
+    assert_eq!(
+        rate["picked"][1],
+        format!("The parts over {}", rate["picked"][0].as_str().unwrap())
+    );
     assert_ne!(rate["picked"][1], rate["charts"][0]);
     assert_eq!(rank["sorted"][4], json!([["6.5", "10"], ["10", "6.5"]]));
-    assert_eq!(count["sorted"][1][0], json!(["1", "36", "630", "7140", "58905"]));
+    assert_eq!(count["sorted"][2][1].as_array().unwrap()[..3], ["4158315", "71500", "0"]);
     assert_shows(count, "charts", &["share that flips it"]);
     assert_shows(explain, "text", &["does not matter"]);
     assert_shows(compile, "charts", &["The decision diagram", "nodes by radius"]);
@@ -105,10 +124,21 @@ fn the_map_colours_each_part_where_it_lies() {
         let [across, down] = [position % side, position / side].map(|at| at as f64 / *side as f64);
         match across + 0.5 * (1.0 - down) {
             1.3.. => assert_eq!(colour, [0xd5, 0x5e, 0x00]),
-            ..1.2 => assert_eq!(colour, [0x56, 0xb4, 0xe9]),
+            ..1.2 => assert_eq!(colour, SAFE),
             _ => {}
         }
     }
+}
+
+#[test]
+fn a_part_too_small_for_the_samples_leaves_a_speck() {
+    let folder = easy();
+    folder.write("corner.vnnlib", on_square("(assert (>= Y_0 1.99999))"));
+    folder.run("rate net.onnx corner.vnnlib --report map.html").exits(0);
+    let (pixels, side, _) = &images(&folder.read("map.html"))[0];
+    let marked = pixels.chunks(3).enumerate().filter(|own| own.1 != SAFE);
+    let cells: Vec<_> = marked.map(|(at, _)| [at % side / 8, at / side / 8]).collect();
+    assert_eq!(cells, [[47, 0]; 4]);
 }
 
 #[test]
@@ -117,7 +147,8 @@ fn a_colour_image_is_drawn_in_the_units_of_its_file() {
     // Only the green of the second pixel counts, and only its rise makes class 1 win.
     let weights: Vec<_> = (0..96).map(|at| f64::from(at == 2 * 17 + 1)).collect();
     folder.write("net.onnx", linear(&[1, 3, 4, 4], &weights, &[0.1, 0.0]));
-    folder.write("red.npy", floats("3, 4, 4", &Vec::from_iter((0..48).map(|at| f64::from(at < 16)))));
+    folder
+        .write("red.npy", floats("3, 4, 4", &Vec::from_iter((0..48).map(|at| f64::from(at < 16)))));
     let ball = "--center red.npy --epsilon 0.5 --clip 0,1 --mean 0.5,0,0 --std 2";
     folder.run(&format!("verify net.onnx {ball} --report page.html")).answers("sat");
     let [centre, witness, difference] = &images(&folder.read("page.html"))[..] else { panic!() };
@@ -130,33 +161,52 @@ fn a_colour_image_is_drawn_in_the_units_of_its_file() {
 fn a_hostile_name_stays_text_and_its_command_repeats() {
     let (folder, name) = (easy(), "<img src=x onerror=alert(1)>'\"&lt; $(exit)<!--<script>.onnx");
     folder.write(name, std::fs::read(folder.path("net.onnx")).unwrap());
-    folder.write("list.csv", format!("\"{}\",holds.vnnlib,9\n</table></script>,x,9\n", name.replace('"', "\"\"")));
+    folder.write(
+        "list.csv",
+        format!("\"{}\",holds.vnnlib,9\n</table></script>,x,9\n", name.replace('"', "\"\"")),
+    );
     folder.run("batch list.csv -o results.jsonl --report batch.html").exits(2);
     for words in ["verify --report verify.html", "rate --report rate.html net.onnx"] {
-        Process::start(folder.command(NNPROVE, words).args([name, "fails.vnnlib"]), None).finish().exits(0);
+        Process::start(folder.command(NNPROVE, words).args([name, "fails.vnnlib"]), None)
+            .finish()
+            .exits(0);
     }
-    let Some([batch, verify, rate]) = browser::open(&folder, ["batch", "verify", "rate"]) else { return };
+    let Some([batch, verify, rate]) = browser::open(&folder, ["batch", "verify", "rate"]) else {
+        return;
+    };
     assert_shows(&batch, "text", &[name, "</table></script>"]);
     assert_shows(&verify, "question", &[name]);
     assert_shows(&rate, "text", &[name]);
 
-    let script = format!("nnprove() {{ {NNPROVE} \"$@\"; }}; {}", verify["command"].as_str().unwrap());
+    let script =
+        format!("nnprove() {{ {NNPROVE} \"$@\"; }}; {}", verify["command"].as_str().unwrap());
     Process::start(folder.command("sh", "-c").arg(script), None).finish().answers("sat");
 }
 
 #[test]
 fn a_page_stays_small_and_says_what_it_leaves_out() {
     let folder = with_examples(easy());
-    folder.write("list.csv", format!("{0},{0},soon\n", "<".repeat(200)).repeat(4000));
+    folder.write("list.csv", format!("{0}.onnx,{0}.vnnlib,9\n", "<".repeat(300)).repeat(2500));
     folder.run("batch list.csv -o results.jsonl --report batch.html").exits(2);
-    let states = (0..6 * 20_000).map(|at| (f64::from(at) * 0.618).fract() * 0.25 + if at % 6 < 2 { 0.5 } else { 0.0 });
+    let states = (0..6 * 20_000)
+        .map(|at| (f64::from(at) * 0.618).fract() * 0.25 + if at % 6 < 2 { 0.5 } else { 0.0 });
     folder.write("states.npy", floats("20000, 6", &states.collect::<Vec<_>>()));
     let policy = "ex/navigation/checkpoints/seed1.onnx ex/navigation/right.yml";
-    folder.run(&format!("rate {policy} --width 0.03 --states states.npy --report rate.html")).exits(0);
-    let boxes = (0..2000).map(|at| format!("(and (>= X_0 {at}) (<= X_0 {at}.5) (>= X_1 0) (<= X_1 1))"));
-    folder.write("boxes.vnnlib", format!("{DECLARATIONS}(assert (or {}))", boxes.collect::<String>()));
+    folder
+        .run(&format!("rate {policy} --width 0.03 --states states.npy --report rate.html"))
+        .exits(0);
+    let boxes =
+        (0..2000).map(|at| format!("(and (>= X_0 {at}) (<= X_0 {at}.5) (>= X_1 0) (<= X_1 1))"));
+    folder.write(
+        "boxes.vnnlib",
+        format!("{DECLARATIONS}(assert (or {}))", boxes.collect::<String>()),
+    );
     folder.run("reach net.onnx boxes.vnnlib --method exact --report reach.html").exits(0);
-    let notes = [("batch", "of 4000 rows"), ("rate", "of each kind are drawn"), ("reach", "of 2000 stars are drawn")];
+    let notes = [
+        ("batch", "of 2500 rows"),
+        ("rate", "of each kind are drawn"),
+        ("reach", "of 2000 stars are drawn"),
+    ];
     for (name, note) in notes {
         let page = folder.read(&format!("{name}.html"));
         assert!(page.len() < MOST_BYTES && page.contains(note), "{name}: {} bytes", page.len());
@@ -166,7 +216,9 @@ fn a_page_stays_small_and_says_what_it_leaves_out() {
 #[test]
 fn a_stopped_run_still_has_a_page() {
     let (folder, start) = (hard(), Instant::now());
-    folder.run("verify hard.onnx hard.vnnlib --timeout 0.3 --report late.html").answers("timed-out");
+    folder
+        .run("verify hard.onnx hard.vnnlib --timeout 0.3 --report late.html")
+        .answers("timed-out");
     assert!(start.elapsed() < Duration::from_secs(3));
     assert!(folder.read("late.html").contains("The proof over time"));
 
@@ -176,7 +228,7 @@ fn a_stopped_run_still_has_a_page() {
         let _writer = folder.open_fifo("slow.vnnlib");
         let printed = process.signal("INT").finish().exits(0).stdout;
         let page = folder.read("cut.html");
-        assert!(page.contains(printed.trim_end()) && page.contains("still being read"), "{page}");
+        assert!(page.contains(&format!("class=answer>{}<", printed.trim_end())), "{page}");
     }
 }
 
@@ -207,7 +259,8 @@ fn states_and_rewards_that_do_not_fit_are_refused() {
     let folder = easy();
     folder.write("wide.csv", "1,2,3,4\n1,2,3,4\n");
     folder.write("gap.csv", "1,2\n1,nan\n");
-    let run = |rest: &str| folder.run(&format!("rate net.onnx {rest} --report page.html")).refuses();
+    let run =
+        |rest: &str| folder.run(&format!("rate net.onnx {rest} --report page.html")).refuses();
     run("fails.vnnlib --states wide.csv").says("wide.csv").says("a state has 2 inputs");
     run("fails.vnnlib --states gap.csv").says("gap.csv").says("not a finite number");
     run("net.onnx fails.vnnlib --states gap.csv").says("a map is of one network");

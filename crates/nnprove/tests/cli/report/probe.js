@@ -2,7 +2,7 @@
 function probe(page) {
   const all = (selector, within = page) => [...within.querySelectorAll(selector)];
   const text = (selector) => page.querySelector(selector).textContent;
-  const charts = () => all("svg[role=img]").filter((own) => own.checkVisibility());
+  const charts = (within) => all("svg[role=img]", within).filter((own) => own.checkVisibility());
   const isForeign = (own) =>
     [...own.attributes].some(({ name, value }) => name.startsWith("on") || (/href|src/.test(name) && !value.startsWith("data:")));
   const seen = {
@@ -19,7 +19,7 @@ function probe(page) {
   if (select) {
     select.selectedIndex = select.length - 1;
     select.dispatchEvent(new Event("change", { bubbles: true }));
-    seen.picked = [select.value, charts()[0].ariaLabel];
+    seen.picked = [select.value, ...charts(select.closest("figure")).map((own) => own.ariaLabel)];
   }
 
   const sortedBy = (button, column) => {
