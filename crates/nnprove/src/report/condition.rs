@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use nnprove_core::{Atom, Graph, Interval, Variable, exact};
+use nnprove_core::{Atom, AtomId, Conjunction, Graph, Interval, Variable, exact};
 
 use crate::wording::{self, count, join, list};
 use crate::{Problem, open_part};
@@ -63,6 +63,33 @@ pub(super) struct Inequality {
 impl Inequality {
     pub fn sum(&self, value: impl Fn(Coordinate) -> f64) -> f64 {
         self.terms.iter().map(|&(coordinate, factor)| factor * value(coordinate)).sum()
+    }
+}
+
+/// A part of a problem's formula. An atom about a hidden tensor is left out, and counts as true.
+pub(super) struct Condition {
+    pub root: Conjunction,
+    pub inequalities: HashMap<AtomId, Inequality>,
+}
+
+impl Condition {
+    pub fn of(problem: &nnprove_core::Problem, root: Conjunction) -> Self {
+        let (ports, mut inequalities) = (Ports::of(problem.graph()), HashMap::new());
+        root.for_each_atom(&mut |id| {
+            inequalities.extend(ports.inequality(problem.formula().atom(id)).map(|own| (id, own)));
+        });
+        Self { root, inequalities }
+    }
+
+    /// False only if it fails all over a box of inputs.
+    pub fn may_hold(&self, side: impl Fn(usize) -> [f64; 2]) -> bool {
+        let least = |&(coordinate, factor): &(Coordinate, f64)| match coordinate {
+            Coordinate::Input(input) => factor * side(input)[usize::from(factor < 0.0)],
+            Coordinate::Output(_) => f64::NEG_INFINITY,
+        };
+        let fails =
+            |own: &Inequality| own.terms.iter().map(least).sum::<f64>() + own.constant > 0.0;
+        self.root.holds(&mut |id| !self.inequalities.get(&id).is_some_and(fails))
     }
 }
 

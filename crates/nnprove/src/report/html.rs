@@ -39,7 +39,7 @@ pub(super) fn table(headings: &[&str], rows: impl ExactSizeIterator<Item = Vec<S
         if body.len() > MOST_TABLE_BYTES {
             break;
         }
-        body += "\n<tr>";
+        body += "<tr>";
         body.extend(
             row.iter().map(|cell| format!("<td>{}", escape(&clipped(cell, MOST_CELL_BYTES)))),
         );

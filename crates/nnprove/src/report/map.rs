@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use nnprove_core::Interval;
 
 use super::chart::{Axis, Chart, Mark, SQUARE, legend};
-use super::condition::{hull, is_free};
+use super::condition::{Condition, hull, is_free};
 use super::html::picker;
 use super::raster::{BLACK, Colour, SKY, VERMILION, WHITE, YELLOW, data_uri};
 use super::{Figure, pairs, thinned};
@@ -39,6 +39,8 @@ type Tally = [usize; 4];
 pub(crate) struct Territory {
     boxes: Vec<Vec<Interval>>,
     hull: Vec<Interval>,
+    /// What cuts the boxes. A guard leaves the states beyond it undecided.
+    constraints: Condition,
 }
 
 impl Territory {
@@ -55,13 +57,24 @@ impl Territory {
             return Err("the region has no free input");
         }
         let boxes = thinned(problem.inner.cases(), CELL_PIXELS).map(|case| case.region.clone());
-        Ok(Self { boxes: boxes.collect(), hull })
+        let is_constraint = |id| problem.inner.formula().atom(id).terms.len() > 1;
+        let constraints = Condition::of(&problem.inner, problem.region().keeping(&is_constraint));
+        Ok(Self { boxes: boxes.collect(), hull, constraints })
+    }
+
+    fn status(&self, guard: &Guard, state: &[f64]) -> Status {
+        match guard.status(state) {
+            Status::Undecided if !self.constraints.may_hold(|input| [state[input]; 2]) => {
+                Status::Outside
+            }
+            status => status,
+        }
     }
 
     /// `states` are the user's, to be drawn on top.
     pub fn figure(&self, guard: &Guard, states: &[Vec<f64>]) -> Figure {
         let mut logged: [Vec<&[f64]>; 4] = Default::default();
-        states.iter().for_each(|state| logged[guard.status(state) as usize].push(state));
+        states.iter().for_each(|state| logged[self.status(guard, state) as usize].push(state));
         let free = self.by_influence(guard);
         let offered = &free[..free.len().min(if self.hull.len() > 256 { 3 } else { MOST_AXES })];
         let planes = if let [only] = *offered { vec![[only; 2]] } else { pairs(offered) };
@@ -118,7 +131,7 @@ impl Territory {
             let shares: Vec<_> = sides.iter().map(|_| rng.f64()).collect();
             let state: Vec<_> =
                 sides.iter().zip(&shares).map(|(&side, &share)| within(side, share)).collect();
-            if matches!(guard.status(&state), Status::Violating | Status::Undecided) {
+            if matches!(self.status(guard, &state), Status::Violating | Status::Undecided) {
                 leaning.iter_mut().zip(shares).for_each(|(sum, share)| *sum += share - 0.5);
             }
         }
@@ -152,7 +165,7 @@ impl Territory {
             for (cell, tally) in tallies.iter_mut().enumerate() {
                 state[y] = place(y, CELLS - 1 - cell / CELLS);
                 state[x] = place(x, cell % CELLS);
-                tally[guard.status(&state) as usize] += 1;
+                tally[self.status(guard, &state) as usize] += 1;
             }
             layers += 1;
         }
@@ -175,7 +188,9 @@ impl Territory {
         let has_speck = |(cell, &[_, violating, undecided, _]): (usize, &Tally)| {
             sides[y] = side(y, CELLS - 1 - cell / CELLS);
             sides[x] = side(x, cell % CELLS);
-            violating + undecided == 0 && (start.elapsed() > time || !guard.is_safe_within(&sides))
+            violating + undecided == 0
+                && self.constraints.may_hold(|input| sides[input])
+                && (start.elapsed() > time || !guard.is_safe_within(&sides))
         };
         tallies.iter().enumerate().map(has_speck).collect()
     }

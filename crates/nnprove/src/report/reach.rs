@@ -1,14 +1,13 @@
 //! `reach`: each output's range, and the stars with the unsafe set in a plane.
 
-use std::collections::HashMap;
 use std::f64::consts::PI;
 use std::time::{Duration, Instant};
 
-use nnprove_core::{AtomId, Budget, Conjunction, Interval};
+use nnprove_core::{Budget, Conjunction, Interval};
 use nnprove_star::{Form, Sum};
 
 use super::chart::{Axis, Chart, Mark, SQUARE, brief, legend};
-use super::condition::{Coordinate, Inequality, Ports, hull, is_free};
+use super::condition::{Condition, Coordinate, hull, is_free};
 use super::html::picker;
 use super::{Figure, pairs, thinned};
 use crate::wording::count;
@@ -61,9 +60,7 @@ pub(crate) struct Projection {
     is_exact: bool,
     inputs: Vec<Interval>,
     outputs: Vec<Interval>,
-    condition: Conjunction,
-    /// Those of the condition, but for any about hidden tensors.
-    inequalities: HashMap<AtomId, Inequality>,
+    condition: Condition,
 }
 
 impl Projection {
@@ -73,11 +70,8 @@ impl Projection {
             (&problem.inner, reach.stars().filter(|own| !own.outputs().is_empty())?);
         let mut stars: Vec<_> = thinned(sets.outputs(), MOST_STARS).cloned().collect();
         fastrand::Rng::with_seed(0).shuffle(&mut stars);
-        let condition = inner.formula().root.keeping(&|id| !inner.is_about_inputs(id));
-        let (ports, mut inequalities) = (Ports::of(inner.graph()), HashMap::new());
-        condition.for_each_atom(&mut |id| {
-            inequalities.extend(ports.inequality(inner.formula().atom(id)).map(|own| (id, own)));
-        });
+        let condition =
+            Condition::of(inner, inner.formula().root.keeping(&|id| !inner.is_about_inputs(id)));
         let outputs = reach.lower().into_iter().zip(reach.upper());
         Some(Self {
             stars,
@@ -87,7 +81,6 @@ impl Projection {
             inputs: hull(inner)?,
             outputs: outputs.map(|(lower, upper)| Interval::new(lower, upper)).collect(),
             condition,
-            inequalities,
         })
     }
 
@@ -128,7 +121,7 @@ impl Projection {
         if !self.is_complete {
             caption += " The search ended early, so stars may be missing.";
         }
-        if !self.inequalities.is_empty() {
+        if !self.condition.inequalities.is_empty() {
             entries.push((Mark::Block, "hatched", "may be unsafe"));
             caption += " Within the ranges, no point outside the hatching is unsafe. An overlap with it \
                         is not by itself a violation.";
@@ -148,9 +141,14 @@ impl Projection {
     /// Pairs of outputs, those in the condition first. A lone output is drawn over the inputs.
     fn planes(&self) -> Vec<[Coordinate; 2]> {
         let mut named = Vec::new();
-        self.condition.for_each_atom(&mut |id| {
+        self.condition.root.for_each_atom(&mut |id| {
             named.extend(
-                self.inequalities.get(&id).iter().flat_map(|own| &own.terms).map(|term| term.0),
+                self.condition
+                    .inequalities
+                    .get(&id)
+                    .iter()
+                    .flat_map(|own| &own.terms)
+                    .map(|term| term.0),
             );
         });
         let mut outputs = Vec::new();
@@ -168,7 +166,7 @@ impl Projection {
     fn axis(&self, coordinate: Coordinate) -> Axis {
         let Interval { lower, upper } = self.range(coordinate);
         // A limit nearby is worth the room that it takes.
-        let limits = self.inequalities.values().filter_map(|own| match own.terms[..] {
+        let limits = self.condition.inequalities.values().filter_map(|own| match own.terms[..] {
             [(only, factor)] if only == coordinate => Some(-own.constant / factor),
             _ => None,
         });
@@ -210,7 +208,9 @@ impl Projection {
         plane: [Coordinate; 2],
         mut polygons: Vec<Polygon>,
     ) -> Vec<Polygon> {
-        for inequality in condition.atoms.iter().filter_map(|id| self.inequalities.get(id)) {
+        for inequality in
+            condition.atoms.iter().filter_map(|id| self.condition.inequalities.get(id))
+        {
             let (mut normal, mut least) = ([0.0; 2], inequality.constant);
             for &(coordinate, factor) in &inequality.terms {
                 match plane.iter().position(|&own| own == coordinate) {
@@ -239,8 +239,8 @@ impl Projection {
         let whole = rectangle([x.low, x.high], [y.low, y.high]);
         let mut chart = Chart::new(x, y, SQUARE);
         shadows.iter().for_each(|shadow| chart.polygon("star", shadow));
-        if !self.inequalities.is_empty() {
-            for polygon in self.meeting(&self.condition, plane, vec![whole]) {
+        if !self.condition.inequalities.is_empty() {
+            for polygon in self.meeting(&self.condition.root, plane, vec![whole]) {
                 chart.polygon("hatched", &polygon);
                 chart.polygon("limit", &polygon);
             }

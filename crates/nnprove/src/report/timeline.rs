@@ -7,7 +7,9 @@ use crate::{Answer, Bracket};
 
 /// The two ends with the band between them. An end that is missing leaves the band open.
 pub(super) fn interval(trail: &Trail, quantity: &str) -> String {
-    let moments = trail.moments();
+    // The last interval is drawn on for a while, so that it has a length too.
+    let last = trail.moments().last().map(|&own| Moment { seconds: 1.15 * own.seconds, ..own });
+    let moments = &[trail.moments(), last.as_slice()].concat()[..];
     let seconds = moments.iter().map(|own| own.seconds);
     let time = match moments {
         [first, .., last] if last.seconds > 100.0 * first.seconds => {
@@ -24,7 +26,6 @@ pub(super) fn interval(trail: &Trail, quantity: &str) -> String {
     for (class, mut corners) in [("series", lower), ("series s1", upper)] {
         corners.retain(|corner| corner[1].is_finite());
         chart.line(class, &corners);
-        chart.marks(Mark::Circle, "solid", 3.0, &corners[corners.len().saturating_sub(1)..]);
     }
     legend(&[(Mark::Line, "series", "lower end"), (Mark::Line, "series s1", "upper end")])
         + &chart.finish("The two ends over time")

@@ -117,14 +117,19 @@ fn each_command_has_a_page_with_its_printed_answer_and_its_pictures() {
 #[test]
 fn the_map_colours_each_part_where_it_lies() {
     let folder = easy();
-    folder.write("low.vnnlib", on_square("(assert (>= Y_0 1.25))").replace("X_1 1)", "X_1 0.5)"));
+    folder.write(
+        "low.vnnlib",
+        on_square("(assert (>= Y_0 1.25)) (assert (>= (+ X_0 X_1) 0.25))")
+            .replace("X_1 1)", "X_1 0.5)"),
+    );
     folder.run("rate net.onnx low.vnnlib --report map.html").exits(0);
     let (pixels, side, _) = &images(&folder.read("map.html"))[0];
     for (position, colour) in pixels.chunks(3).enumerate() {
         let [across, down] = [position % side, position / side].map(|at| at as f64 / *side as f64);
         match across + 0.5 * (1.0 - down) {
             1.3.. => assert_eq!(colour, [0xd5, 0x5e, 0x00]),
-            ..1.2 => assert_eq!(colour, SAFE),
+            ..0.2 => assert_eq!(colour, [255; 3]),
+            0.3..1.2 => assert_eq!(colour, SAFE),
             _ => {}
         }
     }
