@@ -26,6 +26,12 @@ pub(super) struct Names {
 }
 
 impl Names {
+    /// All the networks for a sentence, given the first.
+    pub fn in_words(&self, first: &Path) -> String {
+        let others = self.networks.iter().skip(1).map(|own| format!(" with {}", own.1.display()));
+        others.fold(first.display().to_string(), |all, next| all + &next)
+    }
+
     /// Gives `network` its name and the other networks, and lets DNNP files about it run.
     pub fn bind(&self, model: Model, mut network: Network) -> Result<Network, Error> {
         if let Some(((name, _), others)) = self.networks.split_first() {

@@ -61,7 +61,7 @@ pub(super) fn bound(arguments: Bound, start: Instant) -> Result<u8, Error> {
     let (size, quantity) =
         if maximize.is_some() { ("large", "maximum") } else { ("small", "minimum") };
     let expression = maximize.as_deref().or(minimize.as_deref()).unwrap_or_default();
-    let question = format!("How {size} can {expression} get in {}?", network.display());
+    let question = format!("How {size} can {expression} get in {}?", names.in_words(&network));
     let read = move || {
         let network =
             normalisation.apply(names.bind(model, numbers.apply(model.read(network)?))?)?;

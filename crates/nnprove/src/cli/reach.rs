@@ -21,7 +21,7 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
         arguments.stars.as_ref().map(|path| OutputFile::prepare(path, &inputs)).transpose()?;
     inputs.extend(arguments.stars.as_deref());
     let report = arguments.reporting.prepare(&inputs)?;
-    let (has_report, network) = (report.is_some(), question.network.display().to_string());
+    let (has_report, network) = (report.is_some(), question.names.in_words(&question.network));
     let mut settings =
         arguments.method.into_iter().fold(Reachability::default(), Reachability::method);
     if file.is_some() || has_report {

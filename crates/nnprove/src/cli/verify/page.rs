@@ -28,7 +28,7 @@ impl Record {
         summary: &str,
     ) -> Page {
         let (asked, problem) = (&arguments.question, self.problem.get());
-        let network = asked.network.display();
+        let network = asked.names.in_words(&asked.network);
         let question = match (&asked.center, &asked.property) {
             (Some(center), _) => {
                 format!("Does {network} keep its class around {}?", center.display())
