@@ -5,7 +5,7 @@
 use nnprove_core::Activation;
 
 use crate::backward::{Lanes, Stage};
-use crate::kernels::{BATCH, Matrix};
+use crate::kernels::{BATCH, Matrix, rough_exp};
 use crate::{Objective, Plan, surrogate};
 
 /// The workspace for [`BATCH`] points, one in each lane.
@@ -57,11 +57,24 @@ impl<'a> PointBatch<'a> {
                                 plan.curved[run.clone()].iter().zip(&mut derivatives[run.clone()])
                             {
                                 let row = &mut rows[neuron.row as usize];
-                                // Naming the commonest function lets its loops vectorise.
+                                // Naming the commonest functions lets their loops vectorise.
                                 match neuron.function {
                                     Activation::Relu => {
                                         apply(Activation::Relu, row, derivative, with_derivatives)
                                     }
+                                    Activation::Exp => map(
+                                        row,
+                                        derivative,
+                                        #[inline(always)]
+                                        |z| [rough_exp(z); 2],
+                                    ),
+                                    Activation::Reciprocal => map(
+                                        row,
+                                        derivative,
+                                        #[inline(always)]
+                                        |z| [1.0 / z, -1.0 / (z * z)],
+                                    ),
+                                    Activation::Sigmoid => map(row, derivative, sigmoid),
                                     function if function.is_step() => {
                                         let slopes = with_derivatives.then_some(derivative);
                                         surrogate::apply(function, row, slopes)
@@ -162,4 +175,19 @@ fn apply(function: Activation, row: &mut Lanes, derivative: &mut Lanes, with_der
     for z in row.iter_mut() {
         *z = function.value((*z).into()) as f32;
     }
+}
+
+/// `function` gives the value and the derivative.
+#[inline(always)]
+fn map(row: &mut Lanes, derivative: &mut Lanes, function: impl Fn(f32) -> [f32; 2]) {
+    for k in 0..BATCH {
+        [row[k], derivative[k]] = function(row[k]);
+    }
+}
+
+#[inline(always)]
+fn sigmoid(z: f32) -> [f32; 2] {
+    let odds = rough_exp(-z);
+    let value = 1.0 / (1.0 + odds);
+    [value, odds * value * value]
 }

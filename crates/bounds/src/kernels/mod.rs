@@ -3,6 +3,7 @@
 //! A kernel may sum in any order, with or without fused multiply-add: the error bounds allow it.
 
 mod blocks;
+mod exponential;
 mod matrix;
 mod product;
 mod substitute;
@@ -11,6 +12,7 @@ use pulp::{Arch, Simd, WithSimd};
 
 pub use blocks::BATCH;
 pub(crate) use blocks::{Block, Tap, carry_blocks};
+pub(crate) use exponential::rough_exp;
 pub use matrix::{Float, Matrix};
 pub use product::{accumulate, accumulate_absolute};
 pub use substitute::LANES;

@@ -327,6 +327,12 @@ impl Network {
         self.layers.iter().flat_map(|layer| &layer.terms).map(|term| term.map.cost()).sum()
     }
 
+    /// The part of that cost which is due to convolutions.
+    pub fn convolution_cost(&self) -> usize {
+        let maps = self.layers.iter().flat_map(|layer| &layer.terms).map(|term| &term.map);
+        maps.filter(|map| matches!(map, LinearMap::Conv(_))).map(LinearMap::cost).sum()
+    }
+
     /// For each input, the sum of the absolute values of the weights that leave it.
     pub fn input_weights(&self) -> Vec<f64> {
         let mut sums = vec![0.0; self.layers[0].size()];

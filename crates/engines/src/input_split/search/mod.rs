@@ -48,7 +48,8 @@ pub(super) struct Searcher<'a> {
     point: Vec<f64>,
     clipped: Vec<Interval>,
     hull: Vec<Interval>,
-    evaluation_cost: u64,
+    /// That of one evaluation, and its part in convolutions.
+    costs: [u64; 2],
     ties: u32,
     /// Boxes, work and proved share that the budget's progress does not show yet.
     unreported: (u64, u64, f64),
@@ -89,7 +90,9 @@ impl Worker for Searcher<'_> {
             let relaxed = self.refuter.bounds.relaxed().len() as u64;
             let evaluations = 8 + self.refuter.region.len() as u64 + relaxed;
             let substitution = (relaxed.pow(3) as f64 * self.refuter.bounds.density()) as u64 / 2;
-            let work = 1500 + (evaluations * self.evaluation_cost + substitution) / 40;
+            // A relaxed neuron reaches only a small patch of a convolution.
+            let forms = evaluations * self.costs[0] - (relaxed - relaxed / 32) * self.costs[1];
+            let work = 1500 + (forms + substitution) / 40;
             self.unreported.0 += 1;
             self.unreported.1 += work;
             let pauses = self.unreported.1 > REPORT_WORK && self.report_progress();
@@ -119,7 +122,8 @@ impl<'a> Searcher<'a> {
             point: Vec::new(),
             clipped: Vec::new(),
             hull: Vec::new(),
-            evaluation_cost: shared.run.network.cost() as u64,
+            costs: [shared.run.network.cost(), shared.run.network.convolution_cost()]
+                .map(|own| own as u64),
             ties: 0,
             unreported: (0, 0, 0.0),
         }
