@@ -14,6 +14,9 @@ const SEEDS: usize = 8;
 /// Points that no replay confirmed are tried this often, and after that ever more rarely.
 const FREE_REPLAYS: u64 = 32;
 
+/// Up to this many cases, each gets the attack's full attention.
+pub(crate) const FEW_CASES: usize = 8;
+
 /// One thread's account of the work that it has done.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Ledger {
@@ -99,7 +102,9 @@ impl<'a> Hunter<'a> {
     /// Returns whether the search may end.
     pub fn after_work(&mut self, work: u64, is_open: bool) -> bool {
         self.ledger.search += work;
-        let early = (100_000 * self.evaluation).min(1500 * MILLISECOND);
+        // A round looks at one case only.
+        let cases = self.run.problem.cases().len().div_ceil(FEW_CASES).max(1) as u64;
+        let early = (100_000 * self.evaluation).min(1500 * MILLISECOND) / cases;
         let allowance = self.ledger.search.min(early) / 3 + self.ledger.search / 20;
         if self.run.attacks
             && is_open

@@ -5,7 +5,7 @@ use nnprove_core::{Budget, Outcome, Problem};
 
 use crate::exact::overflowing_cases;
 use crate::frontier::{Frontier, OpenBranch, OpenCase};
-use crate::neuron_split::LAST_LEVEL;
+use crate::neuron_split::{LAST_LEVEL, is_coarse};
 use crate::portfolio::{FEW_INPUTS, Search, free_inputs};
 
 impl Search {
@@ -99,7 +99,9 @@ fn deal_cases(cases: &[OpenCase], problem: &Problem, count: usize) -> Vec<Vec<Op
         disjuncts.extend(alike.map(|own| own.iter().map(|b| (position, b.clone())).collect()));
     }
     let branches = disjuncts.concat();
-    let shares_trees = disjuncts.len() < count && branches.len() > disjuncts.len();
+    let shares_trees = disjuncts.len() < count
+        && branches.len() > disjuncts.len()
+        && cases.iter().all(|open| open.branches.is_empty() || !is_coarse(open.level));
     let hands = match shares_trees {
         true => deal(branches, count),
         false => deal(disjuncts, count).into_iter().map(|hand| hand.concat()).collect(),

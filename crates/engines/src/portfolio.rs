@@ -42,6 +42,9 @@ const LEAD: u64 = 6;
 /// While it has proved nothing, it works only this long alone, and then as much as the other.
 const FIRST_TURN: u64 = 50 * MILLISECOND;
 
+/// A proved share up to this is only the rounding of the shares that are open.
+const ROUNDING: f64 = 1e-9;
+
 /// A search that can pause and go on.
 pub(crate) trait Strategy {
     /// Goes on until its meter says to pause. `None` once nothing is left to search.
@@ -263,7 +266,7 @@ fn interleave<'a>(
 ) -> Ending {
     let (mut gave_up, mut open) = (None, None);
     while let Some(leader) = active.first().map(|leader| leader.meter().work()) {
-        let has_proved = active[0].meter().proved_share() > 0.0;
+        let has_proved = active[0].meter().proved_share() > ROUNDING;
         let (head_start, lead) = if has_proved { (HEAD_START, LEAD) } else { (FIRST_TURN, 1) };
         let allowance = leader.saturating_sub(head_start) / lead;
         let (turn, limit) = match active.get(1).map(|other| other.meter().work()) {

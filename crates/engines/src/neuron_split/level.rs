@@ -27,6 +27,10 @@ pub(super) const LEVELS: [Level; 5] = [
 
 pub(crate) const LAST_LEVEL: usize = LEVELS.len() - 1;
 
+pub(crate) fn is_coarse(level: usize) -> bool {
+    LEVELS.get(level).is_some_and(|own| own.is_coarse)
+}
+
 /// The position of the first level of a run. No proof step expresses a coarse one.
 pub(super) fn first(run: &Run) -> usize {
     let is_large = run.network.smooth_count() >= MANY_SMOOTH && !run.proof.is_recorded();

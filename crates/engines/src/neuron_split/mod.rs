@@ -24,18 +24,15 @@ use nnprove_check::Step;
 use nnprove_core::{OpenPart, Reason, Stop};
 
 use self::branch::Brancher;
-pub(crate) use self::level::LAST_LEVEL;
 use self::level::LEVELS;
+pub(crate) use self::level::{LAST_LEVEL, is_coarse};
 use self::root::Root;
 use self::subproblem::Subproblem;
 use crate::driver::{self, Halt};
 use crate::frontier::{Frontier, OpenBranch, OpenCase};
-use crate::hunt::Hunter;
+use crate::hunt::{FEW_CASES, Hunter};
 use crate::portfolio::Strategy;
 use crate::run::{Meter, Run};
-
-/// Up to this many cases, each is attacked before it is tightened.
-const FEW_CASES: usize = 8;
 
 pub(crate) struct NeuronSearch<'a> {
     run: &'a Run<'a>,
