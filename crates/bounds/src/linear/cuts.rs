@@ -44,6 +44,12 @@ impl LinearBounds<'_> {
             self.triangle.ranges.len(),
             lanes,
         );
+        if let Some(remainders) = &mut self.remainders {
+            self.network.isa.vectorise(
+                #[inline(always)]
+                || remainders.settle(&self.rows.coefficients[0]),
+            );
+        }
     }
 
     /// Appends a constant and a coefficient for each free input: a linear function that is at or
@@ -56,6 +62,9 @@ impl LinearBounds<'_> {
         if is_finite {
             cut.extend(self.rows.coefficients[0].column(lane).take(self.triangle.first));
             cut[start] += totals.row(Rows::INTERCEPTS)[lane] - self.row_slack[lane];
+            if let Some(own) = self.remainders.as_ref().filter(|own| own.refunds[lane] > 0.0) {
+                cut[start] = (cut[start] + own.refunds[lane]).next_down();
+            }
         }
         is_finite
     }
@@ -64,6 +73,13 @@ impl LinearBounds<'_> {
     #[inline]
     pub fn sensitivities(&self, lane: usize) -> impl Iterator<Item = f64> + '_ {
         self.rows.coefficients[0].column(lane).skip(self.triangle.first).take(self.relaxed.len())
+    }
+
+    /// For each relaxed neuron, the part of its gap that the lane's cut has paid for.
+    #[inline]
+    pub fn gaps(&self, lane: usize) -> impl Iterator<Item = f64> + '_ {
+        let share = self.remainders.as_ref().map_or(1.0, |own| own.shares_due[lane]);
+        self.relaxed.iter().map(move |own| if own.is_joined { share * own.gap } else { own.gap })
     }
 
     /// About how much of the lane's cut was given up for rounding.

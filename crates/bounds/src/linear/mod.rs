@@ -9,11 +9,14 @@ mod cuts;
 mod differences;
 mod products;
 mod propagate;
+mod remainders;
 
 use nnprove_core::{Activation, Interval, Line, Stop};
 
 use self::differences::{Differences, Twin};
+use self::remainders::Remainders;
 use crate::kernels::{LANES, Matrix, Rows, Triangle};
+use crate::network::Kind;
 use crate::{Element, Network};
 
 /// Why a box could not be bounded.
@@ -45,6 +48,8 @@ pub struct Relaxed {
     slack: f64,
     /// If set, its argument and its output are differences from those of this twin.
     twin: Option<Twin>,
+    /// Whether it is a product whose remainder is bounded together with others.
+    is_joined: bool,
 }
 
 /// The workspace for linear bounds on one network. It stops allocating once it has grown.
@@ -59,6 +64,8 @@ pub struct LinearBounds<'a> {
     rows: Rows,
     /// Set if neurons may be written as differences from their twins.
     differences: Option<Differences>,
+    /// Set if the remainders of products may be bounded together.
+    remainders: Option<Remainders>,
     /// The slack of each objective in `rows`.
     row_slack: [f64; LANES],
     /// The positions in the list of ranges that the current layer has to tighten.
@@ -118,6 +125,7 @@ impl<'a> LinearBounds<'a> {
             influence: Vec::new(),
             rows: Rows::new(),
             differences: None,
+            remainders: None,
             row_slack: [0.0; LANES],
             undecided: Vec::new(),
             values: Vec::new(),
@@ -125,10 +133,16 @@ impl<'a> LinearBounds<'a> {
         }
     }
 
-    /// The same, with bounds on the differences between twins. A relaxed neuron may then be such a
-    /// difference, which no proof step expresses.
-    pub fn with_differences(network: &'a Network) -> Self {
-        Self { differences: network.has_twins().then(Differences::new), ..Self::new(network) }
+    /// The same with what no proof step expresses: a relaxed neuron may be its difference from its
+    /// twin, and the remainders of products may cancel.
+    pub fn without_proof(network: &'a Network) -> Self {
+        let has_products =
+            network.layers.iter().any(|own| matches!(own.kind, Kind::Product { .. }));
+        Self {
+            differences: network.has_twins().then(Differences::new),
+            remainders: has_products.then(Remainders::default),
+            ..Self::new(network)
+        }
     }
 
     /// The inputs that the box leaves room to vary. Points and cuts are over these alone.

@@ -1,6 +1,7 @@
 //! Products of two neurons. Each is its tangent plane at the centre of their ranges, give or take
 //! the product of their radii.
 
+use super::remainders::Deviation;
 use super::{Failure, LayerForms, LinearBounds, Relaxed};
 use crate::kernels::LANES;
 use crate::{Element, HUGE, TINY};
@@ -52,6 +53,16 @@ impl LinearBounds<'_> {
                 Element { layer: number as u32, index: index as u32 },
                 (*error + self.substitution_error) * magnitude,
             );
+            let deviation =
+                |layer, index| Deviation::of(layer, index, &self.triangle, self.substitution_error);
+            let joined = self.remainders.as_mut().and_then(|all| {
+                all.add(
+                    self.triangle.ranges.len(),
+                    0.5 * gap,
+                    [deviation(left, l)?, deviation(right, r)?],
+                );
+                Some(())
+            });
             let neuron = Relaxed {
                 neuron,
                 range: output,
@@ -60,6 +71,7 @@ impl LinearBounds<'_> {
                 gap,
                 slack,
                 twin: None,
+                is_joined: joined.is_some(),
             };
             self.rows.load(forms, [index; LANES]);
             self.triangle.push(&self.rows, 0, neuron.lines(None, self.substitution_error), output);

@@ -93,6 +93,7 @@ impl LinearBounds<'_> {
             if is_pinned { &mut inputs.inlined } else { &mut inputs.columns }.push(input as u32);
         }
         self.triangle.reset(inputs.columns.iter().map(|&input| region[input as usize]));
+        self.remainders.iter_mut().for_each(|own| own.reset(&self.triangle));
         self.relaxed.clear();
         self.influence.clear();
         Ok(())
@@ -247,6 +248,7 @@ impl LinearBounds<'_> {
                         gap: 0.0,
                         slack,
                         twin: None,
+                        is_joined: false,
                     },
                     self.network.charged(Some(function), range, output.magnitude()) + TINY,
                 );

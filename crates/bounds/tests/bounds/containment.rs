@@ -23,7 +23,7 @@ pub fn check<const BOXES: usize>(trial: &Trial, boxes: [&[Interval]; BOXES]) -> 
     let mut report = Report { gaps: [[0.0; 3]; BOXES], obeyed_splits: 0 };
     for network in trial.networks() {
         let (mut intervals, mut linear) =
-            (IntervalBounds::new(&network), LinearBounds::with_differences(&network));
+            (IntervalBounds::new(&network), LinearBounds::without_proof(&network));
         let mut checker = backward::Checker::new(trial, &network);
         for (region, widest) in boxes.into_iter().zip(&mut report.gaps) {
             let [interval, cut] =

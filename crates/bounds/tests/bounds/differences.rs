@@ -48,7 +48,7 @@ fn they_are_far_tighter_than_bounds_apart() {
     for seed in 0..18 {
         let trial = trial(seed, 1e-5);
         let network = Network::new(&trial.problem(), Isa::best());
-        let bounds = [LinearBounds::new(&network), LinearBounds::with_differences(&network)];
+        let bounds = [LinearBounds::new(&network), LinearBounds::without_proof(&network)];
         let [apart, together] = bounds.map(|mut bounds| {
             let workspace = (&mut IntervalBounds::new(&network), &mut bounds);
             forward::check(&trial, &network, workspace, &trial.region)[1]

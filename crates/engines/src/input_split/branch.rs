@@ -46,10 +46,11 @@ impl Blame {
 
 /// For each relaxed neuron, the gap between its lines times its coefficient in a lane.
 pub(super) fn losses(bounds: &LinearBounds, lane: usize) -> impl Iterator<Item = f64> {
-    bounds.relaxed().iter().zip(bounds.sensitivities(lane)).map(|(neuron, coefficient)| {
+    let neurons = bounds.relaxed().iter().zip(bounds.gaps(lane));
+    neurons.zip(bounds.sensitivities(lane)).map(|((neuron, gap), coefficient)| {
         // A ReLU's line below was fitted to the LP's point, so less of its gap counts.
         let share = if neuron.function == Some(Activation::Relu) { 0.3 } else { 1.0 };
-        (-coefficient).max(share * coefficient) * neuron.gap
+        (-coefficient).max(share * coefficient) * gap
     })
 }
 

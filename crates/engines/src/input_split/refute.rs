@@ -72,7 +72,7 @@ impl<'a> Refuter<'a> {
             shared,
             bounds: match shared.proof.is_recorded() {
                 true => LinearBounds::new(shared.run.network),
-                false => LinearBounds::with_differences(shared.run.network),
+                false => LinearBounds::without_proof(shared.run.network),
             },
             cuts: Cuts::default(),
             region: Vec::new(),
