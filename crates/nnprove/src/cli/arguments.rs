@@ -19,7 +19,7 @@ use crate::{
 };
 
 const EXIT_STATUS: &str = "Exit status: 0 for any answer, 2 for input that is refused, \
-    3 when --expect fails, 1 for a fault in nnprove.";
+    3 when --expect or `check` fails, 1 for a fault in nnprove.";
 
 pub(super) const BALL: &str = "Robustness";
 
@@ -68,9 +68,9 @@ pub(super) enum Command {
     Engines(super::engines::Arguments),
     /// Say which parts of ONNX and VNN-LIB 2.0 are supported, in the form of that standard
     Supports(super::supports::Arguments),
-    /// Describe a network or a property in plain words
+    /// Describe a network, a property or a diagram in plain words
     Inspect {
-        /// A network or a property
+        /// A network, a property, or a diagram from `compile`
         file: PathBuf,
         /// Print one JSON object instead
         #[arg(long)]

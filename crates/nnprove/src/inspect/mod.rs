@@ -1,4 +1,4 @@
-//! Describes a network or a property in plain words.
+//! Describes a network, a property or a diagram in plain words.
 
 mod network;
 mod property;
@@ -33,7 +33,7 @@ impl fmt::Display for Description {
     }
 }
 
-/// Describes a network or a property, told apart by content.
+/// Describes a network, a property or a diagram, told apart by content.
 pub fn inspect(path: impl AsRef<Path>) -> Result<Description, Error> {
     let file = File::read(path.as_ref())?;
     let format = Format::of(&file);
