@@ -124,8 +124,8 @@ fn refuse_unsupported_operators(file: &File, graph: &ast::Graph) -> Result<(), I
                       quant_format=QuantFormat.QDQ)";
         return Err(file.error(cause, remedy));
     }
-    let supported = super::operators().collect::<Vec<_>>().join(", ");
-    Err(file.error(cause, format!("export the network with only these operators: {supported}")))
+    let remedy = "export the network without them; `nnprove supports --onnx-operators` lists those that are read";
+    Err(file.error(cause, remedy))
 }
 
 /// The positions of the nodes, each after those that it reads. Sorted files keep their order.

@@ -38,7 +38,8 @@ fn every_unsupported_operator_is_named_with_its_node() {
     let second = model.node("NonZero", &[first], &[]);
     model.output(second);
     let output = with_network(model.bytes()).refuses().says("n.onnx: unsupported operators");
-    output.says("Det at node `Det2`").says("NonZero at node `NonZero3`");
+    let output = output.says("Det at node `Det2`").says("NonZero at node `NonZero3`");
+    output.says("`nnprove supports --onnx-operators`");
 }
 
 #[test]
