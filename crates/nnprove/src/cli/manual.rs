@@ -110,7 +110,8 @@ pub(super) fn run(words: &[OsString], refusal: clap::Error) -> Result<u8, Error>
     match matches.subcommand() {
         Some(("completions", chosen)) => {
             let shell = *chosen.get_one::<Shell>("shell").expect("the shell is required");
-            clap_complete::generate(shell, &mut all_commands(), "nnprove", &mut text);
+            let mut offered = for_completion(&all_commands()).version(env!("CARGO_PKG_VERSION"));
+            clap_complete::generate(shell, &mut offered, "nnprove", &mut text);
         }
         Some(("man", _)) => write_man_page(&mut text).expect("a vector takes every write"),
         _ => return Ok(show(&refusal)),
@@ -130,6 +131,16 @@ fn all_commands() -> Command {
         .arg(shell.required(true).value_parser(value_parser!(Shell)));
     let man = Command::new("man").about("Print the man page, which covers every command");
     Arguments::command().subcommands([completions, man])
+}
+
+/// A copy without `--as-typed`: the scripts offer hidden options too, and clap cannot remove one.
+fn for_completion(command: &Command) -> Command {
+    let name: &'static str = command.get_name().to_owned().leak();
+    Command::new(name)
+        .about(command.get_about().cloned().unwrap_or_default())
+        .args(command.get_arguments().filter(|own| own.get_id() != "as_typed").cloned())
+        .groups(command.get_groups().cloned())
+        .subcommands(command.get_subcommands().map(for_completion))
 }
 
 /// One command on each line.

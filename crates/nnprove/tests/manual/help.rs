@@ -52,6 +52,7 @@ fn completions_know_every_command() {
         for word in names.iter().map(String::as_str).chain(["epsilon"]) {
             assert!(script.contains(word), "{shell} lacks {word}");
         }
+        assert!(!script.contains("as-typed"), "{shell} offers a hidden option");
     }
     let shell = Shell::new();
     let complete = "nnprove completions bash > script && bash -c '. ./script; \
@@ -65,6 +66,7 @@ fn completions_know_every_command() {
 #[test]
 fn the_man_page_has_the_options_and_examples_of_every_command() {
     let page = printed("man").replace("\\-", "-");
+    assert!(!page.contains("as-typed"));
     for name in subcommands() {
         let heading = format!("\n.SH NNPROVE {}\n", name.to_uppercase());
         let (_, rest) = page.split_once(&heading).unwrap_or_else(|| panic!("{name} is missing"));

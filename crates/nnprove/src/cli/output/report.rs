@@ -9,7 +9,9 @@ use super::OutputFile;
 use crate::Error;
 use crate::report::Page;
 
+// A group would name `as_typed`, which the completions leave out.
 #[derive(Clone, Debug, Args)]
+#[group(skip)]
 pub(in crate::cli) struct Reporting {
     /// Also write one self-contained page with the question, the answer and pictures of it
     #[arg(long, value_name = "FILE.html")]
