@@ -321,7 +321,7 @@ impl<'a> Builder<'a> {
     fn solve(&mut self, form: &Form) -> f64 {
         let Some(solver) = &mut self.solver else { return f64::NEG_INFINITY };
         let least = solver.lower(form);
-        self.used.extend(self.pass.journal.iter().flat_map(|_| &solver.used));
+        self.used.extend(&solver.used);
         if least == f64::INFINITY {
             self.pass.note(|| Entry::Empty(solver.used.clone()));
         }
@@ -347,7 +347,7 @@ impl<'a> Builder<'a> {
         }
         let bounds = bounds[..variables].to_vec();
         self.solver =
-            (!rows.is_empty()).then(|| Solver::new(Predicate { bounds, rows }, self.pass.budget));
+            (!rows.is_empty()).then(|| Solver::for_pass(Predicate { bounds, rows }, &self.pass));
         self.covered = variables;
         self.vertices.clear();
     }

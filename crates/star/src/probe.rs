@@ -95,7 +95,7 @@ impl OpenStar {
         let own = own.iter().filter(|row| is_kept(row)).count();
         predicate.rows.retain(is_kept);
         let has_goal = predicate.rows.iter().any(|row| row.is_goal);
-        let mut solver = Solver::new(predicate, pass.budget);
+        let mut solver = Solver::for_pass(predicate, &pass);
         solver.soften(|index, row| if has_goal { row.is_goal } else { index < own });
         let Some(excess) = solver.least_excess() else {
             pass.note(|| Entry::Empty(solver.used));

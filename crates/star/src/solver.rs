@@ -6,7 +6,7 @@
 use nnprove_core::{Budget, Interval};
 use nnprove_lp::{Simplex, Status};
 
-use crate::{Form, Origin, Predicate, Row, Sum};
+use crate::{Form, Origin, Pass, Predicate, Row, Sum};
 
 /// A scaled row may be violated by this much before it enters the tableau.
 const TOLERANCE: f64 = 1e-12;
@@ -37,8 +37,9 @@ pub(crate) struct Solver {
     sum: Sum,
     /// The last solution, with a value for every variable.
     pub point: Vec<f64>,
-    /// The rows that the last bound or refutation rests on, with their weights.
+    /// For a proof: the rows that the last bound or refutation rests on, with their weights.
     pub used: Vec<(Origin, f64)>,
+    is_for_proof: bool,
 }
 
 impl Solver {
@@ -65,9 +66,15 @@ impl Solver {
             sum,
             point,
             used: Vec::new(),
+            is_for_proof: false,
         };
         solver.restart();
         solver
+    }
+
+    /// It fills [`Self::used`] if the pass keeps a journal.
+    pub fn for_pass(predicate: Predicate, pass: &Pass) -> Self {
+        Self { is_for_proof: pass.journal.is_some(), ..Self::new(predicate, pass.budget) }
     }
 
     pub fn rows(&self) -> &[Row] {
@@ -144,7 +151,7 @@ impl Solver {
         for (row, weight) in self.multipliers() {
             let (row, weight) = (&self.rows()[row], (weight * scale).min(f64::MAX));
             sum.add(weight, &row.form);
-            used.push((row.origin, weight));
+            used.extend(self.is_for_proof.then_some((row.origin, weight)));
         }
         let least = sum.finish(&self.predicate.bounds).range(&self.predicate.bounds).lower;
         (self.sum, self.used) = (sum, used);
