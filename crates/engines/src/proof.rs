@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use nnprove_bounds::{Element, Isa, Network};
 use nnprove_check::{Linear, Relaxed, Sink, Slopes, Step, TreeNode, first_neurons};
-use nnprove_core::{AtomId, Interval, Problem, Variable};
+use nnprove_core::{AtomId, Conjunction, Interval, Problem, Variable};
 
 /// The analysis graph for a run that sends its steps to `sink`, if it has one.
 pub(crate) fn network(problem: &Problem, sink: Option<&dyn Sink>) -> Network {
@@ -40,6 +40,18 @@ impl<'a> Proof<'a> {
         if let Some(sink) = self.sink {
             sink.record(node, step());
         }
+    }
+
+    /// The step that makes the last choice, as the checker does, and each child with its condition.
+    pub fn branch(&self, mut rest: Conjunction) -> Option<(Step, Vec<(TreeNode, Conjunction)>)> {
+        let choice = rest.choices.pop()?;
+        let child = |branch: &Conjunction| {
+            let mut taken = rest.clone();
+            taken.and(branch.clone());
+            (self.name(), taken)
+        };
+        let children: Vec<_> = choice.iter().map(child).collect();
+        Some((Step::Branch { children: children.iter().map(|own| own.0).collect() }, children))
     }
 
     /// What the checker calls a neuron.

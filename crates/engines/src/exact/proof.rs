@@ -120,14 +120,11 @@ impl Prover<'_> {
     ) -> Option<()> {
         condition.atoms.drain(..).for_each(|id| self.add_atom(&mut part, id, value));
         let Some(part) = self.close(part)? else { return Some(()) };
-        let choice = condition.choices.pop()?;
-        let children: Vec<_> = choice.iter().map(|_| self.run.proof.name()).collect();
-        self.steps.record(part.node, Step::Branch { children: children.clone() });
-        choice.iter().zip(children).try_for_each(|(branch, node)| {
-            let mut taken = condition.clone();
-            taken.and(branch.clone());
-            self.refute(Part { node, ..part.clone() }, taken, value)
-        })
+        let (step, branches) = self.run.proof.branch(condition)?;
+        self.steps.record(part.node, step);
+        branches
+            .into_iter()
+            .try_for_each(|(node, taken)| self.refute(Part { node, ..part.clone() }, taken, value))
     }
 
     /// Closes a part that has no point, or else gives it back with one. `None` without fuel.

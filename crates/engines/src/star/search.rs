@@ -132,16 +132,12 @@ impl<'a> Searcher<'a> {
 
     /// A proof makes all choices first, the last one first.
     fn branch(&self, part: &Part, condition: &Conjunction, children: &mut Vec<Task>) {
-        let (mut rest, proof) = (condition.clone(), &self.run.proof);
-        let Some(choice) = rest.choices.pop() else { return };
-        let names: Vec<_> = choice.iter().map(|_| proof.name()).collect();
-        children.extend(choice.iter().zip(&names).map(|(branch, &node)| {
-            let mut taken = rest.clone();
-            taken.and(branch.clone());
-            let (taken, share) = (Some(Arc::new(taken)), part.share / choice.len() as f64);
-            Task::Part(Part { node, taken, share, ..part.clone() })
+        let Some((step, branches)) = self.run.proof.branch(condition.clone()) else { return };
+        self.run.proof.record(part.node, || step);
+        let share = part.share / branches.len() as f64;
+        children.extend(branches.into_iter().map(|(node, taken)| {
+            Task::Part(Part { node, taken: Some(Arc::new(taken)), share, ..part.clone() })
         }));
-        proof.record(part.node, || Step::Branch { children: names });
     }
 
     fn bound(
