@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use nnprove_core::{Graph, Port};
-use nnprove_formats::{File, competition, dnnp, read_network, read_raw_network};
+use nnprove_formats::{File, competition, dnnp};
 use serde_json::{Value, json};
 
 pub use crate::batch::verify_all;
@@ -25,10 +25,7 @@ pub fn network(
     duelling: bool,
     is_raw: bool,
 ) -> Result<Network, Error> {
-    let load = |file: &File| {
-        let network = if is_raw { read_raw_network(file) } else { read_network(file, duelling) };
-        Ok(Network::loaded(file.path(), network?))
-    };
+    let load = |file: &File| Network::from_file(file, duelling, is_raw);
     match bytes {
         None => Network::read_listed(path, load),
         bytes => Ok(Network { path: None, ..load(&file(path, bytes)?)? }),

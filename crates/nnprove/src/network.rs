@@ -7,7 +7,7 @@ use std::sync::Arc;
 use nnprove_core::{Formula, Graph, Rational};
 use nnprove_formats::onnx::{Operation, Tensors};
 use nnprove_formats::vnnlib::v2::Placed;
-use nnprove_formats::{File, InputError, read_network, read_raw_network};
+use nnprove_formats::{File, read_network, read_raw_network};
 
 use crate::named::Named;
 use crate::normalisation::Normalisation;
@@ -46,40 +46,34 @@ impl Network {
     /// Reads an ONNX, Keras `.h5`, NNET, RLV or ERAN file, told apart by content. It may be
     /// gzip-compressed, and an ONNX file may keep its weights in files beside it.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::read_with(path.as_ref(), |file| read_network(file, false))
+        Self::read_listed(path.as_ref(), |file| Self::from_file(file, false, false))
     }
 
     /// Reads a Keras model whose last layer is a Lambda, as the duelling head
     /// `a[0] + a[1:] - mean(a[1:])`. The layer's own code is never run.
     pub fn read_duelling(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::read_with(path.as_ref(), |file| read_network(file, true))
+        Self::read_listed(path.as_ref(), |file| Self::from_file(file, true, false))
     }
 
     /// Reads Stanford's NNET in raw units. The network clamps each input to the file's limits,
     /// normalises it, and scales the outputs back. Any other file is refused.
     pub fn read_raw(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::read_with(path.as_ref(), read_raw_network)
+        Self::read_listed(path.as_ref(), |file| Self::from_file(file, false, true))
     }
 
-    fn read_with(
-        path: &Path,
-        read: fn(&File) -> Result<nnprove_formats::Network, InputError>,
-    ) -> Result<Self, Error> {
-        Self::read_listed(path, |file| Ok(Self::loaded(file.path(), read(file)?)))
-    }
-
-    pub(crate) fn loaded(path: &Path, network: nnprove_formats::Network) -> Self {
-        let nnprove_formats::Network { model, limits, units, query } = network;
-        Self {
+    pub(crate) fn from_file(file: &File, duelling: bool, is_raw: bool) -> Result<Self, Error> {
+        let nnprove_formats::Network { model, limits, units, query } =
+            if is_raw { read_raw_network(file)? } else { read_network(file, duelling)? };
+        Ok(Self {
             limits: limits.into(),
             units: units.map(Arc::from),
             query: query.map(Arc::new),
             operations: model.operations.into(),
             tensors: model.tensors.into(),
             fingerprint: model.fingerprint,
-            path: Some(path.into()),
+            path: Some(file.path().into()),
             ..Self::of(model.graph)
-        }
+        })
     }
 
     pub(crate) fn of(graph: Graph) -> Self {

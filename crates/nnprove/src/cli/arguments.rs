@@ -7,7 +7,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, ArgGroup, Args, Parser, Subcommand};
 use nnprove_formats::competition::parse_seconds;
 use nnprove_formats::vnnlib::v2;
-use nnprove_formats::{File, InputError, dnnp, read_network, read_raw_network};
+use nnprove_formats::{File, InputError, dnnp};
 
 use super::bindings::Names;
 use super::output::Reporting;
@@ -388,9 +388,7 @@ impl Model {
         if v2::resembles(file) {
             return Err(v2::Query::parse(file)?.lack_of_models().into());
         }
-        let network =
-            if self.is_raw { read_raw_network(file) } else { read_network(file, self.duelling) };
-        Ok(Network::loaded(file.path(), network?))
+        Network::from_file(file, self.duelling, self.is_raw)
     }
 }
 
