@@ -90,8 +90,7 @@ pub fn problem(
     paths: &[std::path::PathBuf],
     asserts: crate::Asserts,
 ) -> Result<Problem, Error> {
-    let files = paths.iter().map(|path| File::read(path)).collect::<Result<Vec<_>, _>>()?;
-    Problem::from_files(network, &files.iter().collect::<Vec<_>>(), asserts)
+    Problem::from_paths(network, paths, asserts)
 }
 
 /// Reads samples from a file or from memory.

@@ -81,6 +81,16 @@ impl Problem {
         Self::from_files(network, &[file], asserts)
     }
 
+    pub(crate) fn from_paths(
+        network: &Network,
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+        asserts: Asserts,
+    ) -> Result<Self, Error> {
+        let files = paths.into_iter().map(|path| File::read(path.as_ref()));
+        let files = files.collect::<Result<Vec<_>, _>>()?;
+        Self::from_files(network, &files.iter().collect::<Vec<_>>(), asserts)
+    }
+
     /// A property is one file, or ERAN's two, or none for an RLV network.
     pub(crate) fn from_files(
         network: &Network,
@@ -191,19 +201,15 @@ impl Problem {
                 Ok(problem)
             }
             (None, _) if file.is_yaml() => Self::of_decision(network, file),
-            (None, Asserts::Unsafe) => {
-                Self::of_vnnlib(network, file, asserts, vnnlib::Asserts::Unsafe)
-            }
-            (None, Asserts::Safe) => Self::of_vnnlib(network, file, asserts, vnnlib::Asserts::Safe),
+            (None, _) => Self::of_vnnlib(network, file, asserts),
         }
     }
 
-    fn of_vnnlib(
-        network: &Network,
-        file: &File,
-        asserts: Asserts,
-        reading: vnnlib::Asserts,
-    ) -> Result<Self, Error> {
+    fn of_vnnlib(network: &Network, file: &File, asserts: Asserts) -> Result<Self, Error> {
+        let reading = match asserts {
+            Asserts::Unsafe => vnnlib::Asserts::Unsafe,
+            Asserts::Safe => vnnlib::Asserts::Safe,
+        };
         let (formula, premise) = vnnlib::read_with_premise(file, &network.graph, reading)?;
         let mut problem = Self::stated(network, formula, asserts)?;
         problem.origin.premise = premise;

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use nnprove_formats::File;
 
 use super::arguments::{BALL, Ball, Model, Numbers, Reading};
 use super::bindings::Names;
@@ -66,8 +65,6 @@ impl Question {
             self.ball.normalisation.apply(self.names.bind(self.model, network)?)?,
             self.reading.asserts,
         );
-        let paths = self.property.iter().chain(&self.constraints);
-        let files = paths.map(|path| File::read(path)).collect::<Result<Vec<_>, _>>()?;
-        Problem::from_files(&network, &files.iter().collect::<Vec<_>>(), asserts)
+        Problem::from_paths(&network, self.property.iter().chain(&self.constraints), asserts)
     }
 }
