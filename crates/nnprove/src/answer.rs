@@ -16,6 +16,7 @@ use crate::{Arithmetic, Asserts, Grid, JSON_VERSION, Problem, wording};
 
 /// Whether the unsafe condition can be met.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Verdict {
     /// It can: the property fails, and there is a [`Witness`].
     Sat,

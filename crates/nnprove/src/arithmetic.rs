@@ -7,6 +7,7 @@ use crate::{Error, Grid, Network, Problem};
 
 /// What an answer is about.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Arithmetic {
     /// Real inputs and exact operations, on the file's exact weights.
     #[default]

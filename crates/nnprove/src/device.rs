@@ -10,6 +10,7 @@ use crate::{Error, Options, Problem, cluster};
 
 /// Where the work is done. The CPU always takes part.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Device {
     /// A real GPU joins a run that outlasts the cost of starting it.
     #[default]

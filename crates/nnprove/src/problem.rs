@@ -19,6 +19,7 @@ const SELF_EVIDENT: [&str; 2] =
 
 /// What a property's assertions about the outputs describe.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Asserts {
     /// A counterexample, as in VNN-COMP.
     #[default]

@@ -12,6 +12,7 @@ use crate::{Error, Network};
 
 /// The two values that a network's inputs take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Coding {
     /// -1 and +1.
     Signs,

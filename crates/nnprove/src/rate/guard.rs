@@ -12,6 +12,7 @@ use crate::{Error, Network, Problem};
 
 /// What is proved about one state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Status {
     /// It does not meet the unsafe condition.
     Safe,
