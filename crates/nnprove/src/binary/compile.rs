@@ -43,7 +43,7 @@ impl Compilation {
     }
 
     /// Goes on from a diagram of the same network and region with a smaller radius.
-    pub fn from(self, seed: &Diagram) -> Self {
+    pub fn start_from(self, seed: &Diagram) -> Self {
         Self { seed: Some(seed.clone()), ..self }
     }
 }

@@ -94,7 +94,7 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
         supervised(options.clone(), (start, timeout), true, move |clock| match read(&subject)? {
             (Source::Network(network), region) => {
                 if let Some(path) = from {
-                    settings = settings.from(&Diagram::read(path)?);
+                    settings = settings.start_from(&Diagram::read(path)?);
                 }
                 crate::compile(&network, &region, &settings, &clock.options())
             }
