@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// The high bit and the line end expose a transfer in text mode.
-pub(crate) const MAGIC: &[u8; 8] = b"\x89NNPRG\r\n";
+const MAGIC: &[u8; 8] = b"\x89NNPRG\r\n";
 const VERSION: u32 = 1;
 const HEADER: usize = 20;
 const CHECKSUM: usize = 8;

@@ -51,11 +51,6 @@ impl Guard {
         file::read(envelope::open(bytes)?)
     }
 
-    /// Whether the bytes begin as a region file does. It may still be damaged.
-    pub fn is_region_file(bytes: &[u8]) -> bool {
-        bytes.starts_with(envelope::MAGIC)
-    }
-
     /// The hash of the network.
     pub fn network(&self) -> u64 {
         self.network
@@ -79,11 +74,6 @@ impl Guard {
     /// The number of leaves that remain after merging.
     pub fn leaves(&self) -> usize {
         self.parts.iter().map(Lookup::leaves).sum()
-    }
-
-    /// Whether there are rules for [`Self::best_action`] to follow.
-    pub fn has_rules(&self) -> bool {
-        !self.rules.is_empty()
     }
 
     /// What is proved about a state. The first part that decides it gives the answer.

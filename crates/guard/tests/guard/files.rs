@@ -33,7 +33,6 @@ fn write_sample() {
 
 #[test]
 fn version_1_still_opens() {
-    assert!(Guard::is_region_file(VERSION_1));
     let guard = Guard::from_bytes(VERSION_1).unwrap();
     assert_eq!((guard.network(), guard.property()), (0x0123_4567_89ab_cdef, 0xfedc_ba98_7654_3210));
     assert_eq!((guard.inputs(), guard.outputs(), guard.leaves()), (3, 2, 2));
@@ -71,7 +70,6 @@ fn a_refusal_names_its_cause() {
     assert!(changed(30).contains("checksum"));
     assert!(cause(&[VERSION_1, b"\n"].concat()).contains("damaged"));
     assert!(cause(b"(assert").contains("not a region file"));
-    assert!(!Guard::is_region_file(b"(assert (<= X_0 1))"));
 }
 
 #[test]
