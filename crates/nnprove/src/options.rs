@@ -134,6 +134,10 @@ impl Options {
     }
 }
 
+pub(crate) fn time_left(budget: &Budget) -> Duration {
+    budget.deadline.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()))
+}
+
 /// A handle on a run in progress. Its clones share that run.
 #[derive(Clone, Debug, Default)]
 pub struct Monitor {

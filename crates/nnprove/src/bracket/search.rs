@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use nnprove_core::{Budget, Rational, Reason, exact};
+use nnprove_core::{Rational, Reason, exact};
 
 use super::schedule::Schedule;
 use super::{Bracket, Ending};
 use crate::engines::prove;
+use crate::options::time_left;
 use crate::{Error, Options, Problem, Verdict, Witness};
 
 /// The opening threshold gets this long, since nothing is known of the network's speed yet.
@@ -102,10 +103,6 @@ pub(super) fn narrow(
 
 const FLOATS_DISAGREE: &str =
     "the proved end holds over the reals, but the model's floats were seen to go beyond it";
-
-fn time_left(budget: &Budget) -> Duration {
-    budget.deadline.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()))
-}
 
 pub(super) fn exactly(value: f64) -> Rational {
     exact::from_float(value).expect("thresholds and witnesses are finite")

@@ -9,6 +9,7 @@ use nnprove_engines::rate::{Pause, Question, Refined, Rounds, Search};
 use super::pool::Key;
 use super::session::Session;
 use super::task::{Job, Task};
+use crate::options::time_left;
 use crate::{Error, Problem};
 
 /// The client searches alone until it holds this many pieces, or for this long.
@@ -136,8 +137,4 @@ impl<'a> Spread<'a> {
             ((gain.ln() / depth.ln()).clamp(0.1, 0.9), begun.elapsed());
         Ok(pause)
     }
-}
-
-fn time_left(budget: &Budget) -> Duration {
-    budget.deadline.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()))
 }
