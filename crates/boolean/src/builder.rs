@@ -26,7 +26,7 @@ impl Builder {
     /// The literal that always holds.
     pub const TRUE: Literal = Literal::new(0, true);
     /// The literal that never holds.
-    pub const FALSE: Literal = Literal::new(0, false);
+    pub(crate) const FALSE: Literal = Literal::new(0, false);
 
     /// The number of weights so far.
     pub fn edge_count(&self) -> usize {
@@ -39,7 +39,7 @@ impl Builder {
     }
 
     /// Adds a sensor.
-    pub fn sensor(&mut self, sensor: Sensor) -> Literal {
+    pub(crate) fn sensor(&mut self, sensor: Sensor) -> Literal {
         self.edges += sensor.terms.len();
         self.push(Node::Sensor(sensor))
     }

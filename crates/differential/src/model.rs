@@ -58,7 +58,7 @@ pub enum Function {
 }
 
 impl Function {
-    pub fn is_piecewise_linear(self) -> bool {
+    pub(crate) fn is_piecewise_linear(self) -> bool {
         match self {
             Self::Of(function) => function == Activation::Relu || function.is_step(),
             other => other != Self::Product,
@@ -68,7 +68,7 @@ impl Function {
 
 impl Window {
     /// The length of a channel of the result, unless the window does not fit so many inputs.
-    pub fn length(self, inputs: usize) -> Option<usize> {
+    pub(crate) fn length(self, inputs: usize) -> Option<usize> {
         let room = (inputs / self.in_channels + 2 * self.padding).checked_sub(self.taps)?;
         inputs.is_multiple_of(self.in_channels).then_some(room / self.stride + 1)
     }
@@ -89,7 +89,7 @@ impl Layer {
     }
 
     /// The rows of the dense layer that does the same.
-    pub fn unrolled(&self, inputs: usize) -> Vec<Row> {
+    pub(crate) fn unrolled(&self, inputs: usize) -> Vec<Row> {
         let Some(Window { in_channels, taps, stride, padding }) = self.window else {
             return self.rows.clone();
         };
@@ -167,12 +167,12 @@ impl Layer {
 }
 
 impl Model {
-    pub fn is_piecewise_linear(&self) -> bool {
+    pub(crate) fn is_piecewise_linear(&self) -> bool {
         self.networks.iter().flatten().all(|layer| layer.function.is_piecewise_linear())
     }
 
     /// The size of the input, and then of each network's output.
-    pub fn sizes(&self) -> Vec<usize> {
+    pub(crate) fn sizes(&self) -> Vec<usize> {
         let inputs = self.sides.len();
         let outputs = |layers: &Vec<Layer>| layers.iter().fold(inputs, |n, layer| layer.width(n));
         [inputs].into_iter().chain(self.networks.iter().map(outputs)).collect()

@@ -51,7 +51,7 @@ impl Sum {
     }
 
     /// The same for a weight that is only known to lie in an interval.
-    pub fn add_about(&mut self, weight: Interval, form: &Form) -> &mut Self {
+    pub(crate) fn add_about(&mut self, weight: Interval, form: &Form) -> &mut Self {
         let tally = &mut self.tally;
         if form.offset != Interval::ZERO {
             tally.offset = tally.offset + weight * form.offset;
@@ -85,7 +85,7 @@ impl Sum {
     }
 
     /// Adds a constant.
-    pub fn shift(&mut self, by: Interval) -> &mut Self {
+    pub(crate) fn shift(&mut self, by: Interval) -> &mut Self {
         self.tally.offset = self.tally.offset + by;
         self
     }

@@ -21,7 +21,7 @@ pub use self::join::{demand, join};
 pub use self::layout::obstacle;
 pub(crate) use self::products::{Blocks, Products};
 pub use self::search::{BoxSearch, Interrupt, Measure, Part, Refuted};
-pub use self::task::{MOST_AXES, MOST_ROOTS, Program, Task};
+pub use self::task::{MOST_AXES, Program, Task};
 
 /// A device that `wgpu` can use.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use crate::Objective;
 /// The most inputs that may vary in a task.
 pub const MOST_AXES: usize = 32;
 /// The most boxes that a task may start from.
-pub const MOST_ROOTS: usize = 8192;
+pub(super) const MOST_ROOTS: usize = 8192;
 
 /// As in `frontier.wgsl`.
 pub(super) const MOST_GOALS: usize = 64;

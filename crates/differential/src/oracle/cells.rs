@@ -51,7 +51,7 @@ fn sum<'a>(constant: IBig, terms: impl Iterator<Item = (&'a IBig, &'a Form)>, li
 
 impl Cells {
     /// A box, unless too many of its sides are wide.
-    pub fn of_box(sides: &[[Rational; 2]]) -> Option<Self> {
+    pub(crate) fn of_box(sides: &[[Rational; 2]]) -> Option<Self> {
         let (ends, unit) = whole(sides.as_flattened());
         let free: Vec<_> = (0..sides.len()).filter(|&i| sides[i][0] != sides[i][1]).collect();
         let input = |i: usize| {
@@ -66,7 +66,7 @@ impl Cells {
     }
 
     /// Single points, each with the values of its tensors.
-    pub fn of_points(points: &[Vec<Vec<Rational>>]) -> Self {
+    pub(crate) fn of_points(points: &[Vec<Vec<Rational>>]) -> Self {
         let (numerators, unit) = whole(&points.concat().concat());
         let mut forms = numerators.into_iter().map(|numerator| vec![numerator]);
         let cell = |tensors: &Vec<Vec<_>>| Cell {
@@ -77,7 +77,7 @@ impl Cells {
     }
 
     /// Adds the output of each network as a tensor, unless that takes too many cells.
-    pub fn through(mut self, networks: &[Vec<Layer>]) -> Option<Self> {
+    pub(crate) fn through(mut self, networks: &[Vec<Layer>]) -> Option<Self> {
         for layers in networks {
             self.units.push(self.units[0].clone());
             self.cells.iter_mut().for_each(|cell| cell.tensors.push(cell.tensors[0].clone()));
@@ -144,7 +144,7 @@ impl Cells {
     }
 
     /// The infimum of a comparison's left side less its limit, where the clauses hold.
-    pub fn least(&self, comparison: &Comparison, clauses: &[Clause]) -> Option<Rational> {
+    pub(crate) fn least(&self, comparison: &Comparison, clauses: &[Clause]) -> Option<Rational> {
         let ((excess, unit), mut least) = (self.excess(comparison), None);
         self.any_part(clauses, &mut |cell, part| {
             least = part.values(&excess(cell)).chain(least.take()).min();

@@ -61,7 +61,7 @@ impl Oracle {
     }
 
     /// Whether the question has a solution over the reals, if that can be told.
-    pub fn is_satisfiable(&self, question: &Question) -> Option<bool> {
+    pub(crate) fn is_satisfiable(&self, question: &Question) -> Option<bool> {
         let is_met = |probe: &Vec<_>| self.holds_at(question, probe) == Some(true);
         match question.probes.iter().any(is_met) {
             true => Some(true),
@@ -70,7 +70,7 @@ impl Oracle {
     }
 
     /// Whether a witness keeps all that `sat` promises, unless enclosures are too wide to tell.
-    pub fn is_witness(&self, question: &Question, witness: &Witness) -> Option<bool> {
+    pub(crate) fn is_witness(&self, question: &Question, witness: &Witness) -> Option<bool> {
         let (of, point) = (self.model.element_type, witness.real_inputs());
         // On a grid, and where a range holds no float, the model gets a neighbour of the real point.
         let are_typed = point.iter().zip(witness.inputs()).all(|(x, &(float, _))| {

@@ -40,7 +40,7 @@ pub struct Polytope {
 
 impl Polytope {
     /// From 0 to 1 on each axis.
-    pub fn cube(axes: usize) -> Self {
+    pub(crate) fn cube(axes: usize) -> Self {
         let corner = |bits: usize| Vertex {
             point: (0..=axes).map(|axis| IBig::from((2 * bits + 1) >> axis & 1)).collect(),
             walls: (0..axes).map(|axis| 1 << (2 * axis + (bits >> axis & 1))).sum(),
