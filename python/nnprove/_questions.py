@@ -132,17 +132,14 @@ def verify(
     `certificate` is a file to which the proof or the witness is written, for `check`.
     """
     ball = Ball.of(label, target, clip, mean, std, layout)
+    path = None if certificate is None else certificate_path(certificate)
     if radius is not None:
         others = (property, epsilon, grid, arithmetic, client)
         own, region = binary_ball(network, center, radius, ball, example, others)
         with running(
             timeout, threads, memory, seed, progress, engine, device=device
         ) as run:
-            if certificate is None:
-                drawn = _native.verify_binary(own, region, run)
-            else:
-                path = certificate_path(certificate)
-                drawn = _native.certify_binary(own, region, path, run)
+            drawn = _native.verify_binary(own, region, path, run)
             return answer(drawn, own.describe())
     numbers = Numbers(grid, arithmetic)
     question = Question(
@@ -152,10 +149,7 @@ def verify(
         timeout, threads, memory, seed, progress, engine, client=client, device=device
     ) as run:
         problem, _ = question.pose()
-        if certificate is None:
-            return answer(_native.verify(problem, run), problem.describe())
-        drawn = _native.certify(problem, certificate_path(certificate), run)
-        return answer(drawn, problem.describe())
+        return answer(_native.verify(problem, path, run), problem.describe())
 
 
 def check(

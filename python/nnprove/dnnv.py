@@ -80,7 +80,7 @@ def verify(request: Request, problem: _native.Problem, name: str) -> None:
     limits = request.timeout, request.verifiers[name], None, request.seed or 0
     with running(*limits, False if request.is_quiet else None, engine) as run:
         try:
-            found = answer(_native.verify(problem, run), problem.describe())
+            found = answer(_native.verify(problem, None, run), problem.describe())
             result = "unknown" if found.holds is None else str(found.verdict)
         except Error as error:
             kind = "Translator" if isinstance(error, InexpressibleError) else ""

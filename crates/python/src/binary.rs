@@ -39,26 +39,15 @@ pub fn verify_binary(
     py: Python<'_>,
     network: &Network,
     region: &Region,
+    certificate: Option<PathBuf>,
     run: Run,
 ) -> PyResult<Drawn> {
     let (network, region) = (network.0.clone(), region.0.clone());
     run.watch(py, move |options| {
-        let answer = nnprove::verify_binary(&network, &region, options)?;
-        Ok((answer.to_json(), Drawing(bridge::Drawing::of_binary(&network, &region, &answer))))
-    })
-}
-
-#[pyfunction]
-pub fn certify_binary(
-    py: Python<'_>,
-    network: &Network,
-    region: &Region,
-    path: PathBuf,
-    run: Run,
-) -> PyResult<Drawn> {
-    let (network, region) = (network.0.clone(), region.0.clone());
-    run.watch(py, move |options| {
-        let answer = nnprove::certify_binary(&network, &region, path, options)?;
+        let answer = match certificate {
+            Some(path) => nnprove::certify_binary(&network, &region, path, options)?,
+            None => nnprove::verify_binary(&network, &region, options)?,
+        };
         Ok((answer.to_json(), Drawing(bridge::Drawing::of_binary(&network, &region, &answer))))
     })
 }

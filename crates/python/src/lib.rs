@@ -18,9 +18,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::binary::{
-        Diagram, Failures, Region, certify_binary, check_binary, compile, count, verify_binary,
-    };
+    use crate::binary::{Diagram, Failures, Region, check_binary, compile, count, verify_binary};
     #[pymodule_export]
     use crate::cluster::{Blob, work};
     #[pymodule_export]
@@ -28,9 +26,7 @@ mod _native {
     #[pymodule_export]
     use crate::problem::{Network, Problem, Samples};
     #[pymodule_export]
-    use crate::questions::{
-        accuracy, batch, certify, check, instances, radius, rate, reach, verify,
-    };
+    use crate::questions::{accuracy, batch, check, instances, radius, rate, reach, verify};
     #[pymodule_export]
     use crate::sets::{Guard, Star};
 

@@ -17,16 +17,19 @@ fn drawn(problem: &nnprove::Problem, answer: &Answer, options: &Options) -> Draw
 }
 
 #[pyfunction]
-pub fn verify(py: Python<'_>, problem: &Problem, run: Run) -> PyResult<Drawn> {
-    let problem = problem.0.clone();
-    run.watch(py, move |options| Ok(drawn(&problem, &nnprove::verify(&problem, options)?, options)))
-}
-
-#[pyfunction]
-pub fn certify(py: Python<'_>, problem: &Problem, path: PathBuf, run: Run) -> PyResult<Drawn> {
+pub fn verify(
+    py: Python<'_>,
+    problem: &Problem,
+    certificate: Option<PathBuf>,
+    run: Run,
+) -> PyResult<Drawn> {
     let problem = problem.0.clone();
     run.watch(py, move |options| {
-        Ok(drawn(&problem, &nnprove::certify(&problem, path, options)?, options))
+        let answer = match certificate {
+            Some(path) => nnprove::certify(&problem, path, options)?,
+            None => nnprove::verify(&problem, options)?,
+        };
+        Ok(drawn(&problem, &answer, options))
     })
 }
 
