@@ -1,15 +1,15 @@
-//! How a run is limited, watched and stopped.
+//! The settings and limits of a run.
 
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use nnprove_core::{Budget, Device, Progress};
+use nnprove_core::{Budget, Device};
 
 use crate::cluster::{Cluster, Pool};
-use crate::{Accuracy, Bracket, Error, Rate, Reach, machine};
+use crate::monitor::Partial;
+use crate::{Error, Monitor, machine};
 
 /// More threads than this would only wait for each other.
 const MOST_THREADS: usize = 1024;
@@ -104,8 +104,7 @@ impl Options {
 
     /// For one of many `verify` calls in a run: it is cancelled with the run, but counts afresh.
     pub(crate) fn for_step(&self) -> Self {
-        let renew = |monitor: &Monitor| Monitor { progress: Arc::default(), ..monitor.clone() };
-        Self { monitor: self.monitor.as_ref().map(renew), ..self.clone() }
+        Self { monitor: self.monitor.as_ref().map(Monitor::for_step), ..self.clone() }
     }
 
     /// Shows a partial result to the monitor, if there is one.
@@ -136,47 +135,4 @@ impl Options {
 
 pub(crate) fn time_left(budget: &Budget) -> Duration {
     budget.deadline.map_or(Duration::MAX, |end| end.saturating_duration_since(Instant::now()))
-}
-
-/// A handle on a run in progress. Its clones share that run.
-#[derive(Clone, Debug, Default)]
-pub struct Monitor {
-    cancel: Arc<AtomicBool>,
-    pub(crate) progress: Arc<Progress>,
-    partial: Arc<Mutex<Partial>>,
-}
-
-/// The result so far of a run of many steps. It is all there is if a step does not end in time.
-#[derive(Debug, Default)]
-pub(crate) struct Partial {
-    pub bracket: Option<Bracket>,
-    pub accuracy: Option<Accuracy>,
-    pub reach: Option<Reach>,
-    pub rates: Vec<Rate>,
-    /// The share of the region that `verify` has proved, as far as a watcher noted it.
-    #[cfg(feature = "cli")]
-    pub proved: crate::trail::Trail,
-    /// The rows of a batch that are done, and all of them.
-    pub rows: Option<(usize, usize)>,
-}
-
-impl Monitor {
-    pub(crate) fn partial(&self) -> MutexGuard<'_, Partial> {
-        self.partial.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Ends the run soon, with the best sound answer that it has.
-    pub fn cancel(&self) {
-        self.cancel.store(true, Ordering::Relaxed);
-    }
-
-    /// The number of subproblems bounded so far.
-    pub fn subproblems(&self) -> u64 {
-        self.progress.read().subproblems
-    }
-
-    /// The share of the region that is proved safe so far, from 0 to 1.
-    pub fn proved_share(&self) -> f64 {
-        self.progress.read().proved_share
-    }
 }
