@@ -1,25 +1,26 @@
 //! `nnprove verify`.
 
 mod page;
+mod summary;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use nnprove_core::Reason;
 use nnprove_formats::{File, samples};
 
 pub(super) use self::page::Record;
+use self::summary::{percent, summary};
 use super::arguments::Verify;
 use super::checkpoint::Checkpoint;
 use super::output::{OutputFile, note, print};
 use super::progress::Progress;
-use super::supervisor::{NOT_SAVED, Supervisor, Watched};
+use super::supervisor::{Supervisor, Watched};
 use super::{ANSWERED, OUR_FAULT, UNEXPECTED, accuracy, assignments, engines};
 use crate::comparison::Comparison;
 use crate::trail::Trail;
 use crate::wording::count;
-use crate::{Answer, Arithmetic, DataSet, Error, Problem, Verdict};
+use crate::{Answer, DataSet, Error, Problem, Verdict};
 
 pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
     let question = arguments.question.clone();
@@ -214,11 +215,6 @@ pub(super) fn conclude(
     }
 }
 
-/// Rounded down, so that 100% means all.
-fn percent(share: f64) -> String {
-    format!("{:.2}%", (1e4 * share).floor().min(9999.0) / 100.0)
-}
-
 /// The result file of VNN-COMP, which spells some verdicts in its own way.
 fn result_text(answer: Option<&Answer>) -> String {
     match answer.map(|answer| (answer.verdict(), answer.witness())) {
@@ -227,102 +223,4 @@ fn result_text(answer: Option<&Answer>) -> String {
         Some((verdict, _)) => format!("{verdict}\n"),
         None => "error\n".to_owned(),
     }
-}
-
-/// How a search that was stopped can go on.
-fn way_to_resume(answer: &Answer, checkpoint: Option<&Path>) -> Option<String> {
-    let is_lost = answer.warnings().iter().any(|warning| warning.starts_with(NOT_SAVED));
-    if is_lost || !matches!(answer.reason, Some(Reason::Stopped(_))) {
-        return None;
-    }
-    match checkpoint {
-        Some(path) => Some(format!(
-            "What is still open is saved in {}; run the same command again to resume.",
-            path.display()
-        )),
-        None => answer
-            .open_part()
-            .filter(|_| !answer.engine.starts_with("star-"))
-            .map(|_| "With --checkpoint FILE, a later run resumes where one stops.".to_owned()),
-    }
-}
-
-fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
-    let statement = answer.outside.as_ref().map(|own| &own.statement[..]).unwrap_or_default();
-    let is_float = answer.arithmetic == Arithmetic::Float;
-    let input = if is_float { "input" } else { "real input" };
-    let mut text = match (answer.verdict(), answer.reason()) {
-        _ if answer.is_unchecked() => statement.to_owned(),
-        (Verdict::Sat, _) if answer.is_existential => {
-            "The property holds: this input is an example.".to_owned()
-        }
-        (_, None) if answer.is_existential => {
-            format!("The property fails: no {input} is an example.")
-        }
-        (Verdict::Sat, _) if answer.ball.is_some() => {
-            "Not robust: at this input of the ball, another class wins or ties.".to_owned()
-        }
-        (_, None) if answer.ball.is_some() => "Robust: the whole ball is certified.".to_owned(),
-        (Verdict::Sat, _) => {
-            "The property fails: this input meets the unsafe condition.".to_owned()
-        }
-        (_, None) if answer.grid.is_some() => {
-            "The property holds: no grid point in the region is unsafe.".to_owned()
-        }
-        (_, None) => format!("The property holds: no {input} in the region is unsafe."),
-        (_, Some(reason)) if answer.subproblems() == 0 => format!("Undecided: {reason}."),
-        (_, Some(reason)) => {
-            let bound = answer.bound().map(|bound| {
-                format!(
-                    "; the best bound on the margin is {bound:.3e}, and a proof needs it above 0"
-                )
-            });
-            let share = percent(answer.proved_share());
-            format!(
-                "Undecided: {reason}.\n{share} of the region is proved safe{}.",
-                bound.unwrap_or_default()
-            )
-        }
-    };
-    text.extend(answer.witness().and(answer.outside.as_ref()).map(|_| format!("\n{statement}")));
-    let resuming = way_to_resume(answer, checkpoint);
-    text.extend(answer.open_part().into_iter().chain(resuming.as_deref()).flat_map(|s| ["\n", s]));
-    let work = match answer.subproblems() {
-        _ if let Some(own) = &answer.outside => {
-            let runs = count(own.runs, "run");
-            format!(
-                "Translating took {:.1} ms. Ended after {runs} of {}",
-                1e3 * own.translation_seconds,
-                own.tool
-            )
-        }
-        0 => "Ended".to_owned(),
-        number => format!("Searched {}", count(number as usize, "subproblem")),
-    };
-    let question = match &answer.ball {
-        Some(ball) => ball.words.clone(),
-        None => {
-            let grid = answer
-                .grid
-                .as_ref()
-                .map(|grid| format!(" {}", grid.sentence()))
-                .unwrap_or_default();
-            match answer.is_existential {
-                true => format!("The property asks for an example.{grid}"),
-                false => {
-                    format!("The assertions were read as the {} condition.{grid}", answer.asserts)
-                }
-            }
-        }
-    };
-    if is_float {
-        text += match answer.verdict() {
-            Verdict::Sat => "\nThis is about the model's floats, summed in the order of the file.",
-            _ => "\nThis is about the model's floats, in any order of summation.",
-        };
-    }
-    text.extend(answer.units.iter().flat_map(|units| ["\n", units]));
-    text += &format!("\n{question}\n{work} in {:.3} s.", answer.elapsed.as_secs_f64());
-    text += &crate::device::sentence(&answer.gpu);
-    answer.warnings().iter().fold(text, |text, warning| format!("{text}\nwarning: {warning}"))
 }
