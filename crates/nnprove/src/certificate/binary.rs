@@ -11,7 +11,8 @@ use nnprove_check::binary::{Cnf, ENCODING, Obstacle, Question, check_refutation}
 use nnprove_check::file::Record;
 use nnprove_core::{Budget, Stop};
 
-use super::{Checked, Draft, Shown, is_witness, open, refusal};
+use super::Draft;
+use super::checking::{Checked, Shown, is_witness, open, refusal};
 use crate::binary::{replayed_problem, rivals, scores, verify_with};
 use crate::{Answer, BinaryRegion, Error, Network, Options, Verdict};
 
