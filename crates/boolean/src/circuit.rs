@@ -156,3 +156,8 @@ impl Circuit {
         (0..first).filter(|&sensor| is_needed[sensor]).map(actual).collect()
     }
 }
+
+/// The unit of two weights. Unlike `dashu`'s, it takes two zeros.
+pub(crate) fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
+}

@@ -5,6 +5,7 @@
 use nnprove_core::{Budget, Stop};
 
 use super::slices::MOST_WORDS;
+use crate::circuit::gcd;
 use crate::front::Front;
 
 pub(super) struct Tails {
@@ -22,10 +23,6 @@ pub(super) struct Sums {
     pub unit: i64,
     /// For each bit of the level, from the lowest, that bit of each tail.
     pub planes: Vec<Vec<u64>>,
-}
-
-fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 
 impl Tails {

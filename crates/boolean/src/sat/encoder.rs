@@ -7,6 +7,7 @@ use nnprove_core::{Budget, Stop};
 use super::cnf::{Cnf, FALSE, Lit, TRUE, afford, signed};
 use super::weighted::Inequality;
 use super::{Encoding, unary};
+use crate::circuit::gcd;
 use crate::{Literal, Logic, Region};
 
 /// Unary counts stop at this product of their literals and entries.
@@ -250,8 +251,4 @@ impl Encoder {
             _ => unary::counter(&mut self.cnf, literals, top),
         }
     }
-}
-
-fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
