@@ -38,7 +38,6 @@ pub(crate) struct Origin {
     pub rules: Vec<Rule>,
     pub hints: Hints,
     /// That of a ball.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub center: Option<Center>,
 }
 

@@ -154,6 +154,7 @@ impl Compiled {
     }
 
     /// A diagram that was read, and needed no work.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub(crate) fn of(diagram: Diagram) -> Self {
         Self { diagram: Some(diagram), ..Self::default() }
     }

@@ -43,6 +43,7 @@ impl Diagram {
     }
 
     /// The same decisions, for a part of the region.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub(crate) fn narrowed(
         &self,
         region: &BinaryRegion,

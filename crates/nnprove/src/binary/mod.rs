@@ -15,17 +15,20 @@ use nnprove_core::{Budget, Conjunction, Formula, NodeId, Op, Problem, Stop};
 use nnprove_formats::InputError;
 
 pub use self::compile::{Compilation, Compiled, Oracle, compile};
-pub(crate) use self::count::count_by;
 pub use self::count::{Count, count};
 pub use self::diagram::Diagram;
 pub use self::explanation::Explanation;
-pub(crate) use self::explanation::{grid, pattern};
 pub use self::failures::Failures;
 pub use self::region::{BinaryRegion, Coding};
 pub use self::verify::verify_binary;
-pub(crate) use self::verify::{failure_dimacs, replayed_problem, rivals, verify_with};
+pub(crate) use self::verify::{replayed_problem, rivals, verify_with};
 #[cfg(feature = "cli")]
-pub(crate) use self::{compile::row_length, count::share};
+pub(crate) use self::{
+    compile::row_length,
+    count::{count_by, share},
+    explanation::{grid, pattern},
+    verify::failure_dimacs,
+};
 use crate::{Error, Network, robustness};
 
 /// The nanoseconds that may go into telling whether ties occur.
@@ -133,6 +136,7 @@ fn has_ties(classifier: &Classifier, region: &Region, budget: &Budget) -> Option
 }
 
 /// A sentence on ties, unless there are none.
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 pub(crate) fn tie_sentence(ties: Option<bool>) -> Option<&'static str> {
     match ties {
         Some(false) => None,

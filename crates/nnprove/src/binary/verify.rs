@@ -80,6 +80,7 @@ pub(crate) fn rivals(
 }
 
 /// DIMACS text whose solutions are the members at which robustness fails.
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 pub(crate) fn failure_dimacs(
     network: &Network,
     region: &BinaryRegion,

@@ -35,6 +35,7 @@ impl Rows {
         self.session.room() > 0
     }
 
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub fn is_empty(&self) -> bool {
         self.running.is_empty()
     }
