@@ -43,7 +43,7 @@ impl Compilation {
     }
 
     /// Goes on from a diagram of the same network and region with a smaller radius.
-    pub fn from(self, seed: &Diagram) -> Self {
+    pub fn start_from(self, seed: &Diagram) -> Self {
         Self { seed: Some(seed.clone()), ..self }
     }
 }
@@ -154,6 +154,7 @@ impl Compiled {
     }
 
     /// A diagram that was read, and needed no work.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub(crate) fn of(diagram: Diagram) -> Self {
         Self { diagram: Some(diagram), ..Self::default() }
     }
