@@ -4,9 +4,6 @@
 //! problem is a list of [`Query`]s, each a box with a disjunction of conjunctions. Rewriting rounds
 //! the weights, so give what a tool finds to [`replay`].
 //!
-//! These types are nnprove's own, and grow with its operators. So unlike the rest of the crate, this
-//! module may change in any minor release.
-//!
 //! ```
 //! use nnprove::plugin::{self, Accepts, Activation, Affine};
 //! use nnprove::{Asserts, Network, Problem};
