@@ -22,20 +22,6 @@ impl Graph {
         })
     }
 
-    /// Whether `targets` come from the inputs through Relu and rational affine maps alone.
-    pub fn is_relu_affine(&self, targets: &[NodeId]) -> bool {
-        let is_allowed = |node: &Node| match node.op {
-            Op::Binary(Binary::Mul) | Op::MatMul(_) => {
-                !node.operands.iter().all(|&id| self.node(id).varies)
-            }
-            Op::Binary(Binary::Max) => !node.varies,
-            Op::Activation(function) => function == Activation::Relu || !node.varies,
-            Op::ArgMax { .. } => false,
-            _ => true,
-        };
-        self.is_rational(targets) && self.needed(targets).all(is_allowed)
-    }
-
     /// Whether exact evaluation of `target` is possible, and quick.
     pub(crate) fn is_exact_affordable(&self, target: NodeId) -> bool {
         let operations: usize = self.needed(&[target]).map(Node::operation_count).sum();

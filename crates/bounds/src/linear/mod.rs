@@ -9,6 +9,7 @@ mod cuts;
 mod differences;
 mod products;
 mod propagate;
+mod quadratic;
 mod remainders;
 
 use nnprove_core::{Activation, Interval, Line, Stop};

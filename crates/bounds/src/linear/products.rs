@@ -1,7 +1,6 @@
 //! Products of two neurons. Each is its tangent plane at the centre of their ranges, give or take
 //! the product of their radii.
 
-use super::remainders::Deviation;
 use super::{Failure, LayerForms, LinearBounds, Relaxed};
 use crate::kernels::LANES;
 use crate::{Element, HUGE, TINY};
@@ -14,6 +13,9 @@ impl LinearBounds<'_> {
         pairs: &[[u32; 2]],
     ) -> Result<(), Failure> {
         let absorbed = self.absorbed();
+        if let Some(remainders) = &mut self.remainders {
+            remainders.follow(&self.layers, &self.triangle, &self.relaxed);
+        }
         let (earlier, rest) = self.layers.split_at_mut(number);
         let ([left, right], free) =
             (factors.map(|factor| &earlier[factor]), self.triangle.first - 1);
@@ -53,14 +55,9 @@ impl LinearBounds<'_> {
                 Element { layer: number as u32, index: index as u32 },
                 (*error + self.substitution_error) * magnitude,
             );
-            let deviation =
-                |layer, index| Deviation::of(layer, index, &self.triangle, self.substitution_error);
             let joined = self.remainders.as_mut().and_then(|all| {
-                all.add(
-                    self.triangle.ranges.len(),
-                    0.5 * gap,
-                    [deviation(left, l)?, deviation(right, r)?],
-                );
+                let factors = [all.deviation(left, l)?, all.deviation(right, r)?];
+                all.add(self.triangle.ranges.len(), 0.5 * gap, factors);
                 Some(())
             });
             let neuron = Relaxed {

@@ -8,5 +8,6 @@ mod floats;
 mod forward;
 mod gpu;
 mod points;
+mod remainders;
 mod rounding;
 mod trial;

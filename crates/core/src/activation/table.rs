@@ -10,6 +10,7 @@ macro_rules! activations {
     ($d:tt $($(#[$doc:meta])+ $variant:ident $(($parameter:ident: $of:ty))? $name:literal => $function:expr;)+) => {
         /// An element-wise nonlinearity.
         #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+        #[non_exhaustive]
         pub enum Activation {
             /// `max(z, 0)`.
             Relu,

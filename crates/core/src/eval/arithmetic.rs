@@ -59,7 +59,7 @@ pub trait Arithmetic: Sized {
     }
 
     /// The label of the largest element of one row. The default panics: it suits an arithmetic
-    /// that is only run where [`crate::Graph::is_relu_affine`] holds.
+    /// that is only run on graphs without one.
     fn arg_max(&self, _row: &[Self::Value], _labels: &[i64], _last_wins: bool) -> Self::Value {
         panic!("this arithmetic has no ArgMax")
     }

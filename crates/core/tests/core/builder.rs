@@ -80,22 +80,18 @@ fn graphs_are_classified_by_what_the_targets_need() {
     let three = builder.scalar(3.0, x).unwrap();
     let third = builder.activation(Activation::Reciprocal, three).unwrap();
     let expected = [
-        (builder.activation(Activation::Relu, x), true, true),
-        (builder.binary(Binary::Div, x, third), true, true),
-        (builder.binary(Binary::Max, x, three), true, false),
-        (builder.matmul(x, x, false), true, false),
-        (builder.activation(Activation::Power(2.0), x), true, false),
-        (builder.activation(Activation::Power(-2.0), x), false, false),
-        (builder.binary(Binary::Div, three, x), false, false),
-        (builder.activation(Activation::Exp, three), false, false),
-        (builder.softmax(x, false), false, false),
+        (builder.activation(Activation::Relu, x), true),
+        (builder.binary(Binary::Div, x, third), true),
+        (builder.binary(Binary::Max, x, three), true),
+        (builder.matmul(x, x, false), true),
+        (builder.activation(Activation::Power(2.0), x), true),
+        (builder.activation(Activation::Power(-2.0), x), false),
+        (builder.binary(Binary::Div, three, x), false),
+        (builder.activation(Activation::Exp, three), false),
+        (builder.softmax(x, false), false),
     ];
     let graph = builder.finish();
-    for (node, is_rational, is_relu_affine) in expected {
-        let targets = [node.unwrap()];
-        assert_eq!(
-            (graph.is_rational(&targets), graph.is_relu_affine(&targets)),
-            (is_rational, is_relu_affine)
-        );
+    for (node, is_rational) in expected {
+        assert_eq!(graph.is_rational(&[node.unwrap()]), is_rational);
     }
 }

@@ -63,6 +63,7 @@ pub fn value(function: Activation, z: f64) -> Rational {
             return real(nearest.max(least.into()).min(greatest.into()));
         }
         Activation::Floor => (x >> BITS) << BITS,
+        _ => unreachable!("{function:?} has no oracle"),
     })
 }
 
