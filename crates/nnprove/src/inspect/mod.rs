@@ -1,6 +1,7 @@
 //! Describes a network, a property or a diagram in plain words.
 
 mod network;
+mod other;
 mod property;
 mod query;
 
@@ -36,6 +37,7 @@ impl fmt::Display for Description {
 /// Describes a network, a property or a diagram, told apart by content.
 pub fn inspect(path: impl AsRef<Path>) -> Result<Description, Error> {
     let file = File::read(path.as_ref())?;
+    other::refuse_known(&file)?;
     let format = Format::of(&file);
     if nnprove_formats::dnnp::is_named(&file) {
         let lines = vec!["A DNNP property. It is a program, so it is not run here; `nnprove convert` writes it as VNN-LIB.".to_owned()];

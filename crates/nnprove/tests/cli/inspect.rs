@@ -52,3 +52,23 @@ fn it_refuses_anything_else() {
     folder.write("p", on_square("(assert (<= Z 0))"));
     folder.run("inspect p").refuses().says("p:6:13: ");
 }
+
+#[test]
+fn other_files_are_named_with_what_takes_them() {
+    let folder = crate::fixtures::easy();
+    folder.run("rate net.onnx fails.vnnlib --regions regions").exits(0);
+    folder.run("verify net.onnx holds.vnnlib --certificate proof").exits(0);
+    let array = crate::classifiers::floats("1,", &[0.0]);
+    folder.write("archive", crate::classifiers::npz(&[("x", array.clone())]));
+    folder.write("array", array);
+    folder.write("model", b"PK\x03\x04\0\0model/data.pkl");
+    for (name, remedy) in [
+        ("regions", "nnprove guard"),
+        ("proof", "nnprove check"),
+        ("array", "--center"),
+        ("archive", "--center"),
+        ("model", "torch.onnx.export"),
+    ] {
+        folder.run(&format!("inspect {name}")).refuses().says(remedy);
+    }
+}
