@@ -72,6 +72,14 @@ fn encode(question: &Question, budget: &Budget) -> Result<Result<(usize, Cnf), S
     match question.encode(budget) {
         Ok(encoded) => Ok(Ok(encoded)),
         Err(Obstacle::Stopped(stop)) => Ok(Err(stop)),
+        Err(Obstacle::Uncovered(what)) if what.contains("maxima") => Err(Error::inexpressible(
+            &format!(
+                "no certificate about binary inputs covers {what}, such as the Clip (clamp) of a \
+                 straight-through sign"
+            ),
+            "export a plain Sign, as a torch.autograd.Function whose forward is x.sign() does, \
+             or verify without a certificate",
+        )),
         Err(Obstacle::Uncovered(what)) => Err(Error::inexpressible(
             &format!("no certificate about binary inputs covers {what}"),
             "verify without one; they cover linear layers, batch norms, steps and pooling",
