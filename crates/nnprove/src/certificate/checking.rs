@@ -31,6 +31,11 @@ pub struct Checked {
 }
 
 impl Checked {
+    #[cfg(feature = "cli")]
+    pub(crate) fn unfinished(reason: &str, elapsed: Duration) -> Self {
+        Self { result: Err(reason.to_owned()), steps: 0, elapsed }
+    }
+
     /// The verdict that the certificate shows, or `None` if it is invalid or about a rate.
     pub fn verdict(&self) -> Option<Verdict> {
         if let Ok(Shown::Verdict(verdict)) = self.result { Some(verdict) } else { None }

@@ -2,29 +2,37 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Instant;
 
-use clap::Args;
+use clap::builder::Resettable;
+use clap::{Arg, Args, Id};
+use nnprove_formats::competition::parse_seconds;
 
 use super::arguments::{Inputs, parse_size};
 use super::binary::arguments::Limits;
 use super::output::{note, print};
 use super::question::Question;
-use super::supervisor::STACK_BYTES;
+use super::supervisor::{duration, spawn};
 use super::{ANSWERED, UNEXPECTED};
 use crate::certificate::binary::check_with;
 use crate::wording::count;
-use crate::{Error, Options, Verdict, check};
+use crate::{Checked, Error, Options, Verdict, check};
 
 #[derive(Debug, Args)]
-#[command(override_usage = "nnprove check [OPTIONS] NETWORK PROPERTY CERTIFICATE")]
+#[command(override_usage = "nnprove check [OPTIONS] NETWORK [PROPERTY] CERTIFICATE")]
+#[command(mut_args = allow_certificate_after_center)]
 #[command(
-    after_help = "Give the files and options of the `verify` or `rate` that wrote the certificate. \
-    Exit status: 0 if it is valid, 3 if not, 2 for input that is refused."
+    after_help = "Give the files and options that posed the question to `verify` or `rate`. \
+    Exit status: 0 if the certificate is valid, 3 if not or if the time ran out, 2 for input that is refused."
 )]
 pub(super) struct Arguments {
-    /// The certificate, for a question that has other than two files
+    /// The certificate, unless it is the last file
     #[arg(long, value_name = "FILE")]
     certificate: Option<PathBuf>,
+    /// Give up this long after the process starts [default: never]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_negative_numbers = true)]
+    timeout: Option<f64>,
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<usize>>,
@@ -42,13 +50,26 @@ pub(super) struct Arguments {
     limits: Limits,
 }
 
-pub(super) fn run(arguments: Arguments) -> Result<u8, Error> {
-    let Arguments { certificate, threads, memory, json, inputs, mut question, limits } = arguments;
+/// With `--center`, the certificate stands in the property's place.
+fn allow_certificate_after_center(argument: Arg) -> Arg {
+    match argument.get_id() == "property" {
+        true => argument.conflicts_with(Resettable::<Id>::Reset),
+        false => argument,
+    }
+}
+
+pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
+    let Arguments { certificate, timeout, threads, memory, json, inputs, mut question, limits } =
+        arguments;
     let path =
         certificate.or_else(|| question.constraints.take()).or_else(|| question.property.take());
     let path = path.ok_or_else(|| {
         Error::request("no certificate is named", "give it last, or with --certificate")
     })?;
+    if question.center.is_some() && question.property.is_some() {
+        let remedy = "with --center, name only the network and the certificate";
+        return Err(Error::request("there is both a property and --center", remedy));
+    }
     let options = Options::default().threads(threads.map_or(0, NonZero::get));
     let options = memory.into_iter().fold(options, Options::memory);
     let is_binary = limits.are_given();
@@ -60,11 +81,15 @@ pub(super) fn run(arguments: Arguments) -> Result<u8, Error> {
         }
         false => check(&question.read(&inputs.numbers()?)?, path, &options),
     };
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(job);
-    let thread = thread.map_err(|error| {
-        Error::request(&format!("no thread starts: {error}"), "free some memory")
-    })?;
-    let checked = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    let (sender, receiver) = mpsc::channel();
+    let thread = spawn(move || drop(sender.send(job())))?;
+    let checked = match receiver.recv_timeout(duration(timeout).saturating_sub(start.elapsed())) {
+        Ok(checked) => checked?,
+        Err(RecvTimeoutError::Timeout) => return unfinished(json, start),
+        Err(RecvTimeoutError::Disconnected) => {
+            std::panic::resume_unwind(thread.join().expect_err("it ended with no answer"))
+        }
+    };
     print(&format!("{}\n", if json { checked.to_json() } else { checked.to_string() }))?;
     note(&match (checked.verdict(), checked.reason()) {
         (_, Some(reason)) => format!("The certificate shows nothing about these files: {reason}."),
@@ -85,4 +110,12 @@ pub(super) fn run(arguments: Arguments) -> Result<u8, Error> {
         ),
     });
     Ok(if checked.reason().is_none() { ANSWERED } else { UNEXPECTED })
+}
+
+fn unfinished(json: bool, start: Instant) -> Result<u8, Error> {
+    let reason = "the check was not finished: the time ran out; allow more with --timeout";
+    let object = Checked::unfinished(reason, start.elapsed()).to_json();
+    print(&format!("{}\n", if json { &object } else { "timed-out" }))?;
+    note(&format!("The certificate is neither confirmed nor refuted, since {reason}."));
+    Ok(UNEXPECTED)
 }

@@ -7,11 +7,11 @@ use nnprove_core::eval::Native;
 use nnprove_formats::InputError;
 use serde_json::json;
 
-use super::ANSWERED;
 use super::arguments::{Model, Reading};
 use super::output::{OutputFile, note, print};
+use super::{ANSWERED, states};
 use crate::wording::count;
-use crate::{Arithmetic, Error, Guard, JSON_VERSION, Network, Problem};
+use crate::{Arithmetic, Error, Guard, JSON_VERSION, Network, Problem, Status};
 
 #[derive(Debug, Args)]
 pub(super) struct Arguments {
@@ -25,6 +25,9 @@ pub(super) struct Arguments {
     /// Look up this state, and for a decision property, give the best action that is allowed
     #[arg(long, value_name = "X,X,...", value_delimiter = ',', allow_hyphen_values = true)]
     state: Option<Vec<f64>>,
+    /// Look up each row of a CSV or .npy file in the same way, and print a line for each
+    #[arg(long, value_name = "FILE", conflicts_with = "state")]
+    states: Option<PathBuf>,
     /// Write the guard as one C file with no dependencies
     #[arg(long = "c", value_name = "GUARD.c")]
     source: Option<PathBuf>,
@@ -68,10 +71,25 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
         text = format!("{}\n", guard.status(state))
             + &action.map_or(String::new(), |action| format!("action {action}\n"));
     }
+    let mut tally = None;
+    if let Some(path) = &arguments.states {
+        let (mut statuses, mut rows) = (Vec::new(), Vec::new());
+        for state in states::read(path, network.graph())? {
+            let (status, action) =
+                (guard.status(&state), guard.best_action(&state, &scores(&network, &state)?));
+            text += &action.map_or(format!("{status}\n"), |own| format!("{status} action {own}\n"));
+            rows.push(json!({ "status": status.to_string(), "action": action }));
+            statuses.push(status);
+        }
+        object["states"] = rows.into();
+        let counts = [Status::Safe, Status::Violating, Status::Undecided, Status::Outside]
+            .map(|kind| format!("{} {kind}", statuses.iter().filter(|&&own| own == kind).count()));
+        tally = Some(format!("Of {}: {}.", count(statuses.len(), "state"), counts.join(", ")));
+    }
     if let Some(path) = &arguments.source {
         let inputs =
             [&arguments.network, &arguments.regions].into_iter().chain(&arguments.property);
-        let inputs: Vec<_> = inputs.map(PathBuf::as_path).collect();
+        let inputs: Vec<_> = inputs.chain(&arguments.states).map(PathBuf::as_path).collect();
         OutputFile::prepare(path, &inputs)?.write(guard.to_c(&arguments.prefix))?;
     }
     print(&if arguments.json { format!("{object}\n") } else { text })?;
@@ -79,6 +97,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<u8, Error> {
         "The regions belong to this network, and have {}.",
         count(guard.leaves(), "box")
     ));
+    tally.iter().for_each(|tally| note(tally));
     arguments.source.iter().for_each(|path| note(&format!("Wrote {}.", path.display())));
     Ok(ANSWERED)
 }

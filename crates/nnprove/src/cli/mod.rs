@@ -18,6 +18,7 @@ mod progress;
 mod question;
 mod rate;
 mod reach;
+mod states;
 mod supervisor;
 mod supports;
 mod verify;
@@ -74,7 +75,7 @@ fn dispatch(arguments: Arguments, start: Instant) -> Result<u8, Error> {
     };
     match command {
         Command::Verify(arguments) => verify::run(&arguments, start),
-        Command::Check(arguments) => check::run(*arguments),
+        Command::Check(arguments) => check::run(*arguments, start),
         Command::Radius(arguments) => bracket::radius(arguments, start),
         Command::Bound(arguments) => bracket::bound(arguments, start),
         Command::Reach(arguments) => reach::run(arguments, start),

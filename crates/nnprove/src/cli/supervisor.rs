@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use nnprove_core::{Outcome, Reason, Stop, Verdict};
@@ -24,7 +25,7 @@ const PATIENCE: Duration = Duration::from_millis(400);
 const SAVING_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Formulas are walked recursively, up to the parser's limit on nesting.
-pub(super) const STACK_BYTES: usize = 16 << 20;
+const STACK_BYTES: usize = 16 << 20;
 
 pub(super) const STILL_READING: &str = "the files were still being read";
 
@@ -77,6 +78,14 @@ pub(super) fn true_stop(heard: Stop, why: Option<Stop>) -> Stop {
 /// The limit that `--timeout` sets.
 pub(super) fn duration(seconds: Option<f64>) -> Duration {
     seconds.and_then(|s| Duration::try_from_secs_f64(s).ok()).unwrap_or(Duration::MAX)
+}
+
+/// Starts a job on a thread with room for any formula.
+pub(super) fn spawn(job: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>, Error> {
+    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(job).map_err(|error| {
+        let remedy = "free some memory, or raise the limit on processes";
+        Error::request(&format!("no thread starts: {error}"), remedy)
+    })
 }
 
 /// Another verifier has its own process group, so it would outlive a terminal that is closed.
@@ -234,8 +243,7 @@ impl Supervisor {
             Ok((result, _spent)) => drop(sender.send(Ok(result))),
             Err(error) => drop(sender.send(Err(error))),
         };
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(job);
-        let thread = thread.expect("the system refused to start a thread");
+        let thread = spawn(job)?;
 
         let mut stopping: Option<(Stop, Instant)> = None;
         loop {

@@ -179,3 +179,15 @@ fn what_cannot_be_certified_is_refused_before_the_search() {
     }
     assert!(!folder.path("c").exists());
 }
+
+#[test]
+fn a_check_takes_its_certificate_after_a_centre_and_keeps_to_a_timeout() {
+    let folder = crate::classifiers::three_classes();
+    let ball = "net.onnx --center x.csv --epsilon 0.1";
+    folder.run(&format!("verify {ball} --certificate c.cert")).answers("unsat");
+    folder.run(&format!("check {ball} c.cert --timeout 100")).answers("valid unsat");
+    folder.run(&format!("check {ball} x.csv c.cert")).refuses().says("both a property");
+    folder.make_fifo("slow.cert");
+    let late = folder.run(&format!("check {ball} slow.cert --timeout 0.1"));
+    assert_eq!(late.exits(3).says("not finished").stdout, "timed-out\n");
+}

@@ -143,6 +143,9 @@ fn a_guard_knows_its_network_its_property_and_the_allowed_actions() {
     folder.run("guard net.onnx r.bin").refuses().says("r.bin").says("another network");
     folder.write("other.yml", "input_area: [[0, 1], [0, 1]]\nnever: [1]\n");
     folder.run("guard policy.onnx r.bin --property other.yml").refuses().says("another property");
+    folder.write("log.csv", "a,b\n0.2,0.9\n1.5,0.2\n");
+    let log = folder.run("guard policy.onnx r.bin --states log.csv").says("Of 2 states: 1 safe");
+    assert_eq!(log.stdout, "safe action 1\noutside action 0\n");
     folder.run("guard policy.onnx r.bin --state 0.5").refuses().says("2 finite numbers");
     let bytes = std::fs::read(folder.path("r.bin")).unwrap();
     folder.write("short.bin", &bytes[..bytes.len() - 9]);
