@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use nnprove_boolean::sat::{self, Encoding, Sat};
 use nnprove_boolean::{Classifier, Found, Gate, Literal, Logic, Region};
+use nnprove_core::eval::Native;
 use nnprove_core::{
     Atom, AtomId, Budget, Conjunction, Formula, Outcome, Problem, Rational, Reason, Relation,
     Replay, Stop, Variable, Verdict, Warning, Witness,
@@ -15,7 +16,7 @@ use serde_json::json;
 use super::{BinaryRegion, classifier, scores, stop_words};
 use crate::certificate::binary::certified_search;
 use crate::certificate::note_saving;
-use crate::robustness::Ball;
+use crate::robustness::{Ball, Contest};
 use crate::{Answer, Asserts, Error, Network, Options};
 
 /// Nanoseconds of exact search before the climb, weights that the climb visits, and nanoseconds of
@@ -158,9 +159,21 @@ pub(crate) fn verify_with(
     }
     let mut answer = Answer::new(outcome, engine, Asserts::Unsafe, start.elapsed());
     let json = json!({ "radius": region.inner.radius, "values": region.coding.values(), "label": label, "target": target });
-    answer.ball = Some(Arc::new(Ball { words, json }));
+    let contest = match label.zip(answer.witness()) {
+        Some((label, _)) => {
+            Some(Contest::new(network, label, target, scores_at_centre(network, region)?))
+        }
+        None => None,
+    };
+    answer.ball = Some(Arc::new(Ball { words, json, contest }));
     saved.into_iter().for_each(|saved| note_saving(&mut answer, saved));
     Ok(answer)
+}
+
+fn scores_at_centre(network: &Network, region: &BinaryRegion) -> Result<Vec<f64>, Error> {
+    let (node, centre) =
+        (super::find_scores(network)?.0, region.coding.decode(&region.inner.centre));
+    Ok(network.graph().evaluate(&mut Native::Documented, &centre, &[node]).tensor(node).to_vec())
 }
 
 /// It asks the solver, as the clauses may have no diagram of a usable size.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::frame::Frame;
 use super::layout::InputShape;
 use super::quantity::Quantity;
-use super::{DataSet, Robustness};
+use super::{Contest, DataSet, Robustness};
 use crate::{Asserts, Error, Network, Problem};
 
 /// An input of a classifier, and the class that must win around it.
@@ -118,7 +118,9 @@ impl Center {
         let words = [vec![ball], self.describe()].concat().join("\n");
         let mut problem = self.problem(|input| &epsilon.values[input]);
         problem.origin.center = Some(self.clone());
-        Ok(Problem { ball: Some(Arc::new(Ball { words, json })), ..problem })
+        let Frame { network, settings, .. } = &*self.frame;
+        let contest = Some(Contest::new(network, self.label, settings.target, self.scores.clone()));
+        Ok(Problem { ball: Some(Arc::new(Ball { words, json, contest })), ..problem })
     }
 
     pub(crate) fn problem<'a>(&self, epsilon: impl Fn(usize) -> &'a Rational) -> Problem {
@@ -249,4 +251,6 @@ pub(crate) struct Ball {
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub words: String,
     pub json: Value,
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub contest: Option<Contest>,
 }

@@ -2,14 +2,18 @@
 
 mod accuracy;
 mod center;
+mod contest;
 mod data_set;
 mod frame;
 mod layout;
 mod quantity;
 
+#[cfg(feature = "cli")]
+pub(crate) use accuracy::Fate;
 pub use accuracy::{Accuracy, accuracy};
 pub(crate) use center::Ball;
 pub use center::Center;
+pub(crate) use contest::Contest;
 pub use data_set::DataSet;
 pub(crate) use frame::scores;
 pub(crate) use layout::InputShape;

@@ -6,7 +6,7 @@ use nnprove_core::Reason;
 
 use crate::cli::supervisor::NOT_SAVED;
 use crate::wording::count;
-use crate::{Answer, Arithmetic, Verdict};
+use crate::{Answer, Arithmetic, Verdict, Witness};
 
 /// Rounded down, so that 100% means all.
 pub(super) fn percent(share: f64) -> String {
@@ -43,8 +43,11 @@ pub(super) fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
         (_, None) if answer.is_existential => {
             format!("The property fails: no {input} is an example.")
         }
-        (Verdict::Sat, _) if answer.ball.is_some() => {
-            "Not robust: at this input of the ball, another class wins or ties.".to_owned()
+        (Verdict::Sat, _)
+            if let Some(contest) = answer.ball.as_ref().and_then(|own| own.contest.as_ref()) =>
+        {
+            let outputs = answer.witness().map(Witness::outputs).unwrap_or_default();
+            format!("Not robust: at this input of the ball, {}.", contest.failure(outputs))
         }
         (_, None) if answer.ball.is_some() => "Robust: the whole ball is certified.".to_owned(),
         (Verdict::Sat, _) => {
