@@ -88,6 +88,13 @@ pub(crate) fn point(values: &[f64]) -> String {
     format!("X = ({})", list(values.iter().map(|value| format!("{value:?}"))))
 }
 
+/// The file of a centre, and which of its samples it is.
+#[cfg(feature = "cli")]
+pub(crate) fn centre_in_words(path: &std::path::Path, sample: Option<usize>) -> String {
+    let file = path.display();
+    sample.map_or(file.to_string(), |sample| format!("sample {sample} of {file}"))
+}
+
 /// The first few items, and how many more there are.
 pub(crate) fn list(items: impl ExactSizeIterator<Item = String>) -> String {
     let more = items.len().saturating_sub(SHOWN);

@@ -29,7 +29,7 @@ pub(super) struct Histogram {
 }
 
 /// The least and the greatest value that a law allows.
-pub(super) fn support(law: &Law) -> [Option<&Rational>; 2] {
+pub fn support(law: &Law) -> [Option<&Rational>; 2] {
     match law {
         Law::Uniform => [None; 2],
         Law::Normal { limits, .. } => limits.each_ref().map(Option::as_ref),

@@ -39,6 +39,7 @@ pub(crate) use self::cells::Affine;
 use self::cells::{Cell, Subject};
 use self::condition::Truths;
 use self::density::Density;
+pub use self::density::support;
 pub use self::estimate::{CONFIDENCE, Sample};
 pub use self::parcel::{Parcel, Refined};
 use self::piece::{FRESH, Layout, Piece, Tally, UNRECORDED};

@@ -14,6 +14,9 @@ use crate::driver::{Halt, Subproblem, Worker};
 /// A search leaves this much of its time for each byte of the stars, which must still be written.
 const WRITING_TIME: Duration = Duration::from_nanos(15);
 
+/// A sample of stars takes at most this share of the memory.
+const SAMPLE_SHARE: usize = 32;
+
 pub(super) struct Piece {
     pub star: OpenStar,
     /// A box that lies within the region whatever its rounding.
@@ -37,6 +40,8 @@ impl Subproblem for Piece {
 /// What all threads of one enumeration share.
 pub(super) struct Limits {
     pub keeps_stars: bool,
+    /// Otherwise each thread keeps at most this many, evenly spaced.
+    pub sample_size: usize,
     /// The bytes of the stars that were kept.
     pub kept: AtomicUsize,
     /// The bytes of the stars that were settled, and how many may be.
@@ -50,6 +55,8 @@ pub(super) struct Gatherer<'a> {
     pub count: u64,
     pub doubts: u64,
     pub stars: Vec<Star>,
+    /// A sample has one in so many stars.
+    stride: u64,
     /// The hull of the stars that surely hold a point, and that of the others.
     pub sure: Option<Vec<Interval>>,
     pub doubtful: Option<Vec<Interval>>,
@@ -65,7 +72,17 @@ pub(super) fn include(hull: &mut Option<Vec<Interval>>, ranges: &[Interval]) {
 impl<'a> Gatherer<'a> {
     pub fn new(pass: Pass<'a>, limits: &'a Limits) -> Self {
         let (stars, sure, doubtful) = (Vec::new(), None, None);
-        Self { pass, limits, count: 0, doubts: 0, stars, sure, doubtful, overflowed: false }
+        Self {
+            pass,
+            limits,
+            count: 0,
+            doubts: 0,
+            stars,
+            stride: 1,
+            sure,
+            doubtful,
+            overflowed: false,
+        }
     }
 
     /// Splits a piece, or keeps it. Returns whether it split.
@@ -108,8 +125,21 @@ impl<'a> Gatherer<'a> {
         if self.limits.keeps_stars {
             self.limits.kept.fetch_add(star.bytes(), Relaxed);
             self.stars.push(star);
+        } else if self.limits.sample_size > 0 && (self.count - 1).is_multiple_of(self.stride) {
+            self.sample(star);
         }
         Ok(())
+    }
+
+    /// A full sample drops every other star, so it never makes the search stop.
+    fn sample(&mut self, star: Star) {
+        self.stars.push(star);
+        let room = self.pass.budget.memory / SAMPLE_SHARE / self.pass.budget.threads.max(1);
+        let bytes: usize = self.stars.iter().map(Star::bytes).sum();
+        if self.stars.len() > self.limits.sample_size || bytes > room {
+            self.stars = std::mem::take(&mut self.stars).into_iter().step_by(2).collect();
+            self.stride = self.stride.saturating_mul(2);
+        }
     }
 
     fn check_limits(&self, bytes: usize) -> ControlFlow<Halt> {

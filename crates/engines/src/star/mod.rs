@@ -27,7 +27,7 @@ use nnprove_star::{
     Condition, Effort, Lost, Needs, OpenStar, Origin, Pass, Relaxation, Row, obstacle,
 };
 
-pub use self::reach::{Reachable, ReachableSets, reach_approx, reach_exact};
+pub use self::reach::{Reachable, ReachableSets, reach_approx, reach_exact, reach_sampled};
 use self::search::{Searcher, Task};
 use crate::Engine;
 use crate::driver::{self, Halt};

@@ -78,6 +78,16 @@ pub fn reach_exact(
     sets: ReachableSets,
     budget: &Budget,
 ) -> Result<Reachable, Reason> {
+    reach_sampled(problem, sets, 0, budget)
+}
+
+/// Like [`reach_exact`]. If the stars are not kept, each thread returns up to `sample_size` of them.
+pub fn reach_sampled(
+    problem: &Problem,
+    sets: ReachableSets,
+    sample_size: usize,
+    budget: &Budget,
+) -> Result<Reachable, Reason> {
     let pass = Pass { effort: Effort::Order, relaxation: Relaxation::Hull, budget, journal: None };
     let disjuncts: usize = problem.cases().iter().map(|case| case.disjuncts.len()).sum();
     let mut pieces = Vec::new();
@@ -93,7 +103,7 @@ pub fn reach_exact(
         },
     )?;
     let ReachableSets { keeps_stars, most_work, .. } = sets;
-    let limits = Limits { keeps_stars, kept: 0.into(), work: 0.into(), most_work };
+    let limits = Limits { keeps_stars, sample_size, kept: 0.into(), work: 0.into(), most_work };
     let finished = driver::run(pieces, budget, |_| Gatherer::new(pass, &limits));
 
     let (mut all, mut sure) = (Reachable::default(), None);

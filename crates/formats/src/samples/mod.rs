@@ -4,6 +4,7 @@ mod array;
 mod columns;
 mod image;
 mod npz;
+mod rewards;
 mod table;
 
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use nnprove_core::Rational;
 use nnprove_core::exact::{self, DECIMAL_LIMIT, DecimalError};
 
 use self::array::Array;
+pub use self::rewards::{Reward, read_rewards};
 use self::table::Table;
 use crate::{File, InputError, Kind};
 

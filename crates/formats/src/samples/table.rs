@@ -196,7 +196,7 @@ fn written_fields(line: &str, delimiter: char) -> Vec<Cow<'_, str>> {
 }
 
 /// NaN and the infinities count, so that a row of them is refused and not taken for a header.
-fn looks_numeric(field: &str) -> bool {
+pub(super) fn looks_numeric(field: &str) -> bool {
     let unsigned = field.trim_start_matches(['-', '+', '\u{2212}', '.']);
     unsigned.starts_with(|c: char| c.is_ascii_digit()) || field.parse::<f64>().is_ok()
 }

@@ -11,6 +11,7 @@ use super::progress::Progress;
 use super::supervisor::{Supervisor, Watched, duration};
 use super::verify::{Record, conclude};
 use crate::report::{Page, batch};
+use crate::robustness::Fate;
 use crate::wording::{self, count};
 use crate::{Accuracy, DataSet, Error, Options};
 
@@ -68,13 +69,25 @@ pub(super) fn run(
     };
     let printed = print(&if arguments.json { report.to_json() + "\n" } else { table(&report) });
     let summary = summary(&report, stop, start);
-    let reported = record.report.map(|file| file.write(Page {
-title: "Certified accuracy",
-question: format!("How many of the {samples} keep their label under {}?\n{}", arguments.question.network.display(), report.words),
-answer: table(&report),
-guarantee: format!("The number of robust samples lies between the certified and the attacked one.\n{summary}"),
-figures: batch::of_data_set(&report),
-}));
+    let reported = record.report.map(|file| {
+        let network = arguments.question.network.display();
+        let among =
+            if report.finished() < report.total { " among the finished samples" } else { "" };
+        file.write(Page {
+            title: "Certified accuracy",
+            question: format!(
+                "How many of the {samples} keep their label under {network}?\n{}",
+                report.words
+            ),
+            meaning: None,
+            answer: table(&report),
+            guarantee: format!(
+                "The number of robust samples{among} lies between the certified and the attacked \
+                 one.\n{summary}"
+            ),
+            figures: batch::of_data_set(&report),
+        })
+    });
     printed?;
     note(&format!("{}\n{summary}", report.words));
     reported.transpose()?;
@@ -83,10 +96,14 @@ figures: batch::of_data_set(&report),
 
 fn table(report: &Accuracy) -> String {
     let finished = report.finished();
-    let line = |(name, count): (&str, usize)| match (10_000 * count).checked_div(finished) {
-        // Rounded down, so that 100% means all.
-        Some(share) => format!("{name:<9} {count}/{finished} {:.2}%\n", share as f64 / 100.0),
-        None => format!("{name:<9} 0/0\n"),
+    let line = |(name, count): (&str, usize)| {
+        let share = match name {
+            _ if finished == 0 => return format!("{name:<9} 0/0\n"),
+            // An upper bound must stay one.
+            "attacked" => (10_000 * count).div_ceil(finished),
+            _ => 10_000 * count / finished,
+        };
+        format!("{name:<9} {count}/{finished} {:.2}%\n", share as f64 / 100.0)
     };
     report.counts().map(line).concat()
 }
@@ -97,6 +114,15 @@ fn summary(report: &Accuracy, stop: Stop, start: Instant) -> String {
         let (finished, total) = (report.finished(), report.total);
         let reason = wording::reason(&Reason::Stopped(stop));
         lines.push(format!("This covers only the first {finished} of {total} samples: {reason}."));
+    }
+    for (fate, opening) in [(Fate::Misclassified, "Misclassified"), (Fate::Sat, "Not robust")] {
+        let numbered = report.records.iter().enumerate();
+        let failing = Vec::from_iter(numbered.filter(|own| own.1.verdict == fate));
+        if !failing.is_empty() {
+            let noun = if failing.len() == 1 { "sample" } else { "samples" };
+            let numbers = wording::list(failing.iter().map(|own| own.0.to_string()));
+            lines.push(format!("{opening}: {noun} {numbers}."));
+        }
     }
     if report.attacked() > report.certified() {
         lines.push(format!(

@@ -14,8 +14,11 @@ use super::supervisor::{STILL_READING, Supervisor, Watched, duration, true_stop}
 use crate::bracket::Ending;
 use crate::report::witness::Scene;
 use crate::report::{Figure, Page, timeline};
-use crate::wording::count;
-use crate::{Asserts, Bracket, Center, DataSet, Error, Objective, Options};
+use crate::wording::{centre_in_words, count};
+use crate::{Asserts, Bracket, DataSet, Error, Objective, Options, Witness};
+
+/// What the pictures get after a run that was stopped, beside the supervisor's patience.
+const SCENE_SECONDS: f64 = 0.1;
 
 pub(super) fn radius(arguments: Radius, start: Instant) -> Result<u8, Error> {
     let Radius { network, center, ball, narrowing } = arguments;
@@ -25,7 +28,7 @@ pub(super) fn radius(arguments: Radius, start: Instant) -> Result<u8, Error> {
         narrowing.reporting.prepare(&Vec::from_iter(values.chain([&*network, &*center])))?;
     let question = format!(
         "How far from {} is the nearest input that {} classifies otherwise?",
-        center.display(),
+        centre_in_words(&center, ball.sample),
         network.display()
     );
     let read = move || {
@@ -45,9 +48,10 @@ pub(super) fn radius(arguments: Radius, start: Instant) -> Result<u8, Error> {
         (_, Some(0.0)) => Some("The centre itself fails."),
         _ => None,
     };
-    let page = |center: Option<&Center>| {
-        let scene = center.and_then(|center| Scene::of_radius(center, bracket.witness()));
-        ("Distance to the nearest failure", question, figures(scene, &bracket, "distance"))
+    let page = || {
+        let mut figures = scene_figures(&narrowing, start, &bracket, &read, Scene::of_radius);
+        figures.extend(timeline::of_bracket(&bracket, "distance"));
+        ("Distance to the nearest failure", question, figures)
     };
     conclude(&narrowing, &bracket, read.get(), finding, report.map(|report| (report, page)))
 }
@@ -94,15 +98,42 @@ pub(super) fn bound(arguments: Bound, start: Instant) -> Result<u8, Error> {
     };
     let (bracket, read) = search(&narrowing, start, read, crate::bound)?;
     let finding = bracket.is_empty().then_some("The region is empty, so there is no optimum.");
-    let page = |objective: Option<&Objective>| {
-        let scene = objective.and_then(|own| Scene::of(&own.region(), bracket.witness()));
-        ("Bound", question, figures(scene, &bracket, quantity))
+    let page = || {
+        let mut figures =
+            scene_figures(&narrowing, start, &bracket, &read, |objective, witness| {
+                Scene::of(&objective.region(), witness)
+            });
+        figures.extend(timeline::of_bracket(&bracket, quantity));
+        ("Bound", question, figures)
     };
     conclude(&narrowing, &bracket, read.get(), finding, report.map(|report| (report, page)))
 }
 
-fn figures(scene: Option<Scene>, bracket: &Bracket, quantity: &str) -> Vec<Figure> {
-    scene.iter().flat_map(Scene::figures).chain(timeline::of_bracket(bracket, quantity)).collect()
+/// A scene needs a new problem, which takes seconds on a large input. So it has a run of its own.
+fn scene_figures<Q: Send + Sync + 'static>(
+    arguments: &Narrowing,
+    start: Instant,
+    bracket: &Bracket,
+    read: &Read<Q>,
+    scene: fn(&Q, Option<&Witness>) -> Option<Scene>,
+) -> Vec<Figure> {
+    let left = match bracket.ending {
+        Ending::Undecided(Reason::Stopped(_)) => Some(0.0),
+        _ => arguments.timeout.map(|all| all - start.elapsed().as_secs_f64()),
+    };
+    let (read, witness) = (read.clone(), bracket.witness().cloned());
+    let job = move |_| {
+        let scene = read.get().and_then(|own| scene(&own.0, witness.as_ref()));
+        Ok((scene.iter().flat_map(Scene::figures).collect(), ()))
+    };
+    let limit = left.map(|seconds| seconds.max(SCENE_SECONDS));
+    let watched = arguments.search.options().and_then(|options| {
+        Supervisor::new(options, Asserts::Unsafe).watch(Instant::now(), limit, job, |_| {})
+    });
+    match watched {
+        Ok(Watched::Finished(figures, _)) => figures,
+        _ => vec![Figure::missing("The inputs", "the run's limits left no room to draw them")],
+    }
 }
 
 /// A question with its description, once it is read.
@@ -153,7 +184,7 @@ fn conclude<Q>(
     bracket: &Bracket,
     read: Option<&(Q, String)>,
     finding: Option<&str>,
-    report: Option<(Report, impl FnOnce(Option<&Q>) -> (&'static str, String, Vec<Figure>))>,
+    report: Option<(Report, impl FnOnce() -> (&'static str, String, Vec<Figure>))>,
 ) -> Result<u8, Error> {
     let text = match bracket.witness() {
         Some(witness) if arguments.witness => format!("{bracket}{witness}"),
@@ -163,7 +194,10 @@ fn conclude<Q>(
     let mut lines = Vec::from_iter(read.map(|own| own.1.clone()));
     lines.push(match (finding, bracket.reason()) {
         (Some(finding), _) => finding.to_owned(),
-        (None, Some(reason)) => format!("The bracket holds, but it is wider than asked: {reason}."),
+        (None, Some(reason)) => format!(
+            "The bracket holds, but it is wider than --width {}: {reason}.",
+            arguments.width
+        ),
         (None, None) => format!("The bracket is as narrow as --width {} asks.", arguments.width),
     });
     let (probes, seconds) =
@@ -172,8 +206,15 @@ fn conclude<Q>(
     lines.extend(bracket.warnings.iter().map(|warning| format!("warning: {warning}")));
     let summary = lines.join("\n");
     let reported = report.map(|(report, describe)| {
-        let (title, question, figures) = describe(read.map(|own| &own.0));
-        report.write(Page { title, question, answer: text, guarantee: summary.clone(), figures })
+        let (title, question, figures) = describe();
+        report.write(Page {
+            title,
+            meaning: None,
+            question,
+            answer: text,
+            guarantee: summary.clone(),
+            figures,
+        })
     });
     printed?;
     note(&summary);

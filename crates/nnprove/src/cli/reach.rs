@@ -9,7 +9,7 @@ use super::arguments;
 use super::output::{OutputFile, note, print};
 use super::progress::Progress;
 use super::supervisor::{STILL_READING, Supervisor, Watched, duration, true_stop};
-use crate::report::reach::{Projection, ranges};
+use crate::report::reach::{MOST_STARS, Projection, ranges};
 use crate::report::{Page, in_words};
 use crate::wording::count;
 use crate::{Arithmetic, Error, Options, Reach, Reachability, StarSets};
@@ -24,8 +24,10 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
     let (has_report, network) = (report.is_some(), question.names.in_words(&question.network));
     let mut settings =
         arguments.method.into_iter().fold(Reachability::default(), Reachability::method);
-    if file.is_some() || has_report {
+    if file.is_some() {
         settings = settings.keep_stars();
+    } else if has_report {
+        settings = settings.sample_stars(MOST_STARS);
     }
 
     let asserts = question.reading.asserts;
@@ -73,6 +75,7 @@ pub(super) fn run(arguments: arguments::Reach, start: Instant) -> Result<u8, Err
         let stars = projection.as_ref().map_or_else(Projection::missing, Projection::figure);
         report.write(Page {
             title: "Reachable outputs",
+            meaning: None,
             question: format!("What can the outputs of {network} be?\n{words}"),
             answer: answer.to_string(),
             guarantee: summary(&answer).join("\n"),

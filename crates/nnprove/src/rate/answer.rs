@@ -36,6 +36,8 @@ pub struct Rate {
     pub(crate) trail: Trail,
     pub(crate) ending: Ending,
     pub(crate) guard: Option<Guard>,
+    /// The guard knows nothing beyond them.
+    pub(crate) supports: Vec<Interval>,
     pub(crate) is_certified: bool,
     pub(crate) warnings: Vec<String>,
     pub(crate) elapsed: Duration,
@@ -53,6 +55,7 @@ impl Rate {
             trail: Trail::default(),
             ending: Ending::Undecided(Reason::Stopped(Stop::Cancelled)),
             guard: None,
+            supports: Vec::new(),
             is_certified: false,
             warnings: Vec::new(),
             elapsed: Duration::ZERO,

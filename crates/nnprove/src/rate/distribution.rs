@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use nnprove_core::Law;
+use nnprove_core::{Interval, Law};
+use nnprove_engines::rate::support;
 use nnprove_formats::{File, distribution};
 
 use crate::{Error, Network};
@@ -25,6 +26,18 @@ impl Distribution {
     fn from_file(network: &Network, file: &File) -> Result<Self, Error> {
         network.refuse_normalisation("a distribution", "state both in the units of the network")?;
         Ok(Self(distribution::read(file, network.input_count())?))
+    }
+
+    /// For each input, the floats from the least to the greatest value that it allows.
+    pub(super) fn supports(&self) -> Vec<Interval> {
+        let side = |law| {
+            let [least, greatest] = support(law).map(|end| end.map(Interval::enclosing));
+            Interval {
+                lower: least.map_or(f64::NEG_INFINITY, |end| end.upper),
+                upper: greatest.map_or(f64::INFINITY, |end| end.lower),
+            }
+        };
+        self.0.iter().map(side).collect()
     }
 
     pub(super) fn laws(&self, inputs: usize) -> Result<Vec<Law>, Error> {

@@ -85,6 +85,11 @@ impl Rating {
         Self { certificate: Some(path.as_ref().to_owned()), ..self }
     }
 
+    /// The sides that the search cuts its boxes to. There are none without a distribution.
+    pub(crate) fn supports(&self) -> Vec<nnprove_core::Interval> {
+        self.distribution.as_ref().map(Distribution::supports).unwrap_or_default()
+    }
+
     pub(crate) fn method_name(&self) -> &'static str {
         if self.intervals.is_some() { "interval" } else { "linear" }
     }

@@ -90,6 +90,7 @@ pub(crate) fn rate_all(
         let search = Search::new(question, &allowance, budget.seed);
         let mut answer = Rate::open(rating.method_name());
         (answer.sample, answer.warnings) = (search.sample(), warnings(problem, question));
+        answer.supports = rating.supports();
         entries.push(Entry {
             problem,
             question,

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use nnprove_core::eval::Enclosure;
 use nnprove_core::{AtomId, Budget, Formula, Interval, Reason};
-use nnprove_engines::star::{Reachable, ReachableSets, reach_approx, reach_exact};
+use nnprove_engines::star::{Reachable, ReachableSets, reach_approx, reach_exact, reach_sampled};
 use nnprove_engines::{Engine, StarEngine};
 use nnprove_star::{Effort, Needs, obstacle};
 
@@ -36,6 +36,7 @@ pub enum Method {
 pub struct Reachability {
     method: Option<Method>,
     keeps_stars: bool,
+    sample_size: usize,
 }
 
 impl Reachability {
@@ -47,6 +48,12 @@ impl Reachability {
     /// Keeps the stars and the counterexamples for [`Reach::stars`].
     pub fn keep_stars(self) -> Self {
         Self { keeps_stars: true, ..self }
+    }
+
+    /// Keeps a sample of about this many stars, for a picture, unless all are kept.
+    #[cfg(feature = "cli")]
+    pub(crate) fn sample_stars(self, sample_size: usize) -> Self {
+        Self { sample_size, ..self }
     }
 }
 
@@ -128,7 +135,8 @@ pub fn reach(
         }
     }
     let mut answer = job.answer;
-    answer.stars = settings.keeps_stars.then(|| answer.stars.take().unwrap_or_default());
+    let has_stars = settings.keeps_stars || settings.sample_size > 0;
+    answer.stars = has_stars.then(|| answer.stars.take().unwrap_or_default());
     answer.elapsed = start.elapsed();
     Ok(answer)
 }
@@ -190,11 +198,11 @@ impl Job<'_> {
     }
 
     fn by_stars(&mut self, unsafe_problem: Option<&nnprove_core::Problem>, undecided: usize) {
-        let Reachability { method, keeps_stars } = self.settings;
+        let Reachability { method, keeps_stars, sample_size } = self.settings;
         let most_work = if method.is_none() { TRIAL_WORK } else { usize::MAX };
         let sets = ReachableSets { has_outputs: true, keeps_stars, most_work };
         if method != Some(Method::Approx) {
-            let found = reach_exact(self.region, sets, &self.budget);
+            let found = reach_sampled(self.region, sets, sample_size, &self.budget);
             match found {
                 Ok(found) if method.is_some() || found.is_complete => {
                     let is_complete = found.is_complete;

@@ -25,6 +25,18 @@ pub(super) fn escape(text: &str) -> String {
     escaped
 }
 
+/// Escaped, with what stands between backticks as code.
+pub(super) fn prose(text: &str) -> String {
+    let (mut html, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once('`')
+        && let Some((code, after)) = after.split_once('`')
+    {
+        html += &format!("{}<kbd>{}</kbd>", escape(before), escape(code));
+        rest = after;
+    }
+    html + &escape(rest)
+}
+
 pub(super) fn clipped(text: &str, most_bytes: usize) -> Cow<'_, str> {
     match text.len() <= most_bytes {
         true => text.into(),
@@ -68,4 +80,12 @@ pub(super) fn picker(label: &str, mut views: Vec<(String, String)>) -> String {
     format!(
         "<div class=picker><label>{label} <select autocomplete=off>{options}</select></label>{bodies}</div>"
     )
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_paired_backticks_make_code() {
+        assert_eq!(super::prose("run `a <b>` or `c"), "run <kbd>a &lt;b&gt;</kbd> or `c");
+    }
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use nnprove_core::Interval;
 
 use super::chart::{Axis, Chart, Mark, SQUARE, legend};
-use super::condition::{Condition, hull, is_free};
+use super::condition::{Condition, is_free};
 use super::html::picker;
 use super::raster::{BLACK, Colour, SKY, VERMILION, WHITE, YELLOW, data_uri};
 use super::{Figure, pairs, thinned};
@@ -35,31 +35,39 @@ const PRIMES: [f64; MOST_AXES] = [5.0, 2.0, 3.0, 7.0, 13.0, 11.0, 19.0, 29.0];
 /// For each status, by its number.
 type Tally = [usize; 4];
 
-/// The boxes of a problem's region.
+/// The boxes of a problem's region, as far as the search covers them.
 pub(crate) struct Territory {
     boxes: Vec<Vec<Interval>>,
     hull: Vec<Interval>,
     /// What cuts the boxes. A guard leaves the states beyond it undecided.
     constraints: Condition,
+    /// Whether a distribution leaves out some of the region.
+    is_cut: bool,
 }
 
 impl Territory {
     /// Fails with the reason why it has no map.
-    pub fn of(problem: &Problem) -> Result<Self, &'static str> {
-        let hull = hull(&problem.inner).unwrap_or_default();
-        if hull.len() > MOST_INPUTS {
+    pub fn of(problem: &Problem, supports: &[Interval]) -> Result<Self, &'static str> {
+        if problem.inner.graph().input_count() > MOST_INPUTS {
             return Err("the network has too many inputs");
         }
+        let whole = || problem.inner.cases().iter().map(|case| &case.region);
+        let boxes: Vec<_> = whole().filter_map(|sides| supported(sides, supports)).collect();
+        let is_cut = !whole().eq(&boxes);
+        let widen = |hull: Vec<Interval>, sides: Vec<Interval>| {
+            hull.into_iter().zip(sides).map(|(all, side)| all.hull(side)).collect()
+        };
+        let hull = boxes.iter().cloned().reduce(widen).unwrap_or_default();
         if !hull.iter().all(|side| side.is_bounded()) {
             return Err("the property leaves an input unbounded");
         }
         if !hull.iter().any(|&side| is_free(side)) {
             return Err("the region has no free input");
         }
-        let boxes = thinned(problem.inner.cases(), CELL_PIXELS).map(|case| case.region.clone());
+        let boxes = thinned(&boxes, CELL_PIXELS).cloned().collect();
         let is_constraint = |id| problem.inner.formula().atom(id).terms.len() > 1;
         let constraints = Condition::of(&problem.inner, problem.region().keeping(&is_constraint));
-        Ok(Self { boxes: boxes.collect(), hull, constraints })
+        Ok(Self { boxes, hull, constraints, is_cut })
     }
 
     fn status(&self, guard: &Guard, state: &[f64]) -> Status {
@@ -91,7 +99,7 @@ impl Territory {
         let mut body = legend(&[
             (Mark::Block, "safe", "proved safe"),
             (Mark::Circle, "violating", "proved violating"),
-            (Mark::Block, "undecided", "undecided"),
+            (Mark::Circle, "undecided", "undecided"),
             (Mark::Speck, "", "not all shown safe"),
         ]);
         let mut caption = format!(
@@ -101,6 +109,10 @@ impl Territory {
              White is where no sample lay in the region.",
             count(fewest, "sampled state")
         );
+        if self.is_cut {
+            caption += " The map is cut to the support of the distribution. It says nothing about \
+                        the rest of the property's region, which may violate.";
+        }
         if offered.len() < free.len() {
             caption += &format!(
                 " Of {} free inputs, the {} that seem to matter most are offered.",
@@ -112,9 +124,10 @@ impl Territory {
             body += &legend(&STATE_MARKS.map(|(_, mark, class, meaning)| (mark, class, meaning)));
             let [safe, violating, undecided, outside] = logged.each_ref().map(Vec::len);
             caption += &format!(
-                " Of {}, {safe} are proved safe, {violating} are proved violating, {undecided} are \
-                 undecided, and {outside} lie outside the region and are not drawn.",
-                count(states.len(), "logged state")
+                " Of {}: {safe} proved safe, {violating} proved violating, {undecided} undecided, \
+                 and {outside} not drawn for lying outside the region{}.",
+                count(states.len(), "logged state"),
+                if self.is_cut { " or the distribution's support" } else { "" }
             );
             if safe.max(violating).max(undecided) > MOST_STATES {
                 caption += &format!(" At most {MOST_STATES} of each kind are drawn.");
@@ -215,8 +228,19 @@ impl Territory {
 const STATE_MARKS: [(Status, Mark, &str, &str); 3] = [
     (Status::Safe, Mark::Circle, "hollow", "logged state: safe"),
     (Status::Undecided, Mark::Triangle, "hollow", "undecided"),
-    (Status::Violating, Mark::Diamond, "solid", "violating"),
+    (Status::Violating, Mark::Diamond, "logged", "violating"),
 ];
+
+/// What is left of a box. As in the search, a fixed input keeps its value.
+fn supported(sides: &[Interval], supports: &[Interval]) -> Option<Vec<Interval>> {
+    let cut = |(input, &side): (usize, &Interval)| match supports.get(input) {
+        Some(&support) if is_free(side) => {
+            Some(side.intersect(support)).filter(|left| left.lower < left.upper)
+        }
+        _ => Some(side),
+    };
+    sides.iter().enumerate().map(cut).collect()
+}
 
 fn within(side: Interval, share: f64) -> f64 {
     if share < 1.0 {

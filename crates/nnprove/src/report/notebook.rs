@@ -75,7 +75,8 @@ impl Drawing {
 
     /// For `rate`. The map needs its regions.
     pub fn of_rate(problem: &Problem, answer: Rate) -> Self {
-        let regions = answer.guard().map(|guard| (guard.clone(), Territory::of(problem)));
+        let regions =
+            answer.guard().map(|guard| (guard.clone(), Territory::of(problem, &answer.supports)));
         Self::new(move || {
             let map = regions.as_ref().map(|(guard, territory)| match territory {
                 Ok(territory) => territory.figure(guard, &[]),

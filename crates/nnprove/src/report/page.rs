@@ -1,6 +1,6 @@
 //! The frame around the figures: a whole page, or a fragment for a notebook.
 
-use super::html::{clipped, escape};
+use super::html::{clipped, escape, prose};
 
 const STYLE: &str = include_str!("style.css");
 const SCRIPT: &str = include_str!("script.js");
@@ -9,9 +9,9 @@ const POLICY: &str =
     "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 const HATCHING: &str = "<svg class=defs aria-hidden=true><pattern id=nnprove-hatching width=7 \
     height=7 patternUnits=userSpaceOnUse patternTransform='rotate(45)'><path d='M1 0V7'/></pattern></svg>";
-/// With four texts that escaping may make six times as long, these keep a page under 5 MB.
+/// With five texts that escaping may make six times as long, these keep a page under 5 MB.
 const MOST_TEXT_BYTES: usize = 50_000;
-const MOST_FIGURE_BYTES: usize = 3_500_000;
+const MOST_FIGURE_BYTES: usize = 3_400_000;
 
 /// A picture, and what it does and does not show.
 #[derive(Clone)]
@@ -30,7 +30,7 @@ impl Figure {
     }
 
     fn html(&self) -> String {
-        let (title, body, caption) = (self.title, &self.body, escape(&self.caption));
+        let (title, body, caption) = (self.title, &self.body, prose(&self.caption));
         format!("<figure><h2>{title}</h2>{body}<figcaption>{caption}</figcaption></figure>\n")
     }
 }
@@ -39,6 +39,8 @@ impl Figure {
 pub(crate) struct Page {
     pub title: &'static str,
     pub question: String,
+    /// What a verdict says, in plain words.
+    pub meaning: Option<String>,
     /// As it is printed.
     pub answer: String,
     /// What the answer guarantees, and the summary of the run.
@@ -48,13 +50,17 @@ pub(crate) struct Page {
 
 impl Page {
     pub fn html(&self, command: &str) -> String {
-        let [question, answer, guarantee, command] =
-            [&self.question, self.answer.trim_end(), &self.guarantee, command]
-                .map(|text| escape(&clipped(text, MOST_TEXT_BYTES)));
+        let [answer, command] =
+            [self.answer.trim_end(), command].map(|text| escape(&clipped(text, MOST_TEXT_BYTES)));
+        let words = |text: &String| prose(&clipped(text, MOST_TEXT_BYTES));
+        let [question, guarantee] = [&self.question, &self.guarantee].map(words);
+        let meaning =
+            self.meaning.as_ref().map(|own| format!("<p class=meaning>{}</p>", words(own)));
+        let meaning = meaning.unwrap_or_default();
         let (title, version) = (self.title, env!("CARGO_PKG_VERSION"));
         let content = format!(
             "<h1>{title}</h1>\n<h2>Question</h2><p class=question>{question}</p>\n\
-             <h2>Answer</h2><pre class=answer>{answer}</pre>\n\
+             <h2>Answer</h2>{meaning}<pre class=answer>{answer}</pre>\n\
              <h2>What it guarantees</h2><p class=guarantee>{guarantee}</p>\n{}\
              <h2>To repeat it</h2><pre class=command>{command}</pre>\n\
              <footer>Made by nnprove {version}</footer>",

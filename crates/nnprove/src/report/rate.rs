@@ -1,6 +1,8 @@
 //! `rate`: the interval over time, and the safe rate across checkpoints.
 
-use super::chart::{Axis, Chart, Mark, WIDE, brief};
+use std::path::Path;
+
+use super::chart::{Axis, Chart, Mark, brief};
 use super::html::{picker, table};
 use super::{Figure, thinned, timeline};
 use crate::Rate;
@@ -29,20 +31,22 @@ pub(crate) fn over_time(rates: &[(String, &Rate)]) -> Option<Figure> {
 
 /// The networks are in the user's order, and so are their rewards.
 pub(crate) fn across_checkpoints(networks: &[(&str, &Rate)], rewards: Option<&[f64]>) -> Figure {
-    let order = || Axis::whole("checkpoint, in the order given", 1, networks.len());
-    let size = if rewards.is_some() { [300.0, WIDE[1]] } else { WIDE };
+    let labels = labels(networks.iter().map(|own| Path::new(own.0)).collect());
+    let rows = |text: &dyn Fn(usize) -> String| {
+        Vec::from_iter(labels.iter().enumerate().map(|(row, label)| [label.clone(), text(row)]))
+    };
     let ends: Vec<[f64; 2]> = networks.iter().map(|own| own.1.safe_rate().into()).collect();
-    let mut chart = Chart::new(order(), Axis::over("safe rate", ends.concat()).padded(), size);
-    for (place, &ends) in (1..).map(f64::from).zip(&ends) {
-        chart.rectangle("proved", [place - 0.2, place + 0.2], ends);
-    }
+    let mut chart = Chart::of_rows(
+        Axis::over("safe rate", ends.concat()).padded(),
+        &rows(&|row| outwards(ends[row].into()).join(" to ")),
+    );
+    ends.iter().enumerate().for_each(|(row, &ends)| chart.bar("proved", row, ends));
     let mut body = chart.finish("The safe rate of each checkpoint");
     let mut headings = vec!["checkpoint", "network", "safe rate from", "to"];
     if let Some(rewards) = rewards {
-        let points: Vec<_> =
-            (1..).zip(rewards).map(|(place, &own)| [f64::from(place), own]).collect();
-        let mut chart = Chart::new(order(), Axis::over("reward", rewards.to_vec()).padded(), size);
-        chart.line("series s1", &points);
+        let points: Vec<_> = (0..).zip(rewards).map(|(row, &own)| [own, f64::from(row)]).collect();
+        let axis = Axis::over("reward", rewards.to_vec()).padded();
+        let mut chart = Chart::of_rows(axis, &rows(&|row| brief(rewards[row])));
         chart.marks(Mark::Diamond, "witness", 4.5, &points);
         body += &chart.finish("The reward of each checkpoint");
         headings.push("reward");
@@ -61,4 +65,15 @@ pub(crate) fn across_checkpoints(networks: &[(&str, &Rate)], rewards: Option<&[f
         "Each true safe rate lies in its bar. Where two bars overlap, their order is not proved.{given}"
     );
     Figure { title: "The safe rate across checkpoints", body, caption }
+}
+
+/// The paths without the folder that they share, since a chart has room only for short labels.
+fn labels(paths: Vec<&Path>) -> Vec<String> {
+    let mut folders = paths.iter().take(1).flat_map(|first| first.ancestors().skip(1));
+    let shared = folders.find(|folder| paths.iter().all(|path| path.starts_with(folder)));
+    let label = |path: &&Path| {
+        let short = shared.and_then(|folder| path.strip_prefix(folder).ok());
+        short.unwrap_or(path).display().to_string()
+    };
+    paths.iter().map(label).collect()
 }

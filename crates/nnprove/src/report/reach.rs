@@ -16,7 +16,7 @@ use crate::{Problem, Reach, Star};
 const TITLE: &str = "The stars and the unsafe set";
 const MOST_BARS: usize = 100;
 const MOST_AXES: usize = 4;
-const MOST_STARS: usize = 1500;
+pub(crate) const MOST_STARS: usize = 1500;
 const MOST_POLYGONS: usize = 64;
 /// A star is drawn between two lines in each of this many directions.
 const DIRECTIONS: u32 = 12;

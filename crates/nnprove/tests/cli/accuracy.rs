@@ -63,7 +63,7 @@ fn an_undecided_sample_is_attacked_but_not_certified() {
     let zeros = folder.read("zeros.csv");
     folder.write("data", format!("0,{zeros}\n1,{zeros}\n1,{zeros}\n"));
     let output = folder.run("verify hard.onnx --center data --epsilon 1 --timeout 0.1");
-    output.exits(0).prints("attacked  2/3 66.66%").prints("certified 0/3").says("Undecided: 2");
+    output.exits(0).prints("attacked  2/3 66.67%").prints("certified 0/3").says("Undecided: 2");
 
     folder.make_fifo("gate");
     let process = folder.start("verify hard.onnx --center gate --epsilon 1 --json");

@@ -313,7 +313,7 @@ fn conclude(
     let reported = report.map(|report| {
 let all = rows.iter().zip(verdicts).flat_map(|(row, done)| attempts(row, done.as_ref()));
 report.write(Page {
-title: "Batch",
+title: "Batch", meaning: None,
 question: format!("Which properties in {} hold?", arguments.instances.display()),
 answer,
 guarantee: format!("An `unsat` of nnprove's own is a proof, and a `sat` has a witness that was replayed.\n{summary}"),

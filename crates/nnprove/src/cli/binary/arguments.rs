@@ -8,6 +8,7 @@ use nnprove_formats::competition::parse_seconds;
 
 use crate::cli::arguments::{Model, Resources};
 use crate::cli::output::Reporting;
+use crate::wording::centre_in_words;
 use crate::{BinaryRegion, Coding, Error};
 
 pub(in crate::cli) const BINARY: &str = "Binary inputs";
@@ -96,6 +97,12 @@ pub(in crate::cli) struct Subject {
 }
 
 impl Subject {
+    /// A line for a page that names the centre, if it has a file.
+    pub fn centre_line(&self) -> String {
+        let line = |path| format!("\nThe centre is {}.", centre_in_words(path, self.sample));
+        self.center.as_deref().map(line).unwrap_or_default()
+    }
+
     /// The files that it reads.
     pub fn paths(&self) -> Vec<&Path> {
         [&self.file]

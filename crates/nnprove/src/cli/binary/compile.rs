@@ -87,8 +87,11 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
         taken.extend(path.iter().chain(&from).map(PathBuf::as_path));
     }
     let report = subject.reporting.prepare(&taken)?;
-    let question =
-        format!("Which class does {} give to each input of the region?", subject.file.display());
+    let question = format!(
+        "Which class does {} give to each input of the region?{}",
+        subject.file.display(),
+        subject.centre_line()
+    );
     let (options, timeout, json) = (subject.resources.options(), subject.timeout, subject.json);
     let (result, why) =
         supervised(options.clone(), (start, timeout), true, move |clock| match read(&subject)? {
@@ -150,7 +153,7 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
     let reported = report.map(|report| {
 let figures = compiled.diagram().map(binary::diagram).into_iter().chain(binary::growth(&compiled)).collect();
 let guarantee = format!("A diagram gives each member of its region the network's class, over the reals.\n{summary}");
-report.write(Page { title: "Decision diagram", question, answer, guarantee, figures })
+report.write(Page { title: "Decision diagram", meaning: None, question, answer, guarantee, figures })
 });
     printed.and(written)?;
     note(&summary);

@@ -76,7 +76,7 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
     let question = format!(
         "How many inputs of the region does {} misclassify?",
         arguments.subject.file.display()
-    );
+    ) + &arguments.subject.centre_line();
     let (result, why) = supervised(options.clone(), (start, timeout), false, move |clock| {
         let Arguments { subject, method, classes, queries } = &arguments;
         let (source, region) = read(subject)?;
@@ -141,7 +141,14 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
                 left.clamp(0.0, DIAGRAM_SECONDS),
             ));
         }
-        report.write(Page { title: "Count of failures", question, answer, guarantee, figures })?;
+        report.write(Page {
+            title: "Count of failures",
+            meaning: None,
+            question,
+            answer,
+            guarantee,
+            figures,
+        })?;
     }
     printed.map(|()| ANSWERED)
 }

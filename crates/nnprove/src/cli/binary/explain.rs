@@ -36,13 +36,20 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
     let explained =
         input.as_ref().map_or("the centre".to_owned(), |path| path.display().to_string());
     let question = format!(
-        "Which inputs decide the class that {} gives to {explained}?",
-        subject.file.display()
+        "Which inputs decide the class that {} gives to {explained}?{}",
+        subject.file.display(),
+        subject.centre_line()
     );
     let conclude = |object: String, answer: String, summary: String, figures| {
         let printed = print(&if json { object + "\n" } else { answer.clone() });
-        let page =
-            Page { title: "Explanation", question, answer, guarantee: summary.clone(), figures };
+        let page = Page {
+            title: "Explanation",
+            meaning: None,
+            question,
+            answer,
+            guarantee: summary.clone(),
+            figures,
+        };
         let reported = report.map(|report| report.write(page));
         printed?;
         note(&summary);

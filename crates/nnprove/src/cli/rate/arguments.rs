@@ -58,7 +58,7 @@ pub(in crate::cli) struct Arguments {
     /// For the report's map: logged states to draw on top, one in each row of a CSV or .npy file
     #[arg(long, value_name = "FILE", requires = "report")]
     pub states: Option<PathBuf>,
-    /// For the report: one reward for each network, in their order, as a CSV or .npy file
+    /// For the report: a CSV file with rows of `checkpoint,reward`, or one number for each network in their order
     #[arg(long, value_name = "FILE", requires = "report")]
     pub rewards: Option<PathBuf>,
     #[command(flatten)]

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod page;
+mod rewards;
 mod table;
 
 use std::path::{Path, PathBuf};
@@ -14,7 +15,7 @@ use nnprove_formats::vnnlib::v2;
 use nnprove_formats::{File, Kind, dnnp};
 
 pub(super) use self::arguments::Arguments;
-use self::page::{Material, page};
+use self::page::{Material, NOT_READY, page};
 use self::table::{Names, Table};
 use super::ANSWERED;
 use super::output::{OutputFile, note, print};
@@ -47,13 +48,16 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
     let (mut supervisor, method) =
         (Supervisor::new(options, arguments.reading.asserts), rating.method_name());
     supervisor.has_work_to_save = file.is_some() || certificate.is_some();
+    // A map is drawn from the regions, which take a while to put together.
+    supervisor.has_work_to_save |= report.is_some() && !arguments.scheduler.is_given();
+    let has_width = arguments.width.is_some();
 
     let (names, material) = (Arc::new(OnceLock::new()), Arc::new(OnceLock::new()));
     let (seen, gathered) = (names.clone(), material.clone());
     let job = move |options: Options| {
         let (mut rating, names, problems) = read(&arguments, rating)?;
         if let Some(last) = problems.last().filter(|_| arguments.reporting.is_wanted()) {
-            let material = Material::read(&arguments, names.networks.len(), last)?;
+            let material = Material::read(&arguments, &rating, &names.networks, last)?;
             rating = if material.has_map() { rating.keep_regions() } else { rating };
             gathered.get_or_init(|| material);
         }
@@ -98,7 +102,13 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
     } else {
         table.to_string()
     });
-    let mut lines = summary(&rates, &names);
+    let mut lines = summary(&rates, &names, has_width);
+    if material.get().is_some_and(Material::has_map) && rates.last().and_then(Rate::guard).is_none()
+    {
+        lines.push(format!(
+            "warning: the report has no map: {NOT_READY}; allow more time, or raise --width"
+        ));
+    }
     let reported = report.map(|report| report.write(page(material.get(), &table, &lines)));
     match (file, rates.last().and_then(Rate::guard)) {
         (Some(file), Some(guard)) => {
@@ -210,7 +220,7 @@ fn live(rates: &[Rate]) -> String {
     }
 }
 
-fn summary(rates: &[Rate], names: &Names) -> Vec<String> {
+fn summary(rates: &[Rate], names: &Names, has_width: bool) -> Vec<String> {
     let mut lines = Vec::from_iter(names.words.clone());
     let what = if names.is_probability {
         "probability of failure, given that the input is in the region,"
@@ -221,10 +231,9 @@ fn summary(rates: &[Rate], names: &Names) -> Vec<String> {
         "The true {what} lies in {} interval: that is proved, over the reals.",
         if rates.len() > 1 { "each" } else { "the" }
     ));
-    let reasons = rates
-        .iter()
-        .filter_map(Rate::reason)
-        .map(|reason| format!("It is wider than asked: {reason}."));
+    let shortfall = if has_width { "It is wider than asked" } else { "It could be narrower" };
+    let reasons =
+        rates.iter().filter_map(Rate::reason).map(|reason| format!("{shortfall}: {reason}."));
     let boxes = count(rates.iter().map(|rate| rate.boxes as usize).sum(), "box");
     let mut gpu = nnprove_core::DeviceUse::default();
     rates.iter().for_each(|rate| gpu.add(&rate.gpu));

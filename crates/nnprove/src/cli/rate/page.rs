@@ -1,17 +1,16 @@
-//! The report of `nnprove rate`, and the files that only it reads.
+//! The report of `nnprove rate`.
 
-use std::path::Path;
+use nnprove_formats::InputError;
 
-use nnprove_core::exact;
-use nnprove_formats::samples::{self, Expected, Samples};
-use nnprove_formats::{File, InputError};
-
-use super::Arguments;
 use super::table::Table;
+use super::{Arguments, rewards};
+use crate::cli::states;
 use crate::report::map::{self, Territory};
 use crate::report::{Figure, Page, in_words, rate};
-use crate::wording::{count, list};
-use crate::{Error, Problem};
+use crate::wording::list;
+use crate::{Error, Problem, Rating};
+
+pub(super) const NOT_READY: &str = "the run was stopped before its regions were ready";
 
 /// What a page needs beside the rates.
 pub(super) struct Material {
@@ -23,24 +22,36 @@ pub(super) struct Material {
 
 impl Material {
     /// `problem` is the last, whose regions are kept.
-    pub fn read(arguments: &Arguments, networks: usize, problem: &Problem) -> Result<Self, Error> {
+    pub fn read(
+        arguments: &Arguments,
+        rating: &Rating,
+        networks: &[String],
+        problem: &Problem,
+    ) -> Result<Self, Error> {
         let territory = match () {
-            () if networks > 1 => Err("a map is of one network, and there are several"),
+            () if networks.len() > 1 => Err("a map is of one network, and there are several"),
             () if arguments.certificate.is_some() => {
                 Err("a run with --certificate keeps no regions")
             }
             () if arguments.scheduler.is_given() => Err("a run on a cluster keeps no regions"),
             () if arguments.processor.demands_gpu() => Err("a run on a GPU keeps no regions"),
-            () => Territory::of(problem),
+            () => Territory::of(problem, &rating.supports()),
         };
         if let (Some(path), Err(why)) = (&arguments.states, &territory) {
             let cause = format!("there is no map to draw these states on: {why}");
-            return Err(InputError::new(path, cause, "leave out --states").into());
+            let remedy = match networks.len() {
+                1 => "leave out --states",
+                _ => "rate one network alone with --states, or rank them without it",
+            };
+            return Err(InputError::new(path, cause, remedy).into());
         }
-        let states =
-            arguments.states.as_ref().map(|path| read_states(path, problem)).transpose()?;
+        let states = arguments
+            .states
+            .as_ref()
+            .map(|path| states::read(path, problem.inner.graph()))
+            .transpose()?;
         let rewards =
-            arguments.rewards.as_ref().map(|path| read_rewards(path, networks)).transpose()?;
+            arguments.rewards.as_ref().map(|path| rewards::read(path, networks)).transpose()?;
         Ok(Self {
             words: in_words(problem),
             territory,
@@ -62,9 +73,7 @@ impl Material {
         if networks.len() == 1 {
             figures.push(match (&self.territory, networks[0].1.guard()) {
                 (Ok(territory), Some(guard)) => territory.figure(guard, &self.states),
-                (Ok(_), None) => {
-                    Figure::missing(map::TITLE, "the run was stopped before its regions were ready")
-                }
+                (Ok(_), None) => Figure::missing(map::TITLE, NOT_READY),
                 (Err(why), _) => Figure::missing(map::TITLE, why),
             });
         }
@@ -84,6 +93,8 @@ impl Material {
 pub(super) fn page(material: Option<&Material>, table: &Table, summary: &[String]) -> Page {
     let [networks, properties] =
         [&table.names.networks, &table.names.properties].map(|names| list(names.iter().cloned()));
+    let networks =
+        if table.names.networks.len() > 1 { format!("each of {networks}") } else { networks };
     let question = match (material, table.names.properties.len()) {
         (None, _) => "How often does the property fail?".to_owned(),
         (Some(own), 0) => {
@@ -93,50 +104,10 @@ pub(super) fn page(material: Option<&Material>, table: &Table, summary: &[String
     };
     Page {
         title: "Violation rate",
+        meaning: None,
         question,
         answer: table.to_string(),
         guarantee: summary.join("\n") + "\nAn estimate comes from random points, and is no proof.",
         figures: material.map(|own| own.figures(table)).unwrap_or_default(),
     }
-}
-
-fn rows(samples: &Samples) -> Result<Vec<Vec<f64>>, Error> {
-    let row = |sample| Ok(samples.values(sample)?.iter().map(exact::nearest).collect());
-    (0..samples.count).map(row).collect()
-}
-
-fn read_states(path: &Path, problem: &Problem) -> Result<Vec<Vec<f64>>, Error> {
-    let graph = problem.inner.graph();
-    let (inputs, outputs) = (graph.input_count(), graph.elements(graph.outputs()).count());
-    let samples = samples::read(&File::read(path)?, Expected { inputs, classes: outputs.max(1) })?;
-    if samples.shape.iter().product::<usize>() != inputs {
-        let cause = format!(
-            "it has the shape {:?}, but a state has {}",
-            samples.shape,
-            count(inputs, "input")
-        );
-        return Err(InputError::new(
-            path,
-            cause,
-            "give a row for each state, and a column for each input",
-        )
-        .into());
-    }
-    rows(&samples)
-}
-
-fn read_rewards(path: &Path, networks: usize) -> Result<Vec<f64>, Error> {
-    let samples = samples::read(&File::read(path)?, Expected { inputs: networks, classes: 1 })?;
-    let rewards = rows(&samples)?.concat();
-    if rewards.len() != networks {
-        let cause =
-            format!("it has {} for {}", count(rewards.len(), "value"), count(networks, "network"));
-        return Err(InputError::new(
-            path,
-            cause,
-            "give one reward for each network, in their order",
-        )
-        .into());
-    }
-    Ok(rewards)
 }

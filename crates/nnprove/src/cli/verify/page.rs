@@ -7,6 +7,7 @@ use crate::cli::output::Report;
 use crate::report::witness::Scene;
 use crate::report::{Page, in_words, timeline};
 use crate::trail::Trail;
+use crate::wording::centre_in_words;
 use crate::{Answer, Problem, Verdict};
 
 /// What a run leaves for its report.
@@ -29,11 +30,18 @@ impl Record {
     ) -> Page {
         let (asked, problem) = (&arguments.question, self.problem.get());
         let network = asked.names.in_words(&asked.network);
+        let is_existential =
+            answer.is_existential || problem.is_some_and(|own| own.origin.is_existential);
         let question = match (&asked.center, &asked.property) {
             (Some(center), _) => {
-                format!("Does {network} keep its class around {}?", center.display())
+                let target = asked.ball.target.map(|own| format!(" to {own}")).unwrap_or_default();
+                let center = centre_in_words(center, asked.ball.sample);
+                format!("Can {network} change its class{target} around {center}?")
             }
-            (None, Some(property)) => format!("Does {network} satisfy {}?", property.display()),
+            (None, Some(property)) if is_existential => {
+                format!("Can {network} give an example of {}?", property.display())
+            }
+            (None, Some(property)) => format!("Can {network} violate {}?", property.display()),
             (None, None) => format!("Can the condition in {network} be met?"),
         };
         let words = answer
@@ -56,9 +64,17 @@ impl Record {
         let mut figures =
             Vec::from_iter(problem.and_then(|_| timeline::of_open_problem(answer, &self.proved)));
         figures.extend(own.iter().chain(&self.scene).flat_map(Scene::figures));
+        let reply = match answer.verdict() {
+            Verdict::Sat => "Yes. ",
+            Verdict::Unsat if !answer.is_unchecked() => "No. ",
+            _ => "",
+        };
+        let summary = summary.replacen(&words, "", 1);
+        let (finding, details) = summary.split_once('\n').unwrap_or((&summary, ""));
         Page {
             title: "Verification",
-            guarantee: format!("{guarantee}\n{}", summary.replacen(&words, "", 1)),
+            guarantee: format!("{guarantee}\n{details}"),
+            meaning: Some(format!("{reply}{finding}")),
             question: question + &words,
             answer: printed,
             figures,

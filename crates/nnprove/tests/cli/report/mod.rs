@@ -1,6 +1,7 @@
 //! `--report`, with its pages opened in a browser.
 
 mod browser;
+mod words;
 
 use std::io::Cursor;
 use std::time::{Duration, Instant};
@@ -83,7 +84,7 @@ fn each_command_has_a_page_with_its_printed_answer_and_its_pictures() {
         &pages;
     assert_shows(sat, "question", &["X_0 from 50 to 120", "unsafe if Y_0 <= -2.0"]);
     assert_shows(sat, "text", &["X_2: -5 to 5", "witness", "Outputs against the limit"]);
-    assert_shows(unsat, "guarantee", &["This is a proof", "the whole ball is certified"]);
+    assert_shows(unsat, "guarantee", &["This is a proof"]);
     assert_shows(unsat, "text", &["Y_0 <= Y_10.5", "Y_0 <= Y_20.625"]);
     assert_eq!(set["sorted"][3][0], json!(["misclassified", "sat", "unsat"]));
     assert_shows(flips, "charts", &["\"centre\",\"witness\",\"difference\""]);
@@ -98,7 +99,7 @@ fn each_command_has_a_page_with_its_printed_answer_and_its_pictures() {
     assert_shows(
         rate,
         "text",
-        &["may mix parts", "1 are proved safe, 1 are proved violating", "1 lie outside"],
+        &["may mix parts", "1 proved safe, 1 proved violating", "1 not drawn"],
     );
     assert_eq!(
         rate["picked"][1],
@@ -268,8 +269,67 @@ fn states_and_rewards_that_do_not_fit_are_refused() {
         |rest: &str| folder.run(&format!("rate net.onnx {rest} --report page.html")).refuses();
     run("fails.vnnlib --states wide.csv").says("wide.csv").says("a state has 2 inputs");
     run("fails.vnnlib --states gap.csv").says("gap.csv").says("not a finite number");
-    run("net.onnx fails.vnnlib --states gap.csv").says("a map is of one network");
-    run("net.onnx fails.vnnlib --rewards wide.csv").says("8 values for 2 networks");
+    run("net.onnx fails.vnnlib --states gap.csv").says("rate one network alone");
+    run("net.onnx fails.vnnlib --rewards wide.csv").says("none is headed `reward`");
     folder.run("rate net.onnx fails.vnnlib --states gap.csv").refuses().says("--report");
     assert!(!folder.path("page.html").exists());
+}
+
+#[test]
+fn the_map_is_cut_to_the_support_of_a_distribution() {
+    let folder = easy();
+    folder.write("low.yml", "X_0: {histogram: {edges: [0, 0.25], weights: [1]}}");
+    folder.write("states.csv", "0.1,0.5\n0.9,0.9\n");
+    let options = "--distribution low.yml --states states.csv --report map.html";
+    folder.run(&format!("rate net.onnx fails.vnnlib {options}")).exits(0);
+    let page = folder.read("map.html");
+    assert!(page.contains("cut to the support") && page.contains("1 not drawn"), "{page}");
+    // The ticks of X_0 now end at 0.25.
+    assert!(page.contains(">0.05</text>") && page.contains(">0.25</text>"), "{page}");
+}
+
+#[test]
+fn a_rate_that_meets_its_timeout_keeps_its_map() {
+    let folder = with_examples(Folder::empty());
+    let policy = "ex/navigation/checkpoints/seed3.onnx ex/navigation/right.yml";
+    folder.run(&format!("rate {policy} --timeout 2 --report map.html")).says("could be narrower");
+    assert!(!images(&folder.read("map.html")).is_empty());
+}
+
+#[test]
+fn rewards_reach_the_networks_that_they_belong_to() {
+    let folder = easy();
+    for name in ["step5.onnx", "step20.onnx"] {
+        folder.write(name, std::fs::read(folder.path("net.onnx")).unwrap());
+    }
+    let run = |networks: &str, rewards: &str| {
+        folder.write("r.csv", rewards);
+        folder.run(&format!("rate {networks} fails.vnnlib --rewards r.csv --report page.html"))
+    };
+    let (ascending, globbed) = ("step5.onnx step20.onnx", "step20.onnx step5.onnx");
+    for (networks, rewards) in [
+        (globbed, "checkpoint,reward\nstep5.onnx,64.5\nstep20,200\nstep50,1\n"),
+        (globbed, "step5,64.5\nstep20,200\n"),
+        (ascending, "step,reward\n5,64.5\n20,200\n"),
+        (ascending, "64.5,200\n"),
+    ] {
+        run(networks, rewards).exits(0);
+        let page = folder.read("page.html");
+        let row = page.split("<tr>").find(|row| row.contains("<td>step5.onnx")).unwrap();
+        assert!(row.contains("<td>64.5") && page.contains(">step5.onnx</text>"), "{row}");
+    }
+    run(globbed, "reward\n64.5\n200\n").refuses().says("step20.onnx before step5.onnx");
+    run(ascending, "step,reward\n20,200\n5,64.5\n").refuses().says("out of order");
+    run(ascending, "step,loss\n5,64.5\n").refuses().says("none is headed `reward`");
+    run(ascending, "step5,1\n").refuses().says("no row names step20.onnx");
+    run(ascending, "step5,1\nstep5.onnx,2\nstep20,3\n").refuses().says("already has a reward");
+}
+
+#[test]
+fn a_picture_of_the_stars_costs_no_exactness() {
+    let folder = with_examples(Folder::empty());
+    let words = "reach ex/cruise.onnx ex/never_brakes_hard.vnnlib --method exact";
+    let plain = folder.run(words).exits(0).stdout;
+    assert_eq!(folder.run(&format!("{words} --report page.html")).says("are exact").stdout, plain);
+    assert!(folder.read("page.html").contains("outer projection"));
 }
