@@ -19,6 +19,8 @@ use crate::{Asserts, Bracket, DataSet, Error, Objective, Options, Witness};
 
 /// What the pictures get after a run that was stopped, beside the supervisor's patience.
 const SCENE_SECONDS: f64 = 0.1;
+/// A run that ends this many seconds late has no time for them.
+const MOST_DELAY: f64 = 0.3;
 
 pub(super) fn radius(arguments: Radius, start: Instant) -> Result<u8, Error> {
     let Radius { network, center, ball, narrowing } = arguments;
@@ -117,6 +119,11 @@ fn scene_figures<Q: Send + Sync + 'static>(
     read: &Read<Q>,
     scene: fn(&Q, Option<&Witness>) -> Option<Scene>,
 ) -> Vec<Figure> {
+    let missing =
+        || vec![Figure::missing("The inputs", "the run's limits left no room to draw them")];
+    if arguments.timeout.is_some_and(|all| start.elapsed().as_secs_f64() > all + MOST_DELAY) {
+        return missing();
+    }
     let left = match bracket.ending {
         Ending::Undecided(Reason::Stopped(_)) => Some(0.0),
         _ => arguments.timeout.map(|all| all - start.elapsed().as_secs_f64()),
@@ -132,7 +139,7 @@ fn scene_figures<Q: Send + Sync + 'static>(
     });
     match watched {
         Ok(Watched::Finished(figures, _)) => figures,
-        _ => vec![Figure::missing("The inputs", "the run's limits left no room to draw them")],
+        _ => missing(),
     }
 }
 

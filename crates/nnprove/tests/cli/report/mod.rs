@@ -326,10 +326,12 @@ fn rewards_reach_the_networks_that_they_belong_to() {
 }
 
 #[test]
-fn a_picture_of_the_stars_costs_no_exactness() {
+fn a_picture_of_the_stars_does_not_use_up_the_memory() {
     let folder = with_examples(Folder::empty());
-    let words = "reach ex/cruise.onnx ex/never_brakes_hard.vnnlib --method exact";
-    let plain = folder.run(words).exits(0).stdout;
-    assert_eq!(folder.run(&format!("{words} --report page.html")).says("are exact").stdout, plain);
+    // Keeping every star would meet this limit within a second.
+    let limits = "--method exact --threads 2 --memory 60M --timeout 3";
+    let policy = "ex/navigation/checkpoints/seed3.onnx ex/navigation/right.yml";
+    let output = folder.run(&format!("reach {policy} {limits} --report page.html")).exits(0);
+    assert!(!output.stderr.contains("memory limit"), "{output:#?}");
     assert!(folder.read("page.html").contains("outer projection"));
 }
