@@ -76,7 +76,9 @@ impl LinearBounds<'_> {
             let slopes =
                 left.influence[l * free..][..free].iter().zip(&right.influence[r * free..]);
             self.influence.extend(slopes.map(|(x, y)| x * y_radius + y * x_radius));
-            magnitudes.row_mut(0)[index] = output.magnitude() + TINY;
+            // A checker passes the rounding of its coefficient on through its tangent plane.
+            let passed_on = if self.network.is_for_proof { magnitude } else { 0.0 };
+            magnitudes.row_mut(0)[index] = output.magnitude().max(passed_on) + TINY;
             columns.push(index as u32);
         }
         Ok(())
