@@ -1,7 +1,7 @@
 //! Bounds on two similar networks hold, and are far tighter through their differences.
 
 use fastrand::Rng;
-use nnprove_bounds::{IntervalBounds, Isa, LinearBounds, Network};
+use nnprove_bounds::{Isa, Network};
 use nnprove_core::{Activation, Interval};
 use nnprove_testing::random;
 
@@ -47,12 +47,7 @@ fn they_hold_however_far_apart_the_networks_are() {
 fn they_are_far_tighter_than_bounds_apart() {
     for seed in 0..18 {
         let trial = trial(seed, 1e-5);
-        let network = Network::new(&trial.problem(), Isa::best());
-        let bounds = [LinearBounds::new(&network), LinearBounds::without_proof(&network)];
-        let [apart, together] = bounds.map(|mut bounds| {
-            let workspace = (&mut IntervalBounds::new(&network), &mut bounds);
-            forward::check(&trial, &network, workspace, &trial.region)[1]
-        });
+        let [apart, together] = forward::gaps_with_and_without_proof(&trial);
         assert!(20.0 * together < apart, "seed {seed}: {together:e} against {apart:e}");
     }
 }

@@ -1,6 +1,6 @@
 //! Checks interval bounds and the cuts of `LinearBounds` on one box.
 
-use nnprove_bounds::{IntervalBounds, LinearBounds, Network};
+use nnprove_bounds::{IntervalBounds, Isa, LinearBounds, Network};
 use nnprove_core::{Budget, Interval, Piece};
 
 use crate::trial::{SUMS, Trial, cut_value, lower_bound};
@@ -50,4 +50,12 @@ pub fn check(
         bounds.fit_lines();
     }
     widest
+}
+
+/// The widest gap of a cut on the whole region: with what proofs can express, and with everything.
+pub fn gaps_with_and_without_proof(trial: &Trial) -> [f64; 2] {
+    let network = Network::new(&trial.problem(), Isa::best());
+    [LinearBounds::new(&network), LinearBounds::without_proof(&network)].map(|mut bounds| {
+        check(trial, &network, (&mut IntervalBounds::new(&network), &mut bounds), &trial.region)[1]
+    })
 }

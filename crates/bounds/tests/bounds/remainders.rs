@@ -1,7 +1,6 @@
 //! Cuts hold where the remainders of products cancel, and are then far tighter.
 
 use fastrand::Rng;
-use nnprove_bounds::{IntervalBounds, Isa, LinearBounds, Network};
 use nnprove_core::{Activation, Binary, ElementType, GraphBuilder, Interval, NodeId, Values};
 use nnprove_testing::random;
 
@@ -60,12 +59,7 @@ fn they_hold_however_long_the_step_is() {
 fn they_are_far_tighter_than_each_product_alone() {
     for seed in 0..9 {
         let trial = change_of_energy(seed, 1e-4);
-        let network = Network::new(&trial.problem(), Isa::best());
-        let bounds = [LinearBounds::new(&network), LinearBounds::without_proof(&network)];
-        let [apart, together] = bounds.map(|mut bounds| {
-            let workspace = (&mut IntervalBounds::new(&network), &mut bounds);
-            forward::check(&trial, &network, workspace, &trial.region)[1]
-        });
+        let [apart, together] = forward::gaps_with_and_without_proof(&trial);
         assert!(20.0 * together < apart, "seed {seed}: {together:e} against {apart:e}");
     }
 }
