@@ -75,11 +75,11 @@ impl LinearBounds<'_> {
         self.rows.coefficients[0].column(lane).skip(self.triangle.first).take(self.relaxed.len())
     }
 
-    /// For each relaxed neuron, the part of its gap that the lane's cut has paid for.
+    /// For each relaxed neuron, the share of its gap that the lane's cut has paid for.
     #[inline]
-    pub fn gaps(&self, lane: usize) -> impl Iterator<Item = f64> + '_ {
+    pub fn paid_shares(&self, lane: usize) -> impl Iterator<Item = f64> + '_ {
         let share = self.remainders.as_ref().map_or(1.0, |own| own.shares_due[lane]);
-        self.relaxed.iter().map(move |own| if own.is_joined { share * own.gap } else { own.gap })
+        self.relaxed.iter().map(move |own| if own.is_joined { share } else { 1.0 })
     }
 
     /// About how much of the lane's cut was given up for rounding.

@@ -8,8 +8,8 @@ use nnprove_core::{Interval, Line};
 
 use super::quadratic::{FORM_ERROR, depth};
 use super::{LayerForms, Relaxed};
-use crate::TINY;
 use crate::kernels::{LANES, Matrix, Triangle};
+use crate::{HUGE, TINY};
 
 /// A quadratic form in more free inputs would cost more than the rest of a box.
 const MOST_INPUTS: usize = 15;
@@ -189,7 +189,7 @@ impl Remainders {
         for k in 0..LANES {
             due[k] += plain[k].min(squared[k]);
         }
-        for k in (0..LANES).filter(|&k| due[k] < paid[k] && paid[k].is_finite()) {
+        for k in (0..LANES).filter(|&k| due[k] < paid[k] && paid[k] <= HUGE) {
             (self.refunds[k], self.shares_due[k]) = (paid[k] - due[k], due[k] / paid[k]);
         }
     }

@@ -3,6 +3,9 @@
 use nnprove_bounds::LinearBounds;
 use nnprove_core::{Activation, Interval};
 
+/// Products whose remainders cost a cut nothing still curve away from it, so they keep some blame.
+const LEAST_SHARE: f64 = 0.01;
+
 /// How much each relaxed neuron has cost the open disjuncts of one box.
 #[derive(Default)]
 pub(super) struct Blame {
@@ -18,7 +21,10 @@ impl Blame {
 
     /// Charges each neuron what it cost a lane.
     pub fn charge(&mut self, bounds: &LinearBounds, lane: usize) {
-        self.neurons.iter_mut().zip(losses(bounds, lane)).for_each(|(blame, loss)| *blame += loss);
+        let costs = losses(bounds, lane).zip(bounds.paid_shares(lane));
+        for (blame, (loss, share)) in self.neurons.iter_mut().zip(costs) {
+            *blame += loss * share.max(LEAST_SHARE);
+        }
     }
 
     /// Passes the charges on to the inputs that move each neuron within `region`.
@@ -46,11 +52,10 @@ impl Blame {
 
 /// For each relaxed neuron, the gap between its lines times its coefficient in a lane.
 pub(super) fn losses(bounds: &LinearBounds, lane: usize) -> impl Iterator<Item = f64> {
-    let neurons = bounds.relaxed().iter().zip(bounds.gaps(lane));
-    neurons.zip(bounds.sensitivities(lane)).map(|((neuron, gap), coefficient)| {
+    bounds.relaxed().iter().zip(bounds.sensitivities(lane)).map(|(neuron, coefficient)| {
         // A ReLU's line below was fitted to the LP's point, so less of its gap counts.
         let share = if neuron.function == Some(Activation::Relu) { 0.3 } else { 1.0 };
-        (-coefficient).max(share * coefficient) * gap
+        (-coefficient).max(share * coefficient) * neuron.gap
     })
 }
 

@@ -10,6 +10,7 @@ mod floats;
 mod gpu;
 mod levels;
 mod operators;
+mod products;
 mod proofs;
 mod rate;
 mod resume;
