@@ -69,15 +69,23 @@ impl Cell {
     }
 }
 
+/// The boxes that are too light to be cells. They stay undecided.
+#[derive(Debug)]
+pub(super) struct Unweighed {
+    pub regions: Vec<Vec<Interval>>,
+    /// At least their mass, which may be as much as the cells have.
+    pub mass: f64,
+}
+
 /// The cells of `region`, a formula over the inputs in the problem's table of atoms, the number of
-/// its boxes, and at least the mass of those that were too light to keep.
+/// its boxes, and those that were too light to keep.
 pub(super) fn split(
     problem: &Problem,
     region: &Conjunction,
     laws: &[Law],
     densities: &[Density],
     budget: &Budget,
-) -> Result<(Vec<Cell>, usize, f64), Refusal> {
+) -> Result<(Vec<Cell>, usize, Unweighed), Refusal> {
     let graph = problem.graph();
     let formula =
         nnprove_core::Formula { atoms: problem.formula().atoms.clone(), root: region.clone() };
@@ -187,10 +195,9 @@ fn overlaps(
     Ok(found)
 }
 
-/// Sets the masses, and drops the cells with a side of nearly none. Returns such a side's input, and
-/// at least the mass that was dropped, which may be as much as the other cells have.
-fn weigh(cells: &mut Vec<Cell>, densities: &[Density]) -> (Option<usize>, f64) {
-    let (mut exponents, mut light) = (Vec::new(), None);
+/// Sets the masses, and takes out the cells with a side of nearly none. Returns such a side's input.
+fn weigh(cells: &mut Vec<Cell>, densities: &[Density]) -> (Option<usize>, Unweighed) {
+    let (mut exponents, mut light, mut regions) = (Vec::new(), None, Vec::new());
     cells.retain_mut(|cell| {
         // A product of many sides would leave the range of floats.
         let mut exponent = 0;
@@ -200,6 +207,7 @@ fn weigh(cells: &mut Vec<Cell>, densities: &[Density]) -> (Option<usize>, f64) {
             if mass.lower < LEAST_MASS {
                 light = Some(input);
                 if mass.upper == 0.0 {
+                    regions.push(std::mem::take(&mut cell.region));
                     return false;
                 }
                 mass = Interval::point(mass.upper.clamp(1e-300, 1e300));
@@ -224,8 +232,12 @@ fn weigh(cells: &mut Vec<Cell>, densities: &[Density]) -> (Option<usize>, f64) {
         cell.mass =
             cell.mass * Interval::new(if exponent - unit < -900 { 0.0 } else { factor }, factor);
     }
-    let dropped = cells.extract_if(.., |cell| cell.scales.len() < cell.axes.len());
-    (light, dropped.fold(Interval::ZERO, |sum, cell| sum + cell.mass).upper)
+    let mut mass = Interval::ZERO;
+    for cell in cells.extract_if(.., |cell| cell.scales.len() < cell.axes.len()) {
+        mass = mass + cell.mass;
+        regions.push(cell.region);
+    }
+    (light, Unweighed { regions, mass: mass.upper })
 }
 
 /// Translates formulas for one box. Atoms that the box decides become constants.

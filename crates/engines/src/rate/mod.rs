@@ -36,7 +36,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::assess::Heuristic;
 pub(crate) use self::cells::Affine;
-use self::cells::{Cell, Subject};
+use self::cells::{Cell, Subject, Unweighed};
 use self::condition::Truths;
 use self::density::Density;
 pub use self::density::support;
@@ -114,8 +114,7 @@ pub struct Question<'a> {
     masses_up_to: Vec<f64>,
     /// At least the mass that rounding the cells outwards added.
     excess: f64,
-    /// At least the mass of the boxes that are too light to be cells. It stays undecided.
-    unweighed: f64,
+    unweighed: Unweighed,
     layout: Layout,
     /// The first reason for which a box was given up.
     obstacle: OnceLock<Reason>,
@@ -227,7 +226,7 @@ impl<'a> Question<'a> {
     /// What the boxes that are too light to be cells add to the totals.
     fn unweighed(&self) -> Tally {
         let any = Interval::new(0.0, 1.0);
-        Tally::new(Interval::new(0.0, self.unweighed), any, any)
+        Tally::new(Interval::new(0.0, self.unweighed.mass), any, any)
     }
 
     /// Encloses the mass of a box of a cell. `visit` hears each input with its side and its mass.

@@ -26,6 +26,14 @@ fn numbers(node: &Node) -> usize {
     }
 }
 
+fn undecided(sides: &[Interval], axes: &[usize]) -> Part {
+    Part {
+        sides: sides.iter().map(|side| [side.lower, side.upper]).collect(),
+        axes: axes.iter().map(|&input| input as u32).collect(),
+        nodes: vec![Node::Leaf { safe: None, violating: None }],
+    }
+}
+
 /// The comparisons about inputs alone that read one input. A search takes them at the exact value of
 /// a fixed input, where a guard meets a float beside it.
 #[derive(Default)]
@@ -88,12 +96,10 @@ impl Recording {
                     *side = Interval::new(lower.upper, upper.lower);
                 }
             }
-            Part {
-                sides: sides.iter().map(|side| [side.lower, side.upper]).collect(),
-                axes: cell.axes.iter().map(|&input| input as u32).collect(),
-                nodes: vec![Node::Leaf { safe: None, violating: None }],
-            }
+            undecided(&sides, &cell.axes)
         });
+        // Without a part, their states would count as outside the region.
+        let unweighed = question.unweighed.regions.iter().map(|sides| undecided(sides, &[]));
         let graph = question.problem.graph();
         let (inputs, outputs) = (graph.input_count(), graph.elements(graph.outputs()).count());
         let tree = Tree {
@@ -101,7 +107,7 @@ impl Recording {
             property: 0,
             inputs,
             outputs,
-            parts: parts.collect(),
+            parts: parts.chain(unweighed).collect(),
             rules: Vec::new(),
         };
         Self { tree, numbers: 0, nodes: 0, rate: Interval::new(0.0, 1.0) }
