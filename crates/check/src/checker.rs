@@ -70,27 +70,30 @@ pub(crate) fn follow<'a>(
     };
     let (sender, receiver) = mpsc::sync_channel::<Vec<(usize, Duty)>>(4 * threads);
     let receiver = Arc::new(Mutex::new(receiver));
+    let perform = |(step, duty): (usize, Duty)| reject(step, duty());
     let count = std::thread::scope(|scope| {
         // A thread that panics drops its end, and the scope passes the panic on.
         for receiver in std::iter::repeat_n(receiver, threads.max(1)) {
             let next = move || receiver.lock().ok()?.recv().ok();
-            scope.spawn(move || {
-                std::iter::from_fn(next).flatten().for_each(|(step, duty)| reject(step, duty()))
-            });
+            let work = move || std::iter::from_fn(next).flatten().for_each(perform);
+            _ = std::thread::Builder::new().spawn_scoped(scope, work);
         }
+        // If no thread started, the batch comes back.
+        let send = move |batch| {
+            sender.send(batch).unwrap_or_else(|back| back.0.into_iter().for_each(perform))
+        };
         let (mut batch, mut count) = (Vec::new(), 0);
         for (node, step) in steps.into_iter().take_while(|_| rejected().is_empty()) {
             let mut hand_over = |duty| {
                 batch.push((count, duty));
                 if batch.len() == BATCH {
-                    _ = sender.send(std::mem::take(&mut batch));
+                    send(std::mem::take(&mut batch));
                 }
             };
             reject(count, take(node, step).map(|all| all.into_iter().for_each(&mut hand_over)));
             count += 1;
         }
-        _ = sender.send(batch);
-        drop(sender);
+        send(batch);
         count
     });
     rejected().pop_first().map_or(Ok(count), Err)

@@ -23,6 +23,12 @@ impl Error {
         Self(Box::new(Refusal::Request(format!("{cause}\n  help: {remedy}"))))
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn no_thread(error: std::io::Error) -> Self {
+        let remedy = "free some memory, or raise the limit on processes";
+        Self::request(&format!("no thread starts: {error}"), remedy)
+    }
+
     pub(crate) fn cannot_write(path: &Path, error: &std::io::Error) -> Self {
         let remedy =
             "check that its folder exists, that you may write there, and that the disk has room";

@@ -55,14 +55,15 @@ impl Pipes {
         let commands = child.stdin.take().expect("it was piped");
         let mut output = BufReader::new(child.stdout.take().expect("it was piped"));
         let (sender, events) = mpsc::channel();
-        std::thread::spawn(move || {
+        let listen = move || {
             while let Ok(event) = read_event(&mut output) {
                 _ = sender.send(event);
             }
             if child.wait().is_ok_and(|status| status.code() == Some(python::MISSING)) {
                 _ = sender.send(Err(missing().to_string()));
             }
-        });
+        };
+        std::thread::Builder::new().spawn(listen).map_err(Error::no_thread)?;
         Ok(Self { commands, events: Mutex::new(events) })
     }
 

@@ -76,9 +76,14 @@ impl<'a> Layer<'a> {
             };
             for wave in firsts.chunks(budget.threads.max(1)) {
                 let results: Vec<_> = std::thread::scope(|scope| {
-                    let others: Vec<_> =
-                        wave[1..].iter().map(|&first| scope.spawn(move || panel(first))).collect();
-                    let joined = others.into_iter().map(|t| t.join().expect("a pass cannot panic"));
+                    let start = |&first| {
+                        let thread = std::thread::Builder::new();
+                        thread.spawn_scoped(scope, move || panel(first)).map_err(|_| first)
+                    };
+                    let others: Vec<_> = wave[1..].iter().map(start).collect();
+                    let joined = others.into_iter().map(|own| {
+                        own.map_or_else(panel, |own| own.join().expect("a pass cannot panic"))
+                    });
                     std::iter::once(panel(wave[0])).chain(joined).collect()
                 });
                 for (first, result) in wave.iter().zip(results) {
