@@ -1,5 +1,7 @@
 """What the questions answer. Each keeps the command line's JSON object as `json`."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any, Literal
@@ -176,9 +178,16 @@ class Accuracy(Drawn):
     json: Json
 
     def __repr__(self) -> str:
+        total = max(len(self.verdicts), 1)
+
+        def bound(name: str, rounded: Callable[[float], int]) -> str:
+            samples = round(getattr(self, name) * total)
+            return f"{name}={rounded(10_000 * samples / total) / 100:.2f}%"
+
         shares = (
-            f"{name}={getattr(self, name):.2%}"
-            for name in ("clean", "attacked", "certified")
+            bound("clean", math.floor),
+            bound("attacked", math.ceil),
+            bound("certified", math.floor),
         )
         return described(self, *shares, f"samples={len(self.verdicts)}")
 

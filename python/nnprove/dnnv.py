@@ -20,6 +20,8 @@ from ._run import checked_timeout, running
 from ._values import whole
 from .errors import Error, InexpressibleError, refusal
 
+__all__ = ["main"]
+
 REFUSED = 1
 INTERRUPTED = 130
 

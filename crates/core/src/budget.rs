@@ -1,8 +1,8 @@
 //! The limits that a caller sets on a run, and the progress that the run shows in return.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
@@ -73,6 +73,8 @@ pub struct Progress {
     subproblems: AtomicU64,
     /// In units of `1 / WHOLE`.
     proved: AtomicU64,
+    follows_bound: AtomicBool,
+    bound: Mutex<Option<f64>>,
 }
 
 const WHOLE: f64 = (1u64 << 60) as f64;
@@ -94,12 +96,28 @@ impl Progress {
         self.proved.store((share * WHOLE) as u64, Relaxed);
     }
 
+    /// Asks the search to state its bound now and then, which costs it some pauses.
+    pub fn follow_bound(&self) {
+        self.follows_bound.store(true, Relaxed);
+    }
+
+    /// Whether that was asked.
+    pub fn follows_bound(&self) -> bool {
+        self.follows_bound.load(Relaxed)
+    }
+
+    /// States the latest [`Statistics::bound`].
+    pub fn set_bound(&self, bound: Option<f64>) {
+        *self.bound.lock().unwrap_or_else(PoisonError::into_inner) =
+            bound.filter(|bound| bound.is_finite());
+    }
+
     /// The totals so far.
     pub fn read(&self) -> Statistics {
         Statistics {
             subproblems: self.subproblems.load(Relaxed),
             proved_share: (self.proved.load(Relaxed) as f64 / WHOLE).min(1.0),
-            bound: None,
+            bound: self.follows_bound().then(|| *self.bound.lock().ok()?).flatten(),
         }
     }
 }

@@ -197,7 +197,9 @@ impl Search {
             attack_cases(&run, &unbounded, LAST_ROUNDS.div_ceil(unbounded.len().max(1) as u32));
         let mut ending = Ending { reason: None, open: None };
         if stop.is_none() && !run.findings.suffice_after(0) {
-            ending = interleave(strategies, reserves, frontier, problem.grid().is_some());
+            // Input splitting cannot pause within a box, which may be long on a large network.
+            let first_turn = if is_small { FIRST_TURN } else { HEAD_START };
+            ending = interleave(&run, [strategies, reserves], first_turn, frontier);
         }
         if matches!(ending.reason, Some(Reason::Tie(_) | Reason::Loose))
             && run.refutes_all(&bounded)
@@ -241,10 +243,14 @@ pub(crate) fn free_inputs(case: &Case) -> usize {
     case.region.iter().filter(|side| side.upper > side.lower.next_up()).count()
 }
 
-/// The neurons that intervals leave undecided in the case with the most free inputs.
+/// The neurons that intervals leave undecided in the widest of the cases with the most free inputs.
 fn undecided_neurons(run: &Run, cases: &[usize]) -> usize {
     let cases = cases.iter().map(|&case| &run.problem.cases()[case]);
-    let Some(widest) = cases.max_by_key(|case| free_inputs(case)) else { return 0 };
+    let width = |case: &Case| case.region.iter().map(|side| side.width()).sum::<f64>();
+    let by_size = |a: &&Case, b: &&Case| {
+        free_inputs(a).cmp(&free_inputs(b)).then(width(a).total_cmp(&width(b)))
+    };
+    let Some(widest) = cases.max_by(by_size) else { return 0 };
     let mut ranges = IntervalBounds::new(run.network);
     _ = ranges.propagate(&widest.region, |_, _| {});
     ranges.relaxed_count()
@@ -259,18 +265,21 @@ struct Ending {
 /// Runs the strategies in turns until one decides. The first starts as the leader, and each that
 /// gives up makes way for the last of `reserves`.
 fn interleave<'a>(
-    mut active: Vec<Box<dyn Strategy + 'a>>,
-    mut reserves: Vec<Box<dyn Strategy + 'a>>,
+    run: &Run,
+    [mut active, mut reserves]: [Vec<Box<dyn Strategy + 'a>>; 2],
+    first_turn: u64,
     frontier: Option<&mut Frontier>,
-    on_grid: bool,
 ) -> Ending {
+    let (on_grid, progress) = (run.problem.grid().is_some(), &run.budget.progress);
     let (mut gave_up, mut open) = (None, None);
     while let Some(leader) = active.first().map(|leader| leader.meter().work()) {
         let has_proved = active[0].meter().proved_share() > ROUNDING;
-        let (head_start, lead) = if has_proved { (HEAD_START, LEAD) } else { (FIRST_TURN, 1) };
+        let (head_start, lead) = if has_proved { (HEAD_START, LEAD) } else { (first_turn, 1) };
         let allowance = leader.saturating_sub(head_start) / lead;
         let (turn, limit) = match active.get(1).map(|other| other.meter().work()) {
             None if on_grid && !reserves.is_empty() => (0, leader + HEAD_START),
+            // The bound is known only during a pause.
+            None if !on_grid && progress.follows_bound() => (0, leader + leader / 8 + FIRST_TURN),
             None => (0, u64::MAX),
             Some(other) if other < allowance => (1, allowance),
             Some(other) => (0, (lead * other).max(leader) + head_start + leader / 2),
@@ -288,6 +297,9 @@ fn interleave<'a>(
                 let is_ahead = || active[1].meter().proved_share() > 0.05 && left(1) < left(0);
                 if turn == 1 && is_ahead() {
                     active.swap(0, 1);
+                }
+                if progress.follows_bound() {
+                    progress.set_bound(active[0].worst_part().map(|part| part.bound));
                 }
                 continue;
             }

@@ -22,9 +22,8 @@ pub(crate) struct Partial {
     pub accuracy: Option<Accuracy>,
     pub reach: Option<Reach>,
     pub rates: Vec<Rate>,
-    /// The share of the region that `verify` has proved, as far as a watcher noted it.
     #[cfg(feature = "cli")]
-    pub proved: crate::trail::Trail,
+    pub history: crate::trail::History,
     /// The rows of a batch that are done, and all of them.
     pub rows: Option<(usize, usize)>,
 }

@@ -29,3 +29,21 @@ impl Trail {
         &self.0
     }
 }
+
+/// How far `verify` had got, whenever a watcher looked. Each trail has it as its lower end.
+#[cfg(feature = "cli")]
+#[derive(Debug, Default)]
+pub(crate) struct History {
+    pub proved: Trail,
+    pub bound: Trail,
+}
+
+#[cfg(feature = "cli")]
+impl History {
+    pub fn record(&mut self, elapsed: Duration, statistics: nnprove_core::Statistics) {
+        self.proved.record(elapsed, statistics.proved_share, 1.0);
+        if let Some(bound) = statistics.bound {
+            self.bound.record(elapsed, bound, f64::INFINITY);
+        }
+    }
+}

@@ -19,6 +19,7 @@ impl Layers {
     }
 
     /// The same network. Tensors that depend on no input are computed, which may round them.
+    #[doc(hidden)]
     pub fn of(graph: &Graph) -> Self {
         let mut layers = Self::lift(graph, graph.outputs());
         layers.prune();

@@ -97,6 +97,7 @@ impl Activation {
     }
 
     /// Holds every slope on `range`, for the usual activations of hidden layers.
+    #[doc(hidden)]
     pub fn slopes(self, range: Interval) -> Option<Interval> {
         if self == Self::Relu {
             return Some(Interval::new(
@@ -119,12 +120,14 @@ impl Activation {
 
     /// Whether the function is defined on all of `range`.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn in_domain(self, range: Interval) -> bool {
         self == Self::Relu || out_of_line(move || dispatch!(self, |f| f.in_domain(range)))
     }
 
     /// Encloses the values on `range`. That is every real if `range` leaves the domain.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn interval(self, range: Interval) -> Interval {
         match self {
             Self::Relu => relu::interval(range),
@@ -134,6 +137,7 @@ impl Activation {
 
     /// What the function is on `range`.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn piece(self, range: Interval) -> Piece {
         match self {
             Self::Relu => relu::piece(range),
@@ -145,6 +149,7 @@ impl Activation {
     /// closest at `near` if that is given, and else on average. Where the values overflow or the
     /// range leaves the domain, a line is not finite.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn relax(self, range: Interval, near: Option<f64>) -> [Line; 2] {
         match self {
             Self::Relu => relu::relax(range, near),
@@ -154,6 +159,7 @@ impl Activation {
 
     /// Where to split a bounded range: at a kink, a step or an inflection, or else in the middle.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn split_point(self, range: Interval) -> f64 {
         match self {
             Self::Relu => 0.0,

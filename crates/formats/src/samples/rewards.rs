@@ -2,7 +2,7 @@
 
 use nnprove_core::exact;
 
-use super::table::{Table, looks_numeric};
+use super::table::Table;
 use super::{Expected, array};
 use crate::{File, InputError};
 
@@ -32,8 +32,10 @@ pub fn read_rewards(file: &File) -> Result<Vec<Reward>, InputError> {
             file.error(cause, "write a finite number there, like 0.25").at_line(table.line(row))
         })
     };
+    // A name may begin with a digit, as `2000.onnx` does.
+    let is_number = |field: &str| table.number(field).is_ok() || field.parse::<f64>().is_ok();
     let names = headed(&NAME_HEADINGS).or_else(|| {
-        let is_name = |field: &str| !field.is_empty() && !looks_numeric(field);
+        let is_name = |field: &str| field.chars().any(char::is_alphabetic) && !is_number(field);
         table.fields(0).iter().position(|field| is_name(field))
     });
     let column = match (headed(&["reward", "rewards"]), names, table.width) {

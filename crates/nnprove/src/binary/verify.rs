@@ -165,7 +165,7 @@ pub(crate) fn verify_with(
         }
         None => None,
     };
-    answer.ball = Some(Arc::new(Ball { words, json, contest }));
+    answer.ball = Some(Arc::new(Ball { words, json, target, contest }));
     saved.into_iter().for_each(|saved| note_saving(&mut answer, saved));
     Ok(answer)
 }

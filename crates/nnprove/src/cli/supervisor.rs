@@ -46,7 +46,7 @@ pub(super) struct Supervisor {
     pub numbers: Numbers,
     /// Whether a job that was told to stop must still put together a file.
     pub has_work_to_save: bool,
-    /// Where [`Self::run`] leaves its problem, if a report needs it.
+    /// Where [`Self::run`] leaves its problem, if a report needs it. The search then states its bound too.
     pub kept: Option<Arc<OnceLock<Arc<Problem>>>>,
 }
 
@@ -82,10 +82,7 @@ pub(super) fn duration(seconds: Option<f64>) -> Duration {
 
 /// Starts a job on a thread with room for any formula.
 pub(super) fn spawn(job: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>, Error> {
-    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(job).map_err(|error| {
-        let remedy = "free some memory, or raise the limit on processes";
-        Error::request(&format!("no thread starts: {error}"), remedy)
-    })
+    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(job).map_err(Error::no_thread)
 }
 
 /// Another verifier has its own process group, so it would outlive a terminal that is closed.
@@ -237,6 +234,9 @@ impl Supervisor {
         mut on_tick: impl FnMut(&Monitor),
     ) -> Result<Watched<T>, Error> {
         let (timeout, monitor) = (duration(timeout), Monitor::default());
+        if self.kept.is_some() {
+            monitor.progress.follow_bound();
+        }
         let options = self.options.clone().monitor(&monitor);
         let (sender, receiver) = mpsc::channel();
         let job = move || match job(options) {

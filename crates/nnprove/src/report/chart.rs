@@ -1,6 +1,6 @@
 //! Axes, shapes and legends in SVG. A shape's look is a class of `style.css`.
 
-use super::html::{clipped, escape};
+use super::html::escape;
 
 pub(super) const WIDE: [f64; 2] = [620.0, 220.0];
 pub(super) const SQUARE: [f64; 2] = [384.0, 384.0];
@@ -178,10 +178,12 @@ impl Chart {
 
     /// Row `n` lies at the height `n`, from the top down, between its two texts.
     pub fn of_rows(x: Axis, rows: &[[String; 2]]) -> Self {
-        let rows: Vec<_> = rows
-            .iter()
-            .map(|row| row.each_ref().map(|own| clipped(own, 32).into_owned()))
-            .collect();
+        // The paths of checkpoints differ at their ends.
+        let ending = |text: &String| match text.ceil_char_boundary(text.len().saturating_sub(36)) {
+            0 => text.clone(),
+            start => format!("…{}", &text[start..]),
+        };
+        let rows: Vec<_> = rows.iter().map(|row| row.each_ref().map(ending)).collect();
         let margins = [0, 1].map(|side| 24.0 + room_for(rows.iter().map(|row| &row[side])));
         let size = [(780.0 - margins[0] - margins[1]).min(WIDE[0]), ROW_HEIGHT * rows.len() as f64];
         let y = Axis { low: rows.len() as f64 - 0.5, high: -0.5, ..Axis::over("", []) };

@@ -8,7 +8,7 @@ use super::map::{self, Territory};
 use super::reach::Projection;
 use super::witness::Scene;
 use super::{Figure, batch, binary, page, rate, reach, timeline};
-use crate::trail::Trail;
+use crate::trail::History;
 use crate::{
     Accuracy, Answer, BinaryRegion, Bracket, Center, Count, Explanation, Failures, Monitor,
     Network, Options, Problem, Rate, Reach,
@@ -30,33 +30,34 @@ impl Drawing {
 
     /// Notes how far a run has got, for the figure of a problem that stays open.
     pub fn note_progress(monitor: &Monitor, elapsed: Duration) {
-        monitor.partial().proved.record(elapsed, monitor.proved_share(), 1.0);
+        monitor.progress.follow_bound();
+        monitor.partial().history.record(elapsed, monitor.progress.read());
     }
 
-    fn of_scene(scene: Option<Scene>, history: Option<Figure>) -> Self {
+    fn of_scene(scene: Option<Scene>, history: Vec<Figure>) -> Self {
         Self::new(move || scene.iter().flat_map(Scene::figures).chain(history.clone()).collect())
     }
 
     /// For `verify`, with the options that it ran under.
     pub fn of_answer(problem: &Problem, answer: &Answer, options: &Options) -> Self {
-        let mut proved = Trail::default();
-        options.publish(|partial| proved = std::mem::take(&mut partial.proved));
+        let mut history = History::default();
+        options.publish(|partial| history = std::mem::take(&mut partial.history));
         Self::of_scene(
             Scene::of(problem, answer.witness()),
-            timeline::of_open_problem(answer, &proved),
+            timeline::of_open_problem(answer, &history),
         )
     }
 
     /// For `verify` on binary inputs.
     pub fn of_binary(network: &Network, region: &BinaryRegion, answer: &Answer) -> Self {
-        Self::of_scene(Scene::of_binary(network, region, answer), None)
+        Self::of_scene(Scene::of_binary(network, region, answer), Vec::new())
     }
 
     /// For `radius`.
     pub fn of_radius(center: &Center, bracket: &Bracket) -> Self {
         Self::of_scene(
             Scene::of_radius(center, bracket.witness()),
-            timeline::of_bracket(bracket, "distance"),
+            Vec::from_iter(timeline::of_bracket(bracket, "distance")),
         )
     }
 

@@ -2,7 +2,7 @@
 
 use super::Figure;
 use super::chart::{Axis, Chart, Mark, WIDE, legend, steps};
-use crate::trail::{Moment, Trail};
+use crate::trail::{History, Moment, Trail};
 use crate::{Answer, Bracket};
 
 /// The two ends with the band between them. An end that is missing leaves the band open.
@@ -39,9 +39,35 @@ pub(crate) fn of_bracket(bracket: &Bracket, quantity: &str) -> Option<Figure> {
     })
 }
 
-/// For a problem that is left open. The lower ends of `proved` are shares of the region.
-pub(crate) fn of_open_problem(answer: &Answer, proved: &Trail) -> Option<Figure> {
-    answer.reason.as_ref()?;
+pub(crate) fn of_open_problem(answer: &Answer, history: &History) -> Vec<Figure> {
+    match answer.reason {
+        Some(_) => {
+            let bound = margin(answer, &history.bound);
+            bound.into_iter().chain([proved_share(answer, &history.proved)]).collect()
+        }
+        None => Vec::new(),
+    }
+}
+
+fn margin(answer: &Answer, bound: &Trail) -> Option<Figure> {
+    let (end, last) = (answer.elapsed.as_secs_f64(), answer.bound()?);
+    let earlier = bound.moments().iter().map(|own| [own.seconds, own.lower]);
+    let points: Vec<_> = earlier.filter(|own| own[0] < end).chain([[end, last]]).collect();
+    let values = Axis::over("bound on the margin", points.iter().map(|own| own[1]).chain([0.0]));
+    let mut chart = Chart::new(Axis::over("seconds", [0.0, 1.05 * end]), values.padded(), WIDE);
+    chart.line("series s1", &[[0.0, 0.0], [1.05 * end, 0.0]]);
+    chart.line("series", &steps(points.into_iter().chain([[1.05 * end, last]])));
+    Some(Figure {
+        title: "The bound over time",
+        body: legend(&[(Mark::Line, "series", "bound"), (Mark::Line, "series s1", "goal")])
+            + &chart.finish("The bound on the margin over time"),
+        caption: "The search's bound on the safety margin, in the open part that is furthest from \
+                  a proof. A proof needs it above zero. It may fall when another part is begun."
+            .to_owned(),
+    })
+}
+
+fn proved_share(answer: &Answer, proved: &Trail) -> Figure {
     let last = [answer.elapsed.as_secs_f64(), answer.proved_share()];
     let earlier = proved.moments().iter().map(|own| [own.seconds, own.lower]);
     let points = [[0.0; 2]].into_iter().chain(earlier.filter(|own| own[0] < last[0])).chain([last]);
@@ -54,11 +80,11 @@ pub(crate) fn of_open_problem(answer: &Answer, proved: &Trail) -> Option<Figure>
     let mut chart = Chart::new(time, share.padded(), WIDE);
     chart.polygon("band", &[&corners[..], &[[last[0], 0.0]]].concat());
     chart.line("series", &corners);
-    Some(Figure {
+    Figure {
         title: "The proof over time",
         body: chart.finish("The proved share of the region over time"),
         caption: "A lower bound on the share of the region that is safe, with each of its boxes \
                   counted equally. The rest is open, and may hold a violation."
             .to_owned(),
-    })
+    }
 }

@@ -120,7 +120,8 @@ impl Center {
         problem.origin.center = Some(self.clone());
         let Frame { network, settings, .. } = &*self.frame;
         let contest = Some(Contest::new(network, self.label, settings.target, self.scores.clone()));
-        Ok(Problem { ball: Some(Arc::new(Ball { words, json, contest })), ..problem })
+        let ball = Ball { words, json, target: settings.target, contest };
+        Ok(Problem { ball: Some(Arc::new(ball)), ..problem })
     }
 
     pub(crate) fn problem<'a>(&self, epsilon: impl Fn(usize) -> &'a Rational) -> Problem {
@@ -251,6 +252,9 @@ pub(crate) struct Ball {
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub words: String,
     pub json: Value,
+    /// The only rival, if there is one.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub target: Option<usize>,
     #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub contest: Option<Contest>,
 }

@@ -40,7 +40,7 @@ impl Contest {
         let upset =
             upset.unwrap_or_else(|| format!("another class beats or ties with {}", self.label));
         match self.upset(&self.at_centre) {
-            Some(own) => format!("{upset}. The centre itself is misclassified: {own} there"),
+            Some(own) => format!("{upset}. The centre itself fails: {own} there"),
             None => upset,
         }
     }

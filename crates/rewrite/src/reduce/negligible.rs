@@ -15,6 +15,7 @@ const MOST_ERROR: f64 = 1e-4;
 
 impl Query {
     /// For each node of a fitted network, the range of each element over the box.
+    #[doc(hidden)]
     pub fn ranges(&self) -> Vec<Vec<Interval>> {
         let mut all: Vec<Vec<Interval>> = Vec::new();
         for (id, node) in self.layers.nodes.iter().enumerate() {

@@ -311,15 +311,18 @@ fn conclude(
     }
     let summary = lines.join("\n");
     let reported = report.map(|report| {
-let all = rows.iter().zip(verdicts).flat_map(|(row, done)| attempts(row, done.as_ref()));
-report.write(Page {
-title: "Batch", meaning: None,
-question: format!("Which properties in {} hold?", arguments.instances.display()),
-answer,
-guarantee: format!("An `unsat` of nnprove's own is a proof, and a `sat` has a witness that was replayed.\n{summary}"),
-figures: figures(&all.collect::<Vec<_>>()),
-})
-});
+        let all = rows.iter().zip(verdicts).flat_map(|(row, done)| attempts(row, done.as_ref()));
+        let guarantee =
+            "An `unsat` of nnprove's own is a proof, and a `sat` has a witness that was replayed.";
+        report.write(Page {
+            title: "Batch",
+            meaning: None,
+            question: format!("Which properties in {} hold?", arguments.instances.display()),
+            answer,
+            guarantee: format!("{guarantee}\n{summary}"),
+            figures: figures(&all.collect::<Vec<_>>()),
+        })
+    });
     printed?;
     note(&summary);
     reported.transpose()?;

@@ -151,10 +151,18 @@ pub(in crate::cli) fn run(arguments: Arguments, start: Instant) -> Result<u8, Er
     let (answer, summary): (String, _) = (stages.collect(), lines.join("\n"));
     let printed = print(&if json { compiled.to_json() + "\n" } else { answer.clone() });
     let reported = report.map(|report| {
-let figures = compiled.diagram().map(binary::diagram).into_iter().chain(binary::growth(&compiled)).collect();
-let guarantee = format!("A diagram gives each member of its region the network's class, over the reals.\n{summary}");
-report.write(Page { title: "Decision diagram", meaning: None, question, answer, guarantee, figures })
-});
+        let diagram = compiled.diagram().map(binary::diagram);
+        let guarantee =
+            "A diagram gives each member of its region the network's class, over the reals.";
+        report.write(Page {
+            title: "Decision diagram",
+            meaning: None,
+            question,
+            answer,
+            guarantee: format!("{guarantee}\n{summary}"),
+            figures: diagram.into_iter().chain(binary::growth(&compiled)).collect(),
+        })
+    });
     printed.and(written)?;
     note(&summary);
     reported.transpose()?;

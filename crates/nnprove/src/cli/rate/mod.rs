@@ -49,7 +49,8 @@ pub(super) fn run(arguments: Arguments, start: Instant) -> Result<u8, Error> {
         (Supervisor::new(options, arguments.reading.asserts), rating.method_name());
     supervisor.has_work_to_save = file.is_some() || certificate.is_some();
     // A map is drawn from the regions, which take a while to put together.
-    supervisor.has_work_to_save |= report.is_some() && !arguments.scheduler.is_given();
+    supervisor.has_work_to_save |=
+        report.is_some() && !arguments.scheduler.is_given() && !arguments.processor.demands_gpu();
     let has_width = arguments.width.is_some();
 
     let (names, material) = (Arc::new(OnceLock::new()), Arc::new(OnceLock::new()));

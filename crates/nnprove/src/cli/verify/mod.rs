@@ -18,7 +18,7 @@ use super::progress::Progress;
 use super::supervisor::{Supervisor, Watched};
 use super::{ANSWERED, OUR_FAULT, UNEXPECTED, accuracy, assignments, engines};
 use crate::comparison::Comparison;
-use crate::trail::Trail;
+use crate::trail::History;
 use crate::wording::count;
 use crate::{Answer, DataSet, Error, Problem, Verdict};
 
@@ -79,7 +79,7 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
         None => {
             let (numbers, folder) =
                 (supervisor.numbers.clone(), arguments.serialise_assignments.clone());
-            solve(arguments, &supervisor, start, &mut record.proved, move || {
+            solve(arguments, &supervisor, start, &mut record.history, move || {
                 let problem = question.read(&numbers)?;
                 if let Some(folder) = &folder {
                     assignments::prepare(folder, &problem, &question.paths())?;
@@ -103,7 +103,7 @@ pub(super) fn run(arguments: &Verify, start: Instant) -> Result<u8, Error> {
             }
             Ok(Watched::Finished(data, _)) => {
                 let ball = question.ball;
-                solve(arguments, &supervisor, start, &mut record.proved, move || {
+                solve(arguments, &supervisor, start, &mut record.history, move || {
                     ball.center_in(&data)?.ball(&epsilon)
                 })
             }
@@ -144,13 +144,13 @@ fn solve(
     arguments: &Verify,
     supervisor: &Supervisor,
     start: Instant,
-    proved: &mut Trail,
+    history: &mut History,
     read: impl FnOnce() -> Result<Problem, Error> + Send + 'static,
 ) -> Result<Answer, Error> {
     let mut progress = Progress::new(start, "{elapsed:>4} {bar:30} {wide_msg}");
     supervisor.run(start, arguments.timeout, read, |monitor| {
         let share = monitor.proved_share();
-        proved.record(start.elapsed(), share, 1.0);
+        history.record(start.elapsed(), monitor.progress.read());
         let work = count(monitor.subproblems() as usize, "subproblem");
         progress.show(
             (1000.0 * share) as usize,

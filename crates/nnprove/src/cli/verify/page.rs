@@ -6,7 +6,7 @@ use crate::cli::arguments::Verify;
 use crate::cli::output::Report;
 use crate::report::witness::Scene;
 use crate::report::{Page, in_words, timeline};
-use crate::trail::Trail;
+use crate::trail::History;
 use crate::wording::centre_in_words;
 use crate::{Answer, Problem, Verdict};
 
@@ -17,7 +17,7 @@ pub(in crate::cli) struct Record {
     pub problem: Arc<OnceLock<Arc<Problem>>>,
     /// Binary inputs have this in place of a problem.
     pub scene: Option<Scene>,
-    pub proved: Trail,
+    pub history: History,
 }
 
 impl Record {
@@ -34,9 +34,10 @@ impl Record {
             answer.is_existential || problem.is_some_and(|own| own.origin.is_existential);
         let question = match (&asked.center, &asked.property) {
             (Some(center), _) => {
-                let target = asked.ball.target.map(|own| format!(" to {own}")).unwrap_or_default();
+                let rival =
+                    asked.ball.target.map_or("another class".into(), |own| format!("class {own}"));
                 let center = centre_in_words(center, asked.ball.sample);
-                format!("Can {network} change its class{target} around {center}?")
+                format!("In {network}, can {rival} beat or tie with the label around {center}?")
             }
             (None, Some(property)) if is_existential => {
                 format!("Can {network} give an example of {}?", property.display())
@@ -62,7 +63,7 @@ impl Record {
         };
         let own = problem.and_then(|problem| Scene::of(problem, answer.witness()));
         let mut figures =
-            Vec::from_iter(problem.and_then(|_| timeline::of_open_problem(answer, &self.proved)));
+            problem.map_or_else(Vec::new, |_| timeline::of_open_problem(answer, &self.history));
         figures.extend(own.iter().chain(&self.scene).flat_map(Scene::figures));
         let reply = match answer.verdict() {
             Verdict::Sat => "Yes. ",

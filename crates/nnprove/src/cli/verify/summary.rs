@@ -49,6 +49,9 @@ pub(super) fn summary(answer: &Answer, checkpoint: Option<&Path>) -> String {
             let outputs = answer.witness().map(Witness::outputs).unwrap_or_default();
             format!("Not robust: at this input of the ball, {}.", contest.failure(outputs))
         }
+        (_, None) if let Some(target) = answer.ball.as_ref().and_then(|own| own.target) => {
+            format!("Robust against class {target}: it never reaches the label in the ball.")
+        }
         (_, None) if answer.ball.is_some() => "Robust: the whole ball is certified.".to_owned(),
         (Verdict::Sat, _) => {
             "The property fails: this input meets the unsafe condition.".to_owned()

@@ -226,7 +226,8 @@ fn a_stopped_run_still_has_a_page() {
         .run("verify hard.onnx hard.vnnlib --timeout 0.3 --report late.html")
         .answers("timed-out");
     assert!(start.elapsed() < Duration::from_secs(3));
-    assert!(folder.read("late.html").contains("The proof over time"));
+    let page = folder.read("late.html");
+    assert!(page.contains("The bound over time") && page.contains("The proof over time"));
 
     folder.make_fifo("slow.vnnlib");
     for command in ["verify", "rate", "reach", "bound --maximize Y_0"] {
@@ -289,6 +290,18 @@ fn the_map_is_cut_to_the_support_of_a_distribution() {
 }
 
 #[test]
+fn a_box_with_next_to_no_mass_is_undecided_and_not_outside() {
+    let folder = easy();
+    let boxes = "(assert (or (<= X_0 0.25) (>= X_0 0.75))) (assert (>= Y_0 1.5))";
+    folder.write("two.vnnlib", on_square(boxes));
+    folder.write("narrow.yml", "X_0: {normal: {mean: 0, std: 0.01}}");
+    folder.run("rate net.onnx two.vnnlib --distribution narrow.yml --regions two.bin").exits(0);
+    for (state, status) in [("0.1,0.9", "safe"), ("0.5,0.9", "outside"), ("0.9,0.9", "undecided")] {
+        folder.run(&format!("guard net.onnx two.bin --state {state}")).answers(status);
+    }
+}
+
+#[test]
 fn a_rate_that_meets_its_timeout_keeps_its_map() {
     let folder = with_examples(Folder::empty());
     let policy = "ex/navigation/checkpoints/seed3.onnx ex/navigation/right.yml";
@@ -318,6 +331,7 @@ fn rewards_reach_the_networks_that_they_belong_to() {
         let row = page.split("<tr>").find(|row| row.contains("<td>step5.onnx")).unwrap();
         assert!(row.contains("<td>64.5") && page.contains(">step5.onnx</text>"), "{row}");
     }
+    run(ascending, "ckpt,reward\n20.onnx,200\n5.onnx,64.5\n").refuses().says("no row names");
     run(globbed, "reward\n64.5\n200\n").refuses().says("step20.onnx before step5.onnx");
     run(ascending, "step,reward\n20,200\n5,64.5\n").refuses().says("out of order");
     run(ascending, "step,loss\n5,64.5\n").refuses().says("none is headed `reward`");

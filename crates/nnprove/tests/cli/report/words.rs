@@ -23,8 +23,9 @@ fn a_failure_names_its_class_and_its_sample() {
     folder.write("set.csv", "a,b,label\n0.75,0.25,0\n0.5,0.45,0\n0.1,0.9,0\n0.5,0.5,0\n");
     let run = |rest: &str| folder.run(&format!("verify net.onnx --center set.csv {rest}"));
     run("--epsilon 0.1").says("Misclassified: samples 2, 3.").says("Not robust: sample 1.");
+    run("--epsilon 0.01 --sample 0 --target 1").says("Robust against class 1");
     run("--epsilon 0 --sample 3").says("class 1 ties with 0");
-    run("--epsilon 0.1 --sample 2 --report page.html").says("centre itself is misclassified");
+    run("--epsilon 0.1 --sample 2 --report page.html").says("centre itself fails");
     let page = folder.read("page.html");
     assert!(page.contains("sample 2 of set.csv?") && page.contains("class 1 beats 0"), "{page}");
 
